@@ -1,0 +1,59 @@
+import { Command, CommanderError } from 'commander';
+import { errorCode, explain, LmasError } from '../../runtime/errors.ts';
+import { writeAs } from '../../runtime/log/event-log.ts';
+import { VERSION } from '../../runtime/package.ts';
+import { oneLine } from '../../runtime/text.ts';
+
+type Group = { names: string[]; load(): Promise<{ register(program: Command): void }> };
+
+/** Only the group that holds the typed command is loaded, which keeps start-up short. */
+const GROUPS: Group[] = [
+  { names: ['install', 'uninstall', 'doctor'], load: () => import('./setup.ts') },
+  { names: ['start', 'status', 'list', 'await', 'cancel'], load: () => import('./runs.ts') },
+  { names: ['loop'], load: () => import('./loop.ts') },
+  { names: ['graph'], load: () => import('./graph.ts') },
+  { names: ['review'], load: () => import('./review.ts') },
+];
+
+// Set to make OpenCode run this script. Left in place, it would turn an `opencode` that we start into Bun too.
+delete process.env.BUN_BE_BUN;
+
+process.stdout.on('error', (error) => {
+  if (errorCode(error) !== 'EPIPE') throw error;
+  process.exit();
+});
+
+try {
+  await run(process.argv[2] ?? '');
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = usageExitCode(error);
+  else {
+    console.error(`lmas: ${oneLine(explain(error))}`);
+    process.exitCode = error instanceof LmasError ? error.exitCode : 2;
+  }
+}
+
+async function run(name: string): Promise<void> {
+  writeAs(name || 'lmas');
+  const program = new Command('lmas')
+    .description('Handoffs, task loops and second-agent reviews for coding agents left working unattended.')
+    .version(VERSION)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({ outputError: (text, write) => write(`lmas: ${usageMessage(text)}\n`) });
+  const named = GROUPS.filter((group) => group.names.includes(name));
+  for (const group of named.length > 0 ? named : GROUPS) (await group.load()).register(program);
+  await program.parseAsync(process.argv, { from: 'node' });
+}
+
+function usageMessage(text: string): string {
+  const message = oneLine(text.replace(/^error: /, '').trim());
+  return `${message}${/[.)]$/.test(message) ? '' : '.'} Add --help to see the usage.`;
+}
+
+function usageExitCode({ exitCode, code }: CommanderError): number {
+  if (exitCode === 0) return 0;
+  // Scripts written for Let My Agent Sleep expect 1 for a command that does not exist.
+  const isKnown = GROUPS.some((group) => group.names.includes(process.argv[2] ?? ''));
+  return code === 'commander.unknownCommand' && !isKnown ? 1 : 2;
+}

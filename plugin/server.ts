@@ -1,0 +1,1 @@
+export default { id: 'lmas', server: async (): Promise<object> => ({}), setup: (): void => {} };

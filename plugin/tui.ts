@@ -1,0 +1,1 @@
+export default { id: 'lmas', tui: async (): Promise<void> => {}, setup: (): void => {} };

@@ -1,0 +1,4 @@
+/** Tests set `LMAS_CRASH_AT` to kill a process in the gap between doing a thing and recording it. */
+export function crashPoint(name: string): void {
+  if (process.env.LMAS_CRASH_AT === name) process.kill(process.pid, 'SIGKILL');
+}

@@ -1,0 +1,216 @@
+import { basename, join } from 'node:path';
+import { nanoid } from 'nanoid';
+import * as z from 'zod';
+import type { Chart, Dated, Typed } from '../../machines/chart.ts';
+import { LmasError } from '../errors.ts';
+import { parseJson, readFrom } from '../files.ts';
+import { appendRecord, type Line, splitRecords } from './framing.ts';
+import { claimOwnership, type Foreignness, foreignness, Owner } from './ownership.ts';
+
+export const FORMAT = 1;
+export const LOG_FILE = 'events.jsonl';
+
+const Envelope = z.looseObject({ seq: z.int(), id: z.string(), at: z.number(), by: z.string(), type: z.string() });
+export type LogRecord = z.infer<typeof Envelope>;
+
+const Header = z.object({ format: z.literal(FORMAT), owner: Owner });
+
+/** Why a log may be read but not acted on. */
+export type Inertness = Foreignness | { kind: 'damaged' | 'newer'; reason: string };
+
+export type Step = { record: LogRecord; before: string | undefined; after: string };
+
+/** `through` ends the replay at that `seq`. */
+export type ReplayOptions = { through?: number; onStep?: (step: Step) => void };
+
+let writerRole = 'lmas';
+
+/** Names this process in the records that it writes. */
+export function writeAs(role: string): void {
+  writerRole = role;
+}
+
+/** One append-only log and the state that it replays to. Any number of processes may append, with no lock. */
+export class EventLog<Opening extends Typed, Event extends Typed, State> {
+  readonly chart: Chart<Opening, Event, State>;
+  readonly dir: string;
+  readonly id: string;
+  readonly file: string;
+  /** The number of records replayed, which is also the next `seq`. */
+  length = 0;
+  /** When the latest record was written. */
+  updatedAt = 0;
+  /** How many records were left unfinished by their writers. */
+  torn = 0;
+  inert: Inertness | undefined;
+  #state: State | undefined;
+  #offset = 0;
+  #unterminated = false;
+  readonly #options: ReplayOptions;
+
+  /** Replays the log in `dir`. It need not exist, or be whole: see `isReadable` and `inert`. */
+  constructor(chart: Chart<Opening, Event, State>, dir: string, options: ReplayOptions = {}) {
+    this.chart = chart;
+    this.dir = dir;
+    this.id = basename(dir);
+    this.file = join(dir, LOG_FILE);
+    this.#options = options;
+    this.refresh();
+  }
+
+  /** Starts a log in the existing folder `dir`. */
+  static create<O extends Typed, E extends Typed, S>(
+    chart: Chart<O, E, S>,
+    dir: string,
+    opening: NoInfer<O>,
+  ): EventLog<O, E, S> {
+    const first = {
+      ...envelope(0, opening),
+      format: FORMAT,
+      owner: claimOwnership(dir),
+      ...chart.Opening.parse(opening),
+    };
+    appendRecord(join(dir, LOG_FILE), first, { create: true });
+    return new EventLog(chart, dir);
+  }
+
+  /** Whether the first record could be read, so that there is a `state`. */
+  get isReadable(): boolean {
+    return this.#state !== undefined;
+  }
+
+  /** Whether the file ends in part of a record: torn, or being written right now. */
+  get endsUnterminated(): boolean {
+    return this.#unterminated;
+  }
+
+  /** The state as of the last `refresh`. For a damaged log, the state just before the damage. */
+  get state(): State {
+    if (this.#state === undefined) throw this.#refusal();
+    return this.#state;
+  }
+
+  /** Replays what has been appended since the last look. */
+  refresh(): this {
+    this.#replayNew();
+    return this;
+  }
+
+  /**
+   * Appends `event` as the record after the ones replayed so far. False if another writer got there first:
+   * the state now holds their record, and the caller decides again.
+   */
+  tryAppend(event: Event): boolean {
+    this.assertOurs();
+    // Parsed before it is written, so that our own mistake cannot damage the log.
+    const record = { ...envelope(this.length, event), ...this.chart.Event.parse(event) };
+    if (!this.chart.accepts(this.state, record)) {
+      throw new LmasError(
+        `"${event.type}" cannot happen to ${this.chart.kind} ${this.id} in state "${this.chart.describe(this.state, event)}".`,
+        `Nothing was changed. See \`lmas log ${this.id}\`.`,
+      );
+    }
+    appendRecord(this.file, record);
+    return this.#replayNew().includes(record.id);
+  }
+
+  /** Appends what `decide` makes of the latest state, if anything, and says whether it did. */
+  append(decide: (state: State) => Event | undefined): boolean {
+    for (;;) {
+      const event = decide(this.refresh().state);
+      if (event === undefined) return false;
+      if (this.tryAppend(event)) return true;
+    }
+  }
+
+  /** Appends `event` unless the latest state no longer accepts it. */
+  offer(event: Event): boolean {
+    return this.append((state) => (this.chart.accepts(state, { ...event, at: Date.now() }) ? event : undefined));
+  }
+
+  assertOurs(): void {
+    if (this.inert || !this.isReadable) throw this.#refusal();
+  }
+
+  /** Returns the ids of the records that took effect. */
+  #replayNew(): string[] {
+    if (this.inert?.kind === 'damaged' || this.inert?.kind === 'newer') return [];
+    const bytes = readFrom(this.file, this.#offset) ?? Buffer.alloc(0);
+    const { lines, length } = splitRecords(bytes);
+    this.#offset += length;
+    this.#unterminated = length < bytes.length;
+    const applied: string[] = [];
+    for (const line of lines) {
+      if (this.length > (this.#options.through ?? Infinity)) break;
+      const outcome = this.#replayLine(line);
+      if (typeof outcome === 'string') applied.push(outcome);
+      else if (outcome) {
+        this.inert = outcome;
+        break;
+      }
+    }
+    return applied;
+  }
+
+  /** The record's id if it took effect, nothing if it lost a race for its `seq`, or why replay must stop. */
+  #replayLine({ json, followsTear }: Line): string | Inertness | undefined {
+    if (followsTear) this.torn += 1;
+    const record = parseJson(Envelope, json);
+    if (!record) return damaged(`record ${this.length} does not parse`);
+    if (record.seq < this.length) return undefined;
+    if (record.seq > this.length) return damaged(`record ${this.length} is missing`);
+    const fault = this.#state === undefined ? this.#open(record) : this.#apply(this.#state, record);
+    if (fault) return fault;
+    this.length += 1;
+    this.updatedAt = record.at;
+    return record.id;
+  }
+
+  #open(record: LogRecord): Inertness | undefined {
+    if (typeof record.format === 'number' && record.format > FORMAT) {
+      return { kind: 'newer', reason: `it has format ${record.format}, and this lmas knows format ${FORMAT}` };
+    }
+    const header = Header.safeParse(record);
+    const opening = this.chart.Opening.safeParse(record);
+    if (!header.success || !opening.success) return damaged(`record 0 does not open a ${this.chart.kind}`);
+    this.#state = this.chart.open({ ...opening.data, at: record.at });
+    this.inert = foreignness(header.data.owner, this.dir);
+    this.#options.onStep?.({ record, before: undefined, after: this.chart.describe(this.#state) });
+    return undefined;
+  }
+
+  #apply(state: State, record: LogRecord): Inertness | undefined {
+    const parsed = this.chart.Event.safeParse(record);
+    if (!parsed.success) return damaged(`record ${record.seq} is not a valid "${record.type}"`);
+    const event: Dated<Event> = { ...parsed.data, at: record.at };
+    if (!this.chart.accepts(state, event)) {
+      const where = this.chart.describe(state, event);
+      return damaged(`record ${record.seq} is "${record.type}", which cannot happen in state "${where}"`);
+    }
+    const { onStep } = this.#options;
+    const before = onStep && this.chart.describe(state, event);
+    this.#state = this.chart.apply(state, event);
+    onStep?.({ record, before, after: this.chart.describe(this.#state, event) });
+    return undefined;
+  }
+
+  #refusal(): LmasError {
+    const { kind, reason } = this.inert ?? damaged('it holds no record');
+    const next = {
+      damaged: `Read it with \`lmas log ${this.id}\`, or archive it with \`lmas loop cleanup\`.`,
+      newer: 'Upgrade lmas.',
+      copied: `Read it with \`lmas log ${this.id}\`.`,
+      remote: 'Run the command on that machine.',
+    }[kind];
+    return new LmasError(`Cannot act on ${this.file}: ${reason}.`, next);
+  }
+}
+
+/** An event must not use these keys, nor `format` and `owner` in an opening. */
+function envelope(seq: number, { type }: Typed): LogRecord {
+  return { seq, id: nanoid(12), at: Date.now(), by: `${writerRole}:${process.pid}`, type };
+}
+
+function damaged(reason: string): Inertness {
+  return { kind: 'damaged', reason };
+}

@@ -1,0 +1,43 @@
+import type { Effect, Typed } from '../../machines/chart.ts';
+import { crashPoint } from './crash-point.ts';
+import type { EventLog } from './event-log.ts';
+
+export type Duties<Event extends Typed, State, Action extends { do: string }> = {
+  /** Asked again after every step, so it reads the clock and the world afresh. */
+  owed(state: State): Effect<Event, Action>[];
+  /** Returns the event that records the result, if there is one yet. */
+  perform(action: Action): Promise<Event | undefined> | Event | undefined;
+};
+
+/**
+ * Replay, ask what is owed, record the intent, perform, record the result; until nothing is owed that could move
+ * the log now. Any number of processes may do this to one log at once.
+ */
+export async function reconcile<Opening extends Typed, Event extends Typed, State, Action extends { do: string }>(
+  log: EventLog<Opening, Event, State>,
+  duties: Duties<NoInfer<Event>, NoInfer<State>, Action>,
+): Promise<void> {
+  // An action that left the log as it was is waiting for the world, and is not repeated until the log moves.
+  const triedAt = new Map<string, number>();
+  while (log.refresh().isReadable && !log.inert) {
+    const effect = duties.owed(log.state).find((owed) => triedAt.get(JSON.stringify(owed)) !== log.length);
+    if (!effect) return;
+    if (isRecord(effect)) {
+      crashPoint(`before:${effect.event.type}`);
+      if (log.tryAppend(effect.event)) crashPoint(`after:${effect.event.type}`);
+      continue;
+    }
+    if (effect.intent && !log.tryAppend(effect.intent)) continue;
+    triedAt.set(JSON.stringify(effect), log.length);
+    crashPoint(`before:${effect.do}`);
+    const result = await duties.perform(effect);
+    crashPoint(`after:${effect.do}`);
+    if (result) log.offer(result);
+  }
+}
+
+function isRecord<Event extends Typed>(
+  effect: Effect<Event, { do: string }>,
+): effect is { do: 'record'; event: Event } {
+  return effect.do === 'record';
+}

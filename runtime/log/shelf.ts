@@ -1,0 +1,102 @@
+import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Chart, Typed } from '../../machines/chart.ts';
+import { ifPresent } from '../files.ts';
+import { EventLog, type ReplayOptions } from './event-log.ts';
+import { createStateFolder } from './project.ts';
+
+/** Stands in the index once it lists all unfinished work. Without it, the index is built again from the logs. */
+const COMPLETE = '.complete';
+
+/** All the logs of one kind in a project, such as `.lmas/runs/`, with an index of the unfinished ones. */
+export class Shelf<Opening extends Typed, Event extends Typed, State> {
+  readonly chart: Chart<Opening, Event, State>;
+  readonly stateDir: string;
+  readonly dir: string;
+  /** Holds an empty file for each unfinished log, so that finding them costs the same however many have finished. */
+  readonly indexDir: string;
+
+  constructor(chart: Chart<Opening, Event, State>, stateDir: string) {
+    this.chart = chart;
+    this.stateDir = stateDir;
+    this.dir = join(stateDir, `${chart.kind}s`);
+    this.indexDir = join(stateDir, 'index', `${chart.kind}s`);
+  }
+
+  /** In name order, which is the order of creation to the second. */
+  ids(): string[] {
+    return listFolder(this.dir);
+  }
+
+  open(id: string, options?: ReplayOptions): EventLog<Opening, Event, State> {
+    const entry = join(this.dir, id);
+    return new EventLog(this.chart, ifPresent(() => realpathSync(entry)) ?? entry, options);
+  }
+
+  /**
+   * Starts a log, or leaves nothing behind. `prepare` writes the side files and returns the first record.
+   * With `home`, the log lives in that folder and the shelf holds a pointer to it.
+   */
+  create(id: string, prepare: (dir: string) => Opening, home: string = this.dir): EventLog<Opening, Event, State> {
+    createStateFolder(this.stateDir);
+    for (const folder of [this.dir, this.indexDir, home]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    if (!existsSync(join(this.indexDir, COMPLETE))) this.#rebuildIndex();
+    const dir = join(realpathSync(home), id);
+    mkdirSync(dir, { mode: 0o700 });
+    try {
+      if (realpathSync(home) !== realpathSync(this.dir)) symlinkSync(dir, join(this.dir, id));
+      this.markUnfinished(id);
+      return EventLog.create(this.chart, dir, prepare(dir));
+    } catch (error) {
+      rmSync(dir, { recursive: true, force: true });
+      this.remove(id);
+      throw error;
+    }
+  }
+
+  /** Every unfinished log, and perhaps some that have just finished or are still being created. Writes nothing. */
+  unfinishedIds(): string[] {
+    if (existsSync(join(this.indexDir, COMPLETE))) return listFolder(this.indexDir);
+    return this.ids().filter((id) => this.#isUnfinished(this.open(id)));
+  }
+
+  /** The readable unfinished logs, inert ones included. Writes nothing. */
+  unfinished(): EventLog<Opening, Event, State>[] {
+    return this.unfinishedIds()
+      .map((id) => this.open(id))
+      .filter((log) => log.isReadable && this.#isUnfinished(log));
+  }
+
+  markUnfinished(id: string): void {
+    ifPresent(() => writeFileSync(join(this.indexDir, id), '', { mode: 0o600 }));
+  }
+
+  /** Call it once the log is finished and the files derived from it are written. */
+  markFinished(id: string): void {
+    rmSync(join(this.indexDir, id), { force: true });
+  }
+
+  /** Takes a log off the shelf. Of a log that lives elsewhere, only the pointer goes. */
+  remove(id: string): void {
+    rmSync(join(this.dir, id), { recursive: true, force: true });
+    this.markFinished(id);
+  }
+
+  /** Restores a deleted index, for a reader that is about to ask for the unfinished logs again and again. */
+  ensureIndex(): void {
+    if (existsSync(this.dir) && !existsSync(join(this.indexDir, COMPLETE))) this.#rebuildIndex();
+  }
+
+  #rebuildIndex(): void {
+    mkdirSync(this.indexDir, { recursive: true, mode: 0o700 });
+    for (const id of [...this.unfinishedIds(), COMPLETE]) this.markUnfinished(id);
+  }
+
+  #isUnfinished(log: EventLog<Opening, Event, State>): boolean {
+    return !log.isReadable || !this.chart.isFinished(log.state);
+  }
+}
+
+export function listFolder(dir: string): string[] {
+  return (ifPresent(() => readdirSync(dir)) ?? []).filter((name) => !name.startsWith('.')).sort();
+}

@@ -1,0 +1,37 @@
+import { closeSync, mkdirSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { nanoid } from 'nanoid';
+import { userStateDir } from '../package.ts';
+import { hold, isHeld, makeFifos } from './fifo.ts';
+
+/** What a claim in a log names: a token that is present for as long as its process, or plugin instance, lives. */
+export class Presence {
+  readonly token: string = nanoid(12);
+  #fd: number | undefined;
+
+  /** Makes the token present, and returns it. Call it before the token is written anywhere. */
+  announce(): string {
+    if (this.#fd === undefined) {
+      const path = presencePath(this.token);
+      mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      makeFifos(path);
+      this.#fd = hold(path);
+    }
+    return this.token;
+  }
+
+  withdraw(): void {
+    if (this.#fd === undefined) return;
+    rmSync(presencePath(this.token), { force: true });
+    closeSync(this.#fd);
+    this.#fd = undefined;
+  }
+}
+
+export function isPresent(token: string | undefined): boolean {
+  return token !== undefined && isHeld(presencePath(token));
+}
+
+function presencePath(token: string): string {
+  return join(userStateDir(), 'presence', `${encodeURIComponent(token)}.fifo`);
+}

@@ -1,0 +1,27 @@
+import { spawn } from 'node:child_process';
+import { closeSync, openSync } from 'node:fs';
+import { packagePath } from '../package.ts';
+
+/**
+ * The command that runs lmas again. Inside OpenCode the executable is OpenCode itself, which runs a script when
+ * `BUN_BE_BUN` is set. The bin, unlike a bundle, keeps its path through an upgrade.
+ */
+export function selfCommand(...args: string[]): [string, ...string[]] {
+  const script = packagePath('plugin/cli/bin.js');
+  if (!process.versions.bun) return [process.execPath, script, ...args];
+  return ['/bin/sh', '-c', 'BUN_BE_BUN=1 exec "$@"', 'lmas', process.execPath, script, ...args];
+}
+
+/** Starts an lmas process that outlives this one, with its output appended to `logFile`. */
+export function startSelf(args: string[], logFile: string): void {
+  const [file, ...rest] = selfCommand(...args);
+  const output = openSync(logFile, 'a', 0o600);
+  try {
+    // If it cannot start, the work stays owed and the next look starts another.
+    spawn(file, rest, { cwd: '/', detached: true, stdio: ['ignore', output, output] })
+      .on('error', () => {})
+      .unref();
+  } finally {
+    closeSync(output);
+  }
+}

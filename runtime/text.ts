@@ -1,0 +1,30 @@
+import { stripVTControlCharacters } from 'node:util';
+
+const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
+const LINE_BREAKS = /[\r\n\v\f\u0085\u2028\u2029]/g;
+
+/** Text that cannot move the cursor, recolour or reorder a terminal. Lines and tabs stay. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replaceAll('\r\n', '\n').replace(LINE_BREAKS, '\n').replace(CONTROLS, '');
+}
+
+/** Printable text that cannot start a new line, and so cannot forge a field or a row. */
+export function oneLine(text: string): string {
+  return printable(text.replace(LINE_BREAKS, ' '));
+}
+
+/** At most `length` characters, the last of them an ellipsis if any were cut. */
+export function clip(text: string, length: number): string {
+  const characters = Array.from(text.slice(0, 2 * length + 1));
+  return characters.length > length ? `${characters.slice(0, length - 1).join('')}…` : text;
+}
+
+/** Someone else's text inside a prompt. Every line is marked, so none can pass for one of ours. */
+export function quoteLines(text: string): string {
+  return printable(text).trimEnd().replace(/^/gm, '| ');
+}
+
+/** Words as a POSIX shell would read them back. */
+export function shellQuote(words: readonly string[]): string {
+  return words.map((word) => `'${word.replaceAll("'", String.raw`'\''`)}'`).join(' ');
+}
