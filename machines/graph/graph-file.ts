@@ -1,0 +1,127 @@
+import * as z from 'zod';
+import { Duration } from '../duration.ts';
+import { Edge, Gate, type Graph, type GraphNode } from './graph.ts';
+import { TypedModel } from './models.ts';
+import { entriesOf, Flag, list, mapping, numeral, Text, word } from './typed.ts';
+
+const YEAR_MS = 365 * 86_400_000;
+
+/** Composed, because the same accented id can be saved as two different sequences. */
+export const NodeId = z.preprocess(
+  (input) => Text.safeParse(input).data?.normalize() ?? input,
+  z.string().regex(/^[^\p{Cc}\u2028\u2029]{1,200}$/u, 'A node id is one line of 1 to 200 characters.'),
+);
+
+const count = numeral(z.int().min(0));
+
+const TypedGate = mapping({
+  checklist: list(Text).describe('Statements that a read-only reviewer must find true.'),
+  files_exist: list(Text).describe('Paths that must exist, relative to the project.'),
+  command: Text.optional().describe('A shell command that must exit 0.'),
+  timeout: Duration.refine((ms) => ms > 0, 'Write a duration above zero, such as 10m.')
+    .prefault('1h')
+    .describe('How long the command may run: 45s, 10m, 2h. A bare number is seconds.'),
+  on: word(Gate.shape.on.options).default('local').describe('Where the command runs.'),
+  sbatch: list(Text).describe('Options for sbatch, with "on: slurm".'),
+});
+
+export const TypedNode = mapping({
+  name: Text.optional().describe('A short title. The id stands in for it.'),
+  description: Text.optional().describe('The task, as its executor is told it.'),
+  constraints: list(Text).describe("Rules for this node, added to the graph's."),
+  skills: list(Text).describe('Skills that the executor is advised to use.'),
+  model_override: TypedModel.optional().describe("The model of this node's executor."),
+  skip: Flag.default(false).describe('Skip this node, and with it the nodes that have a hard edge from it.'),
+  gate: TypedGate.prefault({}).describe('What must hold before the node counts as done.'),
+});
+
+const TypedEdge = mapping({
+  from: NodeId.describe('The node that runs first.'),
+  to: NodeId.describe('The node that waits for it.'),
+  type: word(Edge.shape.type.options)
+    .default('hard')
+    .describe('If "from" fails or is skipped, a hard edge skips "to"; over a soft edge it still runs.'),
+  category: word(Edge.shape.category.options).default('sequence').describe('What "to" needs from "from".'),
+  fallback: Text.optional().describe('On a soft edge: what to do if "from" did not complete.'),
+});
+
+const Source = z.preprocess((input) => (entriesOf(input) ? input : { file: input }), mapping({ file: Text }));
+
+const Goal = z.preprocess(
+  (input) => (typeof input === 'string' ? { description: input } : input),
+  mapping({
+    description: Text.default('').describe('What the whole graph is for. Every role is told it.'),
+    sources: list(Source).describe('Files that the goal comes from, such as a plan.'),
+  }),
+);
+
+export const TypedNodes = z.preprocess(
+  (input) => {
+    const entries = entriesOf(input);
+    return entries ? new Map(entries) : input;
+  },
+  z.map(NodeId, TypedNode).min(1, 'Add at least one node.'),
+);
+
+const model = TypedModel.optional();
+
+/** A graph as it is written. It does not check that edges join real nodes; links.ts does. */
+export const GraphFile = mapping({
+  $schema: Text.optional().describe('Where an editor finds this schema.'),
+  goal: Goal.prefault({}),
+  graph: mapping({
+    constraints: list(Text).describe('Rules for every node.'),
+    nodes: TypedNodes.describe('The tasks, by id. Of those that are ready, the first in the file runs first.'),
+    edges: list(TypedEdge).describe('Which node waits for which.'),
+  }),
+  model_overrides: mapping({
+    executor: model,
+    review: model.describe('The model of both reviews, unless one has its own.'),
+    light_review: model,
+    deep_review: model,
+    root_cause: model,
+  })
+    .prefault({})
+    .describe('A model for each role.'),
+  subagent_timeout_ms: numeral(z.int().min(1).max(YEAR_MS)).default(600_000).describe('How long one turn may take.'),
+  max_retries: count.default(3).describe('Attempts after the first, before the root cause is sought.'),
+  stall_repair_rounds: count.default(2).describe('How often a turn that ran out of time is nudged on.'),
+  max_sleeps: count.default(20).describe('How often one attempt may wait for a job before the loop pauses.'),
+  deep_review: Flag.default(true).describe("Whether a reviewer scans each node's diff."),
+  max_tokens: numeral(z.int().min(1)).optional().describe('The loop pauses once it has used this many tokens.'),
+  max_cost_usd: numeral(z.number().positive()).optional().describe('The loop pauses once it has cost this much.'),
+});
+export type GraphFile = z.infer<typeof GraphFile>;
+
+export function toGraph({ goal, graph, ...file }: GraphFile): Graph {
+  return {
+    goal: { description: goal.description, sources: goal.sources.map((source) => source.file) },
+    constraints: graph.constraints,
+    nodes: [...graph.nodes].map(([id, node]) => toNode(id, node)),
+    edges: graph.edges,
+    models: file.model_overrides,
+    policy: {
+      subagentTimeoutMs: file.subagent_timeout_ms,
+      maxRetries: file.max_retries,
+      stallRepairRounds: file.stall_repair_rounds,
+      maxSleeps: file.max_sleeps,
+      deepReview: file.deep_review,
+      maxTokens: file.max_tokens,
+      maxCostUsd: file.max_cost_usd,
+    },
+  };
+}
+
+function toNode(id: string, node: z.infer<typeof TypedNode>): GraphNode {
+  const { checklist, files_exist, command, timeout, on, sbatch } = node.gate;
+  return {
+    id,
+    name: node.name ?? id,
+    description: node.description ?? node.name ?? id,
+    constraints: node.constraints,
+    skills: node.skills,
+    model: node.model_override,
+    skip: node.skip,
+    gate: { checklist, filesExist: files_exist, command, timeoutMs: timeout, on, sbatch },
+  };
+}

@@ -1,0 +1,55 @@
+import * as z from 'zod';
+
+// Values as people type them. The YAML reader hands every scalar over as text, so `1.10` and `007` keep their
+// spelling, and every mapping as a Map, so numeric keys keep their order.
+
+/** A mapping with exactly these keys. A key that is left empty counts as absent. */
+export function mapping<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  return z.preprocess((input) => {
+    const entries = entriesOf(input ?? {});
+    if (!entries) return input;
+    return Object.fromEntries(entries.filter(([key, value]) => !(Object.hasOwn(shape, key) && isEmpty(value))));
+  }, z.strictObject(shape));
+}
+
+/** A list, or a single item in place of one. */
+export function list<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
+  return z.preprocess((input) => (Array.isArray(input) ? input : [input]), z.array(item)).default([]);
+}
+
+export const Text = z.preprocess(
+  (input) => (typeof input === 'number' || typeof input === 'boolean' ? String(input) : input),
+  z.string().trim(),
+);
+
+/** One of `words`, in any letter case. */
+export function word<const Word extends string>(words: readonly Word[]): z.ZodType<Word> {
+  return z.preprocess((input) => (typeof input === 'string' ? input.trim().toLowerCase() : input), z.enum(words));
+}
+
+const FLAG_WORDS = z.stringbool();
+
+export const Flag = z.preprocess(
+  (input) => FLAG_WORDS.safeParse(Text.safeParse(input).data).data ?? input,
+  z.boolean(),
+);
+
+const NUMERAL = /^[+-]?(\d+(_\d+)*|[1-9]\d{0,2}(,\d{3})+|(?=\.\d))(\.\d*)?(e[+-]?\d+)?$/i;
+
+/** `600000`, `600_000`, `600,000` or `6e5`. */
+export function numeral(schema: z.ZodNumber): z.ZodType<number> {
+  return z.preprocess(
+    (input) => (typeof input === 'string' && NUMERAL.test(input.trim()) ? Number(input.replace(/[_,]/g, '')) : input),
+    schema,
+  );
+}
+
+/** The entries of a Map or a plain object, and undefined for anything else. */
+export function entriesOf(input: unknown): [string, unknown][] | undefined {
+  if (input instanceof Map) return [...input].map(([key, value]) => [String(key), value]);
+  return typeof input === 'object' && input !== null && !Array.isArray(input) ? Object.entries(input) : undefined;
+}
+
+export function isEmpty(value: unknown): boolean {
+  return value === null || value === undefined || (typeof value === 'string' && value.trim() === '');
+}
