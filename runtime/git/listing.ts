@@ -1,0 +1,52 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { LmasError } from '../errors.ts';
+import { ifPresent } from '../files.ts';
+import { git, isRepository, splitAtNul } from './repository.ts';
+
+/** Each path of a working tree, with the id of the blob that the repository has staged for it, if any. */
+export type Listing = Map<string, string | undefined>;
+
+const MOST_FILES = 500_000;
+/** Outside git nothing says what to ignore, so only what tools install or cache is passed over. */
+const GENERATED = new Set(['.git', '.lmas', 'node_modules', '.venv', '__pycache__']);
+const SUBMODULE_MODE = '160000';
+
+export async function listFiles(root: string): Promise<Listing> {
+  const listing: Listing = new Map();
+  if (isRepository(root)) await addRepository(listing, root, '');
+  else addFolder(listing, root, '');
+  return listing;
+}
+
+async function addRepository(listing: Listing, root: string, prefix: string): Promise<void> {
+  const output = await git(join(root, prefix), ['ls-files', '-z', '--stage', '--others', '--exclude-standard', '-t']);
+  for (const entry of splitAtNul(output)) {
+    // `? path` if untracked, otherwise `H mode blob stage<TAB>path`.
+    const [, mode, blob, name = ''] = /^(?:\? |. (\d+) (\w+) \d\t)(.*)$/s.exec(entry) ?? [];
+    const path = join(prefix, name);
+    if (mode === SUBMODULE_MODE || name.endsWith('/')) {
+      if (isRepository(join(root, path))) await addRepository(listing, root, path);
+    } else {
+      // A nested repository's blobs are not in the outer object store.
+      add(listing, root, path, prefix === '' ? blob : undefined);
+    }
+  }
+}
+
+function addFolder(listing: Listing, root: string, prefix: string): void {
+  for (const entry of ifPresent(() => readdirSync(join(root, prefix), { withFileTypes: true })) ?? []) {
+    if (GENERATED.has(entry.name)) continue;
+    if (entry.isDirectory()) addFolder(listing, root, join(prefix, entry.name));
+    else add(listing, root, join(prefix, entry.name), undefined);
+  }
+}
+
+function add(listing: Listing, root: string, path: string, blob: string | undefined): void {
+  if (path.includes('\ufffd')) {
+    throw new LmasError(`The name of ${join(root, path)} is not UTF-8.`, 'Rename the file, or have git ignore it.');
+  }
+  if (listing.set(path, blob).size > MOST_FILES) {
+    throw new LmasError(`${root} holds over ${MOST_FILES} files.`, 'List data and build output in a .gitignore.');
+  }
+}

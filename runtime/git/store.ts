@@ -1,0 +1,47 @@
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { deflateSync } from 'node:zlib';
+import writeFileAtomic from 'write-file-atomic';
+import * as z from 'zod';
+import { LmasError } from '../errors.ts';
+import { parseJson, readText } from '../files.ts';
+
+export const Withheld = z.enum(['secret', 'large', 'binary', 'unreadable']);
+export type Withheld = z.infer<typeof Withheld>;
+
+/** `mode` and `blob` are as git has them. A withheld file's content is hashed, and kept nowhere. */
+export const FileEntry = z.object({ mode: z.string(), blob: z.string(), withheld: Withheld.optional() });
+export type FileEntry = z.infer<typeof FileEntry>;
+
+/** One folder, sorted by name. A string is the hash of a subfolder, so snapshots share what did not change. */
+const Folder = z.array(z.tuple([z.string(), z.union([z.string(), FileEntry])]));
+export type Folder = z.infer<typeof Folder>;
+
+export function saveFolder(store: string, folder: Folder): string {
+  const json = JSON.stringify(folder);
+  const hash = createHash('sha256').update(json).digest('hex');
+  writeOnce(join(store, 'trees', hash), () => json);
+  return hash;
+}
+
+export function loadFolder(store: string, hash: string): Folder {
+  const folder = parseJson(Folder, readText(join(store, 'trees', hash)));
+  if (folder) return folder;
+  throw new LmasError(`The snapshot ${hash} is missing from ${store}.`, 'Restore that folder, or start the work anew.');
+}
+
+/** Saves `object`, a blob with its header, as a loose object that git can read. */
+export function saveBlob(store: string, id: string, object: Buffer): void {
+  writeOnce(join(objectsDir(store), id.slice(0, 2), id.slice(2)), () => deflateSync(object, { level: 1 }));
+}
+
+export function objectsDir(store: string): string {
+  return join(store, 'objects');
+}
+
+function writeOnce(path: string, content: () => string | Buffer): void {
+  if (existsSync(path)) return;
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeFileAtomic.sync(path, content(), { mode: 0o600, fsync: false });
+}

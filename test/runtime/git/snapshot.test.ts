@@ -1,0 +1,113 @@
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, expect, test, vi } from 'vitest';
+import { changesBetween, diffBetween } from '../../../runtime/git/diff.ts';
+import { currentBranch, headCommit, uncommittedPaths } from '../../../runtime/git/repository.ts';
+import { takeSnapshot } from '../../../runtime/git/snapshot.ts';
+import { gitProject, tempFolder } from '../../support/cli.ts';
+import { commit, git, write } from './project.ts';
+
+const treeAt = (root, exclude = []) => ({ root, store: join(tempFolder(), 'snapshots'), exclude });
+
+async function diffOf(tree, edit) {
+  const before = await takeSnapshot(tree);
+  edit();
+  return diffBetween(tree, before, await takeSnapshot(tree));
+}
+
+afterEach(() => vi.useRealTimers());
+
+test('the diff holds only what changed in a tree that was already dirty, and git is left as it was', async () => {
+  const root = gitProject();
+  commit(root, { 'a.txt': 'one\n', 'b.txt': 'one\n', 'gone.txt': 'bye\n', '.gitattributes': '*.txt -diff\n' });
+  write(root, { 'a.txt': 'dirty\n', 'old.txt': 'untracked\n' });
+  const repository = () => [
+    readFileSync(join(root, '.git/index')),
+    readdirSync(join(root, '.git'), { recursive: true }),
+  ];
+  const untouched = repository();
+
+  const { changes, patch } = await diffOf(treeAt(root), () => {
+    write(root, { 'a.txt': 'two\n', 'b.txt': 'three\n', 'src/né w\n.txt': 'new\n' });
+    rmSync(join(root, 'gone.txt'));
+  });
+
+  expect(changes.map(({ status, path }) => `${status} ${path}`)).toEqual([
+    'modified a.txt',
+    'modified b.txt',
+    'deleted gone.txt',
+    'added src/né w\n.txt',
+  ]);
+  for (const lines of ['-dirty\n+two\n', '-one\n+three\n', '-bye\n', '+new\n']) expect(patch).toContain(lines);
+  expect(repository()).toEqual(untouched);
+});
+
+test('the hash follows content and mode, not commits, ignored files or excluded paths', async () => {
+  const root = gitProject();
+  const tree = treeAt(root, ['PLAN.md', join(root, 'notes')]);
+  write(root, { 'a.sh': 'true\n', '.gitignore': 'out/\n' });
+  const first = await takeSnapshot(tree);
+  commit(root, { 'PLAN.md': 'plan', 'notes/a': 'note', 'out/a': 'built' });
+  expect(await takeSnapshot(tree)).toBe(first);
+  chmodSync(join(root, 'a.sh'), 0o755);
+  expect(changesBetween(tree, first, await takeSnapshot(tree))).toEqual([{ path: 'a.sh', status: 'modified' }]);
+});
+
+test('secret, binary and large files are named and never copied, and a link is not followed', async () => {
+  const root = gitProject();
+  const tree = treeAt(root);
+  const { changes, patch } = await diffOf(tree, () =>
+    write(root, { 'app/.env.local': 'KEY=hunter2', 'a.bin': 'a\0b', 'big.txt': 'x'.repeat(2 ** 20 + 1) }),
+  );
+  expect(changes.map((change) => change.withheld)).toEqual(['binary', 'secret', 'large']);
+  expect(patch).toBe('');
+  expect(existsSync(join(tree.store, 'objects'))).toBe(false);
+
+  const linked = await diffOf(tree, () => symlinkSync('app/.env.local', join(root, 'link')));
+  expect(linked.patch).toContain('+app/.env.local');
+  expect(linked.patch).not.toContain('hunter2');
+});
+
+test('an edit is seen even if it keeps the size and the mtime and git is told to overlook it', async () => {
+  const root = gitProject();
+  commit(root, { 'a.txt': 'one\n' });
+  git(root, 'update-index', '--assume-unchanged', 'a.txt');
+  utimesSync(join(root, 'a.txt'), 1, 1);
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 60_000 });
+  const { patch } = await diffOf(treeAt(root), () => {
+    write(root, { 'a.txt': 'two\n' });
+    utimesSync(join(root, 'a.txt'), 1, 1);
+  });
+  expect(patch).toContain('+two');
+});
+
+test('a nested repository, and a file that becomes a folder, are followed', async () => {
+  const root = gitProject();
+  git(root, 'init', '--quiet', 'lib');
+  commit(join(root, 'lib'), { 'a.txt': 'one\n' });
+  commit(root, { thing: 'file\n' });
+  const { patch } = await diffOf(treeAt(root), () => {
+    rmSync(join(root, 'thing'));
+    write(root, { 'lib/a.txt': 'two\n', 'thing/inside': 'folder\n' });
+  });
+  for (const lines of ['-one\n+two\n', '-file\n', '+folder\n']) expect(patch).toContain(lines);
+});
+
+test('outside git the changed files are named, with no patch', async () => {
+  const root = tempFolder();
+  write(root, { 'a.txt': 'one' });
+  const tree = { root, store: join(root, 'state') };
+  const diff = await diffOf(tree, () => write(root, { 'a.txt': 'two', 'node_modules/x': 'installed' }));
+  expect(diff).toEqual({ changes: [{ path: 'a.txt', status: 'modified' }], patch: undefined });
+  expect([await currentBranch(root), await headCommit(root)]).toEqual([undefined, undefined]);
+});
+
+test('branch, HEAD and uncommitted paths, before and after the first commit', async () => {
+  const root = gitProject();
+  const facts = () => Promise.all([currentBranch(root), headCommit(root), uncommittedPaths(root)]);
+  write(root, { 'src/a b.txt': 'one' });
+  expect(await facts()).toEqual(['main', undefined, ['src/a b.txt']]);
+  commit(root);
+  git(root, 'checkout', '--quiet', '--detach');
+  expect(await facts()).toEqual([undefined, git(root, 'rev-parse', 'HEAD'), []]);
+});
