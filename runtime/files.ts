@@ -1,7 +1,9 @@
-import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import { appendFileSync, closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
 import writeFileAtomic from 'write-file-atomic';
 import type * as z from 'zod';
 import { errorCode } from './errors.ts';
+import { oneLine } from './text.ts';
+import { localTime } from './time.ts';
 
 /** The result of `read`, or undefined if the file or folder that it reads is not there. */
 export function ifPresent<T>(read: () => T): T | undefined {
@@ -43,4 +45,9 @@ export function parseJson<T>(schema: z.ZodType<T>, text: string | undefined): T 
 /** Replaces a file in one step, for its owner only. Pass `durable` unless the file can be derived again. */
 export function writePrivate(path: string, text: string, { durable = false } = {}): void {
   writeFileAtomic.sync(path, text, { mode: 0o600, fsync: durable });
+}
+
+/** Adds a timed line to a diagnostic log that only people read. */
+export function appendNote(path: string, note: string): void {
+  appendFileSync(path, `${localTime(Date.now())} ${oneLine(note)}\n`, { mode: 0o600 });
 }

@@ -9,7 +9,9 @@ type Group = { names: string[]; load(): Promise<{ register(program: Command): vo
 /** Only the group that holds the typed command is loaded, which keeps start-up short. */
 const GROUPS: Group[] = [
   { names: ['install', 'uninstall', 'doctor'], load: () => import('./setup.ts') },
-  { names: ['start', 'status', 'list', 'await', 'cancel'], load: () => import('./runs.ts') },
+  { names: ['start'], load: () => import('./start.ts') },
+  { names: ['status', 'list', 'await', 'cancel'], load: () => import('./runs.ts') },
+  { names: ['watch'], load: () => import('./watch.ts') },
   { names: ['loop'], load: () => import('./loop.ts') },
   { names: ['graph'], load: () => import('./graph.ts') },
   { names: ['review'], load: () => import('./review.ts') },

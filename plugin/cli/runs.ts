@@ -1,3 +1,70 @@
-import type { Command } from 'commander';
+import { resolve } from 'node:path';
+import { type Command, Option } from 'commander';
+import { Duration } from '../../machines/duration.ts';
+import { findProject } from '../../runtime/log/project.ts';
+import { listRuns } from '../../runtime/runs/list.ts';
+import { completionRecord, formatRecord, type TextRecord } from '../../runtime/runs/records.ts';
+import { settleRun } from '../../runtime/runs/settle.ts';
+import { findRun, type RunLog, type RunShelf, runShelf, runShelfAt } from '../../runtime/runs/shelf.ts';
+import { awaitRun, cancelRun } from '../../runtime/runs/wait.ts';
+import { cancelRecord, statusRecord } from '../render/run-records.ts';
+import { parsedBy, report, terminalWidth } from './output.ts';
 
-export function register(_program: Command): void {}
+type RunOptions = { runsDir?: string; json?: boolean };
+
+const RUN = "the run's id, a unique start or end of it, or its folder";
+
+export function register(program: Command): void {
+  const command = (name: string, description: string): Command =>
+    program
+      .command(name)
+      .description(description)
+      .addOption(new Option('--runs-dir <folder>', 'look for runs there').env('LMAS_RUNS_DIR'))
+      .option('--json', 'print JSON');
+
+  command('status', 'show where a run stands')
+    .argument('<run>', RUN)
+    .action(async (run: string, options: RunOptions) => print(statusRecord(await settled(run, options)), options));
+
+  command('list', "list the project's runs").action(list);
+
+  command('await', 'wait for a run to end, and print its completion event')
+    .argument('<run>', RUN)
+    .action(async (run: string, options: RunOptions) => {
+      const log = findRun(shelfOf(options), run);
+      await awaitRun(log);
+      print(completionRecord(log), options);
+    });
+
+  command('cancel', "end a run's whole process tree")
+    .argument('<run>', RUN)
+    .option('--reason <text>', 'why, for the record and the agent')
+    .option('--grace <duration>', 'time between TERM and KILL (default: 10s)', parsedBy(Duration))
+    .action(async (run: string, options: RunOptions & { reason?: string; grace?: number }) => {
+      const log = await settled(run, options);
+      const wasLive = log.state.run.status !== 'done';
+      await cancelRun(log, { reason: options.reason, graceMs: options.grace });
+      print(cancelRecord(log, wasLive), options);
+    });
+}
+
+async function list(options: RunOptions): Promise<void> {
+  const rows = await listRuns(shelfOf(options));
+  const { listedRun, runTable, tabSeparatedRuns } = await import('../render/run-list.ts');
+  const runs = rows.map(listedRun);
+  report(options, runs, () => (process.stdout.isTTY ? runTable(rows, terminalWidth()) : tabSeparatedRuns(runs)));
+}
+
+async function settled(run: string, options: RunOptions): Promise<RunLog> {
+  const log = findRun(shelfOf(options), run);
+  await settleRun(log);
+  return log;
+}
+
+function shelfOf({ runsDir }: RunOptions): RunShelf {
+  return runsDir ? runShelfAt(resolve(runsDir)) : runShelf(findProject('.'));
+}
+
+function print(record: TextRecord, options: RunOptions): void {
+  report(options, record.fields, () => formatRecord(record));
+}

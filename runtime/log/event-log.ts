@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { nanoid } from 'nanoid';
 import * as z from 'zod';
@@ -72,6 +73,10 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
     };
     appendRecord(join(dir, LOG_FILE), first, { create: true });
     return new EventLog(chart, dir);
+  }
+
+  get exists(): boolean {
+    return existsSync(this.file);
   }
 
   /** Whether the first record could be read, so that there is a `state`. */

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Chart, Typed } from '../../machines/chart.ts';
 import { ifPresent } from '../files.ts';
@@ -16,11 +16,11 @@ export class Shelf<Opening extends Typed, Event extends Typed, State> {
   /** Holds an empty file for each unfinished log, so that finding them costs the same however many have finished. */
   readonly indexDir: string;
 
-  constructor(chart: Chart<Opening, Event, State>, stateDir: string) {
+  constructor(chart: Chart<Opening, Event, State>, stateDir: string, dir: string = join(stateDir, `${chart.kind}s`)) {
     this.chart = chart;
     this.stateDir = stateDir;
-    this.dir = join(stateDir, `${chart.kind}s`);
-    this.indexDir = join(stateDir, 'index', `${chart.kind}s`);
+    this.dir = dir;
+    this.indexDir = join(dir, '.unfinished');
   }
 
   /** In name order, which is the order of creation to the second. */
@@ -33,25 +33,25 @@ export class Shelf<Opening extends Typed, Event extends Typed, State> {
     return new EventLog(this.chart, ifPresent(() => realpathSync(entry)) ?? entry, options);
   }
 
-  /**
-   * Starts a log, or leaves nothing behind. `prepare` writes the side files and returns the first record.
-   * With `home`, the log lives in that folder and the shelf holds a pointer to it.
-   */
-  create(id: string, prepare: (dir: string) => Opening, home: string = this.dir): EventLog<Opening, Event, State> {
-    createStateFolder(this.stateDir);
-    for (const folder of [this.dir, this.indexDir, home]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-    if (!existsSync(join(this.indexDir, COMPLETE))) this.#rebuildIndex();
-    const dir = join(realpathSync(home), id);
+  /** Starts a log, or leaves nothing behind. `prepare` writes the side files and returns the first record. */
+  create(id: string, prepare: (dir: string) => Opening): EventLog<Opening, Event, State> {
+    this.#createFolders();
+    const dir = join(realpathSync(this.dir), id);
     mkdirSync(dir, { mode: 0o700 });
     try {
-      if (realpathSync(home) !== realpathSync(this.dir)) symlinkSync(dir, join(this.dir, id));
       this.markUnfinished(id);
       return EventLog.create(this.chart, dir, prepare(dir));
     } catch (error) {
-      rmSync(dir, { recursive: true, force: true });
       this.remove(id);
       throw error;
     }
+  }
+
+  /** Makes the unfinished log in `dir` reachable from this shelf, if it is not on it. */
+  point(id: string, dir: string): void {
+    this.#createFolders();
+    if (!existsSync(join(this.dir, id))) symlinkSync(dir, join(this.dir, id));
+    this.markUnfinished(id);
   }
 
   /** Every unfinished log, and perhaps some that have just finished or are still being created. Writes nothing. */
@@ -68,7 +68,8 @@ export class Shelf<Opening extends Typed, Event extends Typed, State> {
   }
 
   markUnfinished(id: string): void {
-    ifPresent(() => writeFileSync(join(this.indexDir, id), '', { mode: 0o600 }));
+    // Appending nothing, unlike writing it, cannot empty a file that a cloned project's symlink points to.
+    ifPresent(() => appendFileSync(join(this.indexDir, id), '', { mode: 0o600 }));
   }
 
   /** Call it once the log is finished and the files derived from it are written. */
@@ -85,6 +86,12 @@ export class Shelf<Opening extends Typed, Event extends Typed, State> {
   /** Restores a deleted index, for a reader that is about to ask for the unfinished logs again and again. */
   ensureIndex(): void {
     if (existsSync(this.dir) && !existsSync(join(this.indexDir, COMPLETE))) this.#rebuildIndex();
+  }
+
+  #createFolders(): void {
+    createStateFolder(this.stateDir);
+    mkdirSync(this.dir, { recursive: true, mode: 0o700 });
+    this.ensureIndex();
   }
 
   #rebuildIndex(): void {

@@ -12,13 +12,13 @@ export function selfCommand(...args: string[]): [string, ...string[]] {
   return ['/bin/sh', '-c', 'BUN_BE_BUN=1 exec "$@"', 'lmas', process.execPath, script, ...args];
 }
 
-/** Starts an lmas process that outlives this one, with its output appended to `logFile`. */
-export function startSelf(args: string[], logFile: string): void {
+/** Starts an lmas process that outlives this one, with its output appended to `logFile`. It inherits `held`. */
+export function startSelf(args: string[], logFile: string, ...held: number[]): void {
   const [file, ...rest] = selfCommand(...args);
   const output = openSync(logFile, 'a', 0o600);
   try {
     // If it cannot start, the work stays owed and the next look starts another.
-    spawn(file, rest, { cwd: '/', detached: true, stdio: ['ignore', output, output] })
+    spawn(file, rest, { cwd: '/', detached: true, stdio: ['ignore', output, output, ...held] })
       .on('error', () => {})
       .unref();
   } finally {

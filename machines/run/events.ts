@@ -1,0 +1,44 @@
+import * as z from 'zod';
+import { Handoff } from '../handoff/events.ts';
+
+export const RunCreated = z.object({
+  type: z.literal('run.created'),
+  command: z.array(z.string()).min(1),
+  cwd: z.string(),
+  artifactsDir: z.string().optional(),
+  metadata: z.array(z.tuple([z.string(), z.string()])),
+  deadline: z.number().optional(),
+  /** How long the job has between TERM and KILL when the deadline passes. */
+  graceMs: z.number(),
+  notify: z.boolean(),
+  handoff: Handoff.optional(),
+});
+export type RunCreated = z.infer<typeof RunCreated>;
+
+export const Outcome = z.enum(['succeeded', 'failed', 'cancelled', 'timeout', 'lost']);
+export type Outcome = z.infer<typeof Outcome>;
+
+export const Stop = z.object({ outcome: z.enum(['cancelled', 'timeout']), reason: z.string(), killAt: z.number() });
+export type Stop = z.infer<typeof Stop>;
+
+export const Ending = z.object({
+  outcome: Outcome,
+  endedAt: z.number(),
+  exitCode: z.int().optional(),
+  reason: z.string().optional(),
+  /** Processes that even KILL did not end. */
+  survivors: z.array(z.int()).optional(),
+});
+export type Ending = z.infer<typeof Ending>;
+
+export const RunEvent = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('run.started'), jobId: z.string() }),
+  z.object({ type: z.literal('run.orphaned') }),
+  z.object({ type: z.literal('run.stopping'), ...Stop.shape }),
+  z.object({ type: z.literal('run.ended'), ...Ending.shape }),
+]);
+export type RunEvent = z.infer<typeof RunEvent>;
+
+/** Recorded before the webhook is posted, so it is posted at most once. */
+export const NoticeEvent = z.object({ type: z.literal('notice.sending') });
+export type NoticeEvent = z.infer<typeof NoticeEvent>;

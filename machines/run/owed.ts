@@ -1,0 +1,65 @@
+import type { Effect } from '../chart.ts';
+import type { RunState } from './chart.ts';
+import type { Ending, RunEvent, Stop } from './events.ts';
+
+/** What can be seen of a job from outside. */
+export type Sighting = {
+  /** Known once the job has been launched. */
+  jobId?: string;
+  /** `signalled`: it ended after our request to stop had reached its supervisor. */
+  exit?: { code: number; at: number; signalled: boolean };
+  /** Whether something lives that will record the job's exit. */
+  isSupervised: boolean;
+  /** Whether any of the job's processes lives. A function, because finding out is slow and seldom needed. */
+  hasProcesses(): boolean;
+};
+
+export type JobAction = { do: 'terminate' } | { do: 'kill' };
+
+/** As a shell reports an interrupt, and as `timeout` reports its limit. */
+const STOP_EXIT_CODES = { cancelled: 130, timeout: 124 };
+
+export function owedJob({ created, run }: RunState, job: Sighting, now: number): Effect<RunEvent, JobAction>[] {
+  const end = (ending: Ending): Effect<RunEvent>[] => [{ do: 'record', event: { type: 'run.ended', ...ending } }];
+  const lose = (reason: string): Effect<RunEvent>[] => end({ outcome: 'lost', endedAt: now, reason });
+  const { stop } = run.context;
+
+  if (run.status === 'done') return [];
+  if (run.value === 'starting') {
+    if (job.jobId) return [{ do: 'record', event: { type: 'run.started', jobId: job.jobId } }];
+    return job.isSupervised ? [] : lose('lmas was stopped before it could launch the command, which never ran');
+  }
+  if (job.exit && !(stop && job.exit.signalled)) {
+    return end({
+      outcome: job.exit.code === 0 ? 'succeeded' : 'failed',
+      exitCode: job.exit.code,
+      endedAt: job.exit.at,
+    });
+  }
+  if (stop) {
+    const isOver = (job.exit !== undefined || !job.isSupervised) && !job.hasProcesses();
+    if (isOver) return end(stopped(stop, job.exit?.at ?? now));
+    return now < stop.killAt ? [] : [{ do: 'kill' }];
+  }
+  if (!job.isSupervised) {
+    if (!job.hasProcesses())
+      return lose('its supervisor was killed or the machine restarted, so its exit code is unknown');
+    if (run.value === 'running') return [{ do: 'record', event: { type: 'run.orphaned' } }];
+  }
+  if (created.deadline === undefined || now < created.deadline) return [];
+  return [terminate({ outcome: 'timeout', reason: 'it reached its time limit', killAt: now + created.graceMs })];
+}
+
+export function terminate(stop: Stop): Effect<RunEvent, JobAction> {
+  return { do: 'terminate', intent: { type: 'run.stopping', ...stop } };
+}
+
+export function stopped({ outcome, reason }: Stop, endedAt: number): Ending {
+  return { outcome, reason, endedAt, exitCode: STOP_EXIT_CODES[outcome] };
+}
+
+/** Whether the run can move on with no process exiting to say so, and so needs one that watches the time. */
+export function needsClock({ created, run }: RunState): boolean {
+  if (run.status === 'done') return false;
+  return created.deadline !== undefined || run.value === 'stopping' || run.value === 'orphaned';
+}

@@ -1,0 +1,84 @@
+import { resolve } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { Duration } from '../../machines/duration.ts';
+import { LmasError } from '../../runtime/errors.ts';
+import { existingFolder, findProject } from '../../runtime/log/project.ts';
+import { formatRecord, handoffRecord } from '../../runtime/runs/records.ts';
+import { findTwin } from '../../runtime/runs/session-runs.ts';
+import { runShelf, runShelfAt } from '../../runtime/runs/shelf.ts';
+import { type RunRequest, startRun } from '../../runtime/runs/start.ts';
+import { ADAPTER_NAMES, findTarget } from '../adapters.ts';
+import { twinRecord } from '../render/run-records.ts';
+import { parsedBy, report } from './output.ts';
+
+type StartOptions = {
+  adapter?: string;
+  runsDir?: string;
+  cwd?: string;
+  artifactsDir?: string;
+  metadata?: [string, string][];
+  notify?: string;
+  timeout?: number;
+  grace?: number;
+  json?: boolean;
+};
+
+const TimeLimit = Duration.refine((ms) => ms > 0, 'Leave --timeout out for no limit.');
+
+export function register(program: Command): void {
+  program
+    .command('start')
+    .summary('run a command in the background, and wake the agent when it ends')
+    .description(
+      "Run a command in the background, with no shell. From an agent's shell, its session is woken at the end.",
+    )
+    .usage('[options] -- COMMAND...')
+    .argument('<command...>')
+    .passThroughOptions()
+    .option('--cwd <folder>', 'run it there')
+    .option('--timeout <duration>', 'stop it after, say, 2h (default: no limit)', parsedBy(TimeLimit))
+    .option('--grace <duration>', 'time between TERM and KILL at the timeout (default: 10s)', parsedBy(Duration))
+    .addOption(new Option('--notify <url>', 'post the completion there').env('LMAS_NOTIFY_URL'))
+    .addOption(
+      new Option('--adapter <name>', `whom to wake: ${ADAPTER_NAMES.join(', ')} (default: the calling agent)`).env(
+        'LMAS_ADAPTER',
+      ),
+    )
+    .addOption(new Option('--runs-dir <folder>', 'keep the run there').env('LMAS_RUNS_DIR'))
+    .option('--artifacts-dir <folder>', 'where the job puts its results, for the records')
+    .option('--metadata <key=value>', 'add a line to metadata.txt (repeatable)', collectMetadata)
+    // Scripts written for Let My Agent Sleep may pass it. There is one way to launch, and it needs no tmux.
+    .addOption(new Option('--launcher <name>').choices(['auto', 'tmux']).hideHelp())
+    .option('--json', 'print JSON')
+    .action(start);
+}
+
+async function start(command: string[], options: StartOptions): Promise<void> {
+  if (process.argv.at(-command.length - 1) !== '--') {
+    throw new LmasError('The command must follow "--".', 'Write it as `lmas start [options] -- COMMAND...`.');
+  }
+  const cwd = existingFolder(options.cwd ?? '.');
+  const target = findTarget(options.adapter || undefined, process.env, process.cwd());
+  const request: RunRequest = {
+    ...target,
+    project: findProject(target?.handoff.directory ?? cwd),
+    storedIn: options.runsDir ? runShelfAt(resolve(cwd, options.runsDir)) : runShelf(findProject(cwd)),
+    command,
+    cwd,
+    env: process.env,
+    timeoutMs: options.timeout,
+    graceMs: options.grace,
+    artifactsDir: options.artifactsDir,
+    metadata: options.metadata,
+    notifyUrl: options.notify,
+  };
+  const twin = await findTwin(request);
+  const record = twin ? twinRecord(twin) : handoffRecord(await startRun(request));
+  report(options, record.fields, () => formatRecord(record));
+}
+
+function collectMetadata(pair: string, earlier: [string, string][] = []): [string, string][] {
+  const equals = pair.indexOf('=');
+  if (equals < 1) throw new InvalidArgumentError('Write it as KEY=VALUE.');
+  return [...earlier, [pair.slice(0, equals), pair.slice(equals + 1)]];
+}

@@ -1,0 +1,21 @@
+import type { Command } from 'commander';
+import { runChart } from '../../machines/run/chart.ts';
+import { EventLog } from '../../runtime/log/event-log.ts';
+import { Presence } from '../../runtime/process/presence.ts';
+import { watchRun } from '../../runtime/runs/wait.ts';
+import { watcherWaker } from '../adapters.ts';
+
+/** The shim of a job that is running now will call `watch DIR` on whatever lmas is installed when it ends. */
+export function register(program: Command): void {
+  program.command('watch <dir>', { hidden: true }).action(async (dir: string) => {
+    const log = new EventLog(runChart, dir);
+    const { handoff } = log.state.created;
+    const waker = handoff && (await watcherWaker(handoff));
+    const presence = new Presence();
+    try {
+      await watchRun(log, { presence, picksUp: true, wakerFor: () => waker });
+    } finally {
+      presence.withdraw();
+    }
+  });
+}

@@ -1,0 +1,45 @@
+import type { RunRow } from '../../runtime/runs/list.ts';
+import { elapsedMs } from '../../runtime/runs/view.ts';
+import { formatDuration } from '../../runtime/time.ts';
+import { cell, table } from './table.ts';
+
+const COLUMNS = ['run_id', 'status', 'exit_code', 'elapsed_seconds', 'command', 'run_dir'] as const;
+
+export type ListedRun = Record<(typeof COLUMNS)[number], string | number | null>;
+
+export function listedRun(row: RunRow): ListedRun {
+  const elapsed = elapsedOf(row);
+  return {
+    run_id: row.id,
+    status: row.status,
+    exit_code: row.exitCode ?? null,
+    elapsed_seconds: elapsed === undefined ? null : Math.floor(elapsed / 1000),
+    command: row.command,
+    run_dir: row.dir,
+  };
+}
+
+export function tabSeparatedRuns(runs: ListedRun[]): string {
+  const lines = runs.map((run) => COLUMNS.map((column) => cell(String(run[column] ?? ''))).join('\t'));
+  return [COLUMNS.join('\t'), ...lines].join('\n');
+}
+
+export function runTable(rows: RunRow[], width: number): string {
+  if (rows.length === 0) return 'No runs yet. Start one with `lmas start -- COMMAND`.';
+  const cells = rows.map((row) => {
+    const elapsed = elapsedOf(row);
+    const time = elapsed === undefined ? '' : formatDuration(elapsed);
+    return [row.id, row.status, String(row.exitCode ?? ''), time, casualCommand(row.command)];
+  });
+  return table([['RUN', 'STATUS', 'EXIT', 'TIME', 'COMMAND'], ...cells], width);
+}
+
+/** A quoted command as a person would have typed it, for places where it is only read. */
+export function casualCommand(quoted: string): string {
+  const script = /^'[^']*\b(?:ba|z|da|k)?sh' '-l?c' '(.*?)'?$/s.exec(quoted)?.[1];
+  return script?.replaceAll(String.raw`'\''`, "'") ?? quoted.replace(/(?<=^| )'([\w@%+=:,./-]+)'(?= |$)/g, '$1');
+}
+
+function elapsedOf({ startedAt, endedAt }: RunRow): number | undefined {
+  return startedAt === undefined ? undefined : elapsedMs({ startedAt, endedAt });
+}

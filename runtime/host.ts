@@ -1,0 +1,35 @@
+import type { Handoff } from '../machines/handoff/events.ts';
+import type { Receipt } from '../machines/handoff/owed.ts';
+import type { Presence } from './process/presence.ts';
+
+export type Wake = {
+  runId: string;
+  handoff: Handoff;
+  /** The prompt. */
+  text: string;
+  /** One line, for a host that shows a person something other than the prompt. */
+  summary: string;
+  /** An earlier try died before it recorded its result, so it may have arrived. */
+  inDoubt: boolean;
+  /** Keeping the session asleep paused something in the host. */
+  suspended: boolean;
+  /** What was saved with the handoff and kept out of the log, such as a server's password. */
+  secret: string | undefined;
+};
+
+/** The way into one kind of session. An exception counts as `undelivered`. */
+export type Waker = {
+  /** Never starts a second turn for a wake that has had one. */
+  send(wake: Wake): Promise<Receipt>;
+  /** Follows up a `stored` receipt. A waker that never gives one needs none. */
+  check?(wake: Wake): Promise<Receipt>;
+};
+
+/** A process that can deliver wakes. */
+export type Courier = {
+  presence: Presence;
+  /** Whether it takes over what another process left. A one-shot host, which may exit at any moment, does not. */
+  picksUp: boolean;
+  /** Undefined leaves the wake to someone else. */
+  wakerFor(handoff: Handoff): Waker | undefined;
+};

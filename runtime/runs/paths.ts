@@ -1,0 +1,25 @@
+const FILES = {
+  stdout: 'stdout.log',
+  stderr: 'stderr.log',
+  progress: 'progress.txt',
+  metadata: 'metadata.txt',
+  handoff: 'handoff.txt',
+  completionEvent: 'completion_event.txt',
+  resumePrompt: 'resume_prompt.txt',
+  watcherLog: 'watcher.log',
+  adapterLog: 'adapter.log',
+  notifyLog: 'notify.log',
+  wakeSecret: 'wake_secret.txt',
+  jobStatus: 'job/status',
+  signalled: 'job/signalled',
+  supervisorFifo: 'job/supervisor',
+  processesFifo: 'job/processes',
+  watcherFifo: 'job/watcher',
+};
+
+export type RunPaths = Record<keyof typeof FILES, string>;
+
+/** The files in a run's folder. */
+export function runPaths(dir: string): RunPaths {
+  return Object.fromEntries(Object.entries(FILES).map(([name, file]) => [name, `${dir}/${file}`])) as RunPaths;
+}

@@ -1,0 +1,25 @@
+import { isDeepStrictEqual } from 'node:util';
+import { keepsAsleep } from '../../machines/handoff/view.ts';
+import { existingFolder, type Project } from '../log/project.ts';
+import { settleRun } from './settle.ts';
+import { type RunLog, runShelf } from './shelf.ts';
+import type { RunRequest } from './start.ts';
+
+/** The runs whose wake this session has yet to get. Reads and never writes. */
+export function openHandoffs(project: Project, session: string): RunLog[] {
+  return runShelf(project)
+    .unfinished()
+    .filter(({ inert, state }) => !inert && state.created.handoff?.session === session)
+    .filter(({ state }) => state.handoff && keepsAsleep(state.handoff));
+}
+
+/** The same session's live run of the same command, which an agent forgets when its conversation is compacted. */
+export async function findTwin({ project, handoff, command, cwd }: RunRequest): Promise<RunLog | undefined> {
+  for (const log of handoff ? openHandoffs(project, handoff.session) : []) {
+    const { created } = log.state;
+    if (created.cwd !== existingFolder(cwd) || !isDeepStrictEqual(created.command, command)) continue;
+    await settleRun(log);
+    if (log.state.run.status !== 'done') return log;
+  }
+  return undefined;
+}

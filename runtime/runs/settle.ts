@@ -1,0 +1,104 @@
+import { closeSync, existsSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { Effect } from '../../machines/chart.ts';
+import type { WakeAction } from '../../machines/handoff/owed.ts';
+import type { RunLogEvent, RunState } from '../../machines/run/chart.ts';
+import { type JobAction, needsClock, owedJob, stopped } from '../../machines/run/owed.ts';
+import type { Courier } from '../host.ts';
+import { reconcile } from '../log/reconcile.ts';
+import { hold, isHeld } from '../process/fifo.ts';
+import { startSelf } from '../process/self.ts';
+import { forgetWebhook, postWebhook, savedWebhook } from '../webhook.ts';
+import { isWakeUnattended, owedDelivery, performDelivery } from './deliver.ts';
+import { killJob, terminateJob } from './job-processes.ts';
+import { sightJob } from './local-job.ts';
+import { runPaths } from './paths.ts';
+import { resumePrompt } from './prompts.ts';
+import { isPublished, publishRun } from './publish.ts';
+import { type RunLog, runShelfAt } from './shelf.ts';
+
+type Action = JobAction | WakeAction | { do: 'publish' } | { do: 'notify' };
+
+export type SettleOptions = {
+  courier?: Courier;
+  /** The watcher does the slow work itself. Any other process starts one for it. */
+  isWatcher?: boolean;
+  /** What the caller wants done besides, if the state allows it. */
+  wanted?(state: RunState): Effect<RunLogEvent, JobAction>[];
+};
+
+/** Brings a run's log up to date with its job, and does what is owed. Any process may call it at any time. */
+export async function settleRun(
+  log: RunLog,
+  { courier, isWatcher = false, wanted }: SettleOptions = {},
+): Promise<void> {
+  if (!log.refresh().isReadable || log.inert) return;
+  // Read now: once the notice is claimed, any process may delete it.
+  const webhook = isWatcher ? savedWebhook(log.dir) : undefined;
+
+  await reconcile(log, {
+    owed: (state): Effect<RunLogEvent, Action>[] => [
+      ...(state.run.status === 'done' ? [] : owedJob(state, sightJob(log.dir), Date.now())),
+      ...(wanted?.(state) ?? []),
+      ...(isPublished(log) ? [] : [{ do: 'publish' } as const]),
+      ...(courier ? owedDelivery(state, courier) : []),
+      ...(isWatcher && isNoticeDue(state) ? [{ do: 'notify', intent: { type: 'notice.sending' } } as const] : []),
+    ],
+    perform: async (action: Action): Promise<RunLogEvent | undefined> => {
+      const { jobId, stop } = log.state.run.context;
+      switch (action.do) {
+        case 'terminate':
+          return void terminateJob(log.dir, Number(jobId));
+        case 'kill': {
+          const survivors = await killJob(log.dir, Number(jobId));
+          // What still holds the job's FIFO and shows no other sign cannot be found, and must not be waited for.
+          return (
+            stop && { type: 'run.ended', ...stopped(stop, Date.now()), ...(survivors.length > 0 && { survivors }) }
+          );
+        }
+        case 'publish':
+          return void publishRun(log);
+        case 'wake':
+        case 'confirm':
+          return courier && performDelivery(log, courier, action);
+        case 'notify':
+          return void (webhook && (await postWebhook(log.dir, webhook, resumePrompt(log))));
+      }
+    },
+  });
+
+  if (log.inert) return;
+  tidyUp(log);
+  if (!isWatcher && needsWatcher(log.state, courier)) ensureWatcher(log.dir);
+}
+
+/** The files whose change can make something owed. */
+export function pathsToFollow(log: RunLog): string[] {
+  return [log.file, runPaths(log.dir).jobStatus];
+}
+
+function isNoticeDue({ run, isNoticeOwed }: RunState): boolean {
+  return isNoticeOwed && run.status === 'done';
+}
+
+function needsWatcher(state: RunState, courier: Courier | undefined): boolean {
+  return needsClock(state) || isNoticeDue(state) || (courier === undefined && isWakeUnattended(state));
+}
+
+function ensureWatcher(dir: string): void {
+  const { watcherFifo, watcherLog } = runPaths(dir);
+  if (!existsSync(watcherFifo) || isHeld(watcherFifo)) return;
+  const held = hold(watcherFifo);
+  try {
+    startSelf(['watch', dir], watcherLog, held);
+  } finally {
+    closeSync(held);
+  }
+}
+
+function tidyUp(log: RunLog): void {
+  const { state } = log;
+  if (state.created.notify && !state.isNoticeOwed) forgetWebhook(log.dir);
+  if (state.handoff?.status === 'done') rmSync(runPaths(log.dir).wakeSecret, { force: true });
+  if (log.chart.isFinished(state)) runShelfAt(dirname(log.dir)).markFinished(log.id);
+}

@@ -1,0 +1,89 @@
+import { closeSync } from 'node:fs';
+import type { Handoff } from '../../machines/handoff/events.ts';
+import { explain, LmasError } from '../errors.ts';
+import { writePrivate } from '../files.ts';
+import { crashPoint } from '../log/crash-point.ts';
+import { newLogId } from '../log/ids.ts';
+import { existingFolder, type Project } from '../log/project.ts';
+import { checkWebhook, saveWebhook } from '../webhook.ts';
+import { type Launch, launchJob, prepareJob } from './local-job.ts';
+import { runPaths } from './paths.ts';
+import { settleRun } from './settle.ts';
+import { type RunLog, type RunShelf, runShelf } from './shelf.ts';
+
+export const DEFAULT_GRACE_MS = 10_000;
+/** Linux takes no longer argument. */
+const LONGEST_ARGUMENT_BYTES = 131_071;
+
+export type RunRequest = Launch & {
+  /** The project that must be able to find the run. */
+  project: Project;
+  /** Where the run is stored, if not with the project's own. */
+  storedIn?: RunShelf;
+  /** Choose one, and record it first, to start a command at most once: a run that exists is returned as it is. */
+  id?: string;
+  timeoutMs?: number;
+  graceMs?: number;
+  artifactsDir?: string;
+  metadata?: [string, string][];
+  notifyUrl?: string;
+  handoff?: Handoff;
+  /** Given to the waker, and kept out of the log. */
+  wakeSecret?: string;
+};
+
+export async function startRun(request: RunRequest): Promise<RunLog> {
+  const { project, command, env, timeoutMs, handoff, wakeSecret, id = newLogId('lmas') } = request;
+  const shelf = request.storedIn ?? runShelf(project);
+  if (request.id !== undefined) {
+    const existing = shelf.open(id);
+    if (existing.isReadable || existing.inert) return existing;
+    // With no first record, nothing was launched.
+    shelf.remove(id);
+  }
+  const cwd = existingFolder(request.cwd);
+  const notifyUrl = request.notifyUrl && checkWebhook(request.notifyUrl);
+  checkCommand(command);
+
+  let supervisor = -1;
+  try {
+    const log = shelf.create(id, (dir) => {
+      supervisor = prepareJob(dir);
+      if (notifyUrl) saveWebhook(dir, notifyUrl);
+      if (wakeSecret) writePrivate(runPaths(dir).wakeSecret, wakeSecret, { durable: true });
+      if (handoff) runShelf(project).point(id, dir);
+      return {
+        type: 'run.created',
+        command: [...command],
+        cwd,
+        artifactsDir: request.artifactsDir,
+        metadata: request.metadata ?? [],
+        deadline: timeoutMs === undefined ? undefined : Date.now() + timeoutMs,
+        graceMs: request.graceMs ?? DEFAULT_GRACE_MS,
+        notify: Boolean(notifyUrl),
+        handoff,
+      };
+    });
+    crashPoint('before:launch');
+    const jobId = await launchJob(log.dir, { command, cwd, env }, supervisor).catch((error: unknown) => {
+      shelf.remove(id);
+      runShelf(project).remove(id);
+      throw new LmasError(`Cannot launch the command in ${cwd}: ${explain(error)}.`, 'Nothing was started.');
+    });
+    crashPoint('after:launch');
+    log.offer({ type: 'run.started', jobId });
+    await settleRun(log);
+    return log;
+  } finally {
+    if (supervisor !== -1) closeSync(supervisor);
+  }
+}
+
+function checkCommand(command: readonly string[]): void {
+  if (command.some((word) => Buffer.byteLength(word) > LONGEST_ARGUMENT_BYTES)) {
+    throw new LmasError('The command has an argument of over 128 kB.', 'Put it in a script file, and run that.');
+  }
+  if (command.some((word) => word.includes('\0'))) {
+    throw new LmasError('The command holds a NUL character, which no program can be given.', 'Remove it.');
+  }
+}

@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { RunState } from '../../machines/run/chart.ts';
+import { needsClock, terminate } from '../../machines/run/owed.ts';
+import { LmasError } from '../errors.ts';
+import type { Courier } from '../host.ts';
+import { followUntil } from '../log/follow.ts';
+import { pathsToFollow, type SettleOptions, settleRun } from './settle.ts';
+import type { RunLog } from './shelf.ts';
+import { DEFAULT_GRACE_MS } from './start.ts';
+
+/** A dying process tree sends no file event. */
+const STOPPING_POLL_MS = 50;
+
+/** Returns once the run has ended. */
+export function awaitRun(log: RunLog): Promise<void> {
+  return settleUntil(log, hasEnded);
+}
+
+/** Ends the job's whole process tree, and returns when the run has ended: perhaps by itself, with its own result. */
+export function cancelRun(
+  log: RunLog,
+  { reason = 'it was cancelled', graceMs = DEFAULT_GRACE_MS } = {},
+): Promise<void> {
+  return settleUntil(log, hasEnded, {
+    wanted: ({ run }) =>
+      run.value === 'running' || run.value === 'orphaned'
+        ? [terminate({ outcome: 'cancelled', reason, killAt: Date.now() + graceMs })]
+        : [],
+  });
+}
+
+/** Gives up a wake that has not been delivered. The job is left alone. */
+export async function releaseHandoff(log: RunLog, reason: string): Promise<boolean> {
+  const wasOpen = log.offer({ type: 'handoff.released', reason });
+  await settleRun(log);
+  return wasOpen;
+}
+
+/** The watcher's whole life: it stays only while the run needs a clock, or a wake that it sent awaits its turn. */
+export function watchRun(log: RunLog, courier: Courier): Promise<void> {
+  const isDone = (state: RunState): boolean => {
+    const claim = state.handoff?.value === 'sending' ? state.handoff.context.claims.at(-1) : undefined;
+    return !needsClock(state) && claim !== courier.presence.token;
+  };
+  return settleUntil(log, isDone, { courier, isWatcher: true });
+}
+
+function hasEnded({ run }: RunState): boolean {
+  return run.status === 'done';
+}
+
+async function settleUntil(log: RunLog, isDone: (state: RunState) => boolean, options?: SettleOptions): Promise<void> {
+  const look = async (): Promise<true | undefined> => {
+    for (; ; await sleep(STOPPING_POLL_MS)) {
+      if (!log.exists) throw new LmasError(`The run in ${log.dir} was deleted.`, 'Its job may still be running.');
+      await settleRun(log, options);
+      if (isDone(log.state)) return true;
+      log.assertOurs();
+      if (log.state.run.value !== 'stopping') return undefined;
+    }
+  };
+  if (!(await look())) await followUntil(pathsToFollow(log), look);
+}
