@@ -1,6 +1,7 @@
 import type { Handoff } from '../machines/handoff/events.ts';
 import { LmasError } from '../runtime/errors.ts';
 import type { Waker } from '../runtime/host.ts';
+import { openCodeAdapter } from './opencode/adapter.ts';
 
 export type Target = { handoff: Handoff; wakeSecret?: string };
 
@@ -14,7 +15,7 @@ export type Adapter = {
   waker(): Promise<Waker>;
 };
 
-const ADAPTERS: Record<string, Adapter> = {};
+const ADAPTERS: Record<string, Adapter> = { opencode: openCodeAdapter };
 
 export const ADAPTER_NAMES: string[] = ['noop', ...Object.keys(ADAPTERS)];
 

@@ -10,6 +10,8 @@ export const RunCreated = z.object({
   deadline: z.number().optional(),
   /** How long the job has between TERM and KILL when the deadline passes. */
   graceMs: z.number(),
+  /** Sent in place of TERM, for a program that shuts down cleanly only when interrupted. */
+  stopSignal: z.literal('SIGINT').optional(),
   notify: z.boolean(),
   handoff: Handoff.optional(),
 });

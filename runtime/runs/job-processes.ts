@@ -31,14 +31,14 @@ export function jobProcesses(dir: string, shim: number): ProcessEntry[] {
 }
 
 /** Tells the shim that the job is being stopped, then asks every process to end. */
-export function terminateJob(dir: string, shim: number): void {
+export function terminateJob(dir: string, shim: number, signal: NodeJS.Signals = 'SIGTERM'): void {
   const paths = runPaths(dir);
   const processes = jobProcesses(dir, shim);
   const pids = processes.map(({ pid }) => pid);
   // Its exit is recorded, so it ended by itself, and what it left running is not ours to stop.
   if (readText(paths.jobStatus)?.includes('\nexit ')) return;
   if (isHeld(paths.supervisorFifo)) signalAll([shim], 'SIGUSR1');
-  signalAll(pids, 'SIGTERM');
+  signalAll(pids, signal);
   signalAll(pids, 'SIGCONT');
   // A child that outlives its parent may show no other sign of being the job's.
   writePrivate(paths.signalled, processes.map(identity).join('\n'));

@@ -48,7 +48,7 @@ export async function settleRun(
       const { jobId, stop } = log.state.run.context;
       switch (action.do) {
         case 'terminate':
-          return void terminateJob(log.dir, Number(jobId));
+          return void terminateJob(log.dir, Number(jobId), log.state.created.stopSignal);
         case 'kill': {
           const survivors = await killJob(log.dir, Number(jobId));
           // What still holds the job's FIFO and shows no other sign cannot be found, and must not be waited for.

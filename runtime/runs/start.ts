@@ -24,6 +24,7 @@ export type RunRequest = Launch & {
   id?: string;
   timeoutMs?: number;
   graceMs?: number;
+  stopSignal?: 'SIGINT';
   artifactsDir?: string;
   metadata?: [string, string][];
   notifyUrl?: string;
@@ -60,6 +61,7 @@ export async function startRun(request: RunRequest): Promise<RunLog> {
         metadata: request.metadata ?? [],
         deadline: timeoutMs === undefined ? undefined : Date.now() + timeoutMs,
         graceMs: request.graceMs ?? DEFAULT_GRACE_MS,
+        stopSignal: request.stopSignal,
         notify: Boolean(notifyUrl),
         handoff,
       };

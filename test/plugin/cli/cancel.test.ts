@@ -1,0 +1,127 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { gitProject, lmas } from '../../support/cli.ts';
+import {
+  eventTypes,
+  HOLD,
+  isAlive,
+  parseRecord,
+  read,
+  record,
+  release,
+  startScript,
+  untilExists,
+  untilUnwatched,
+} from '../../support/runs.ts';
+
+/** A script that starts `child` in a session of its own, as `setsid` does, and writes its pid to the file `name`. */
+function escapee(name: string, child: string, { keepsEnv, keepsParent }) {
+  const options = `{ detached: true, stdio: 'ignore', env: ${keepsEnv ? 'process.env' : '{}'} }`;
+  return `const child = require('child_process').spawn('/bin/sh', ['-c', ${JSON.stringify(`${child}; echo $$ > ${name}.new; mv ${name}.new ${name}; ${HOLD}`)}], ${options});
+    ${keepsParent ? '' : 'child.unref();'}`;
+}
+
+test('a job gets its time to save a checkpoint, and is cancelled whatever it exits with', async () => {
+  const project = gitProject();
+  const { id, dir } = await startScript(project, `trap 'sleep 2; touch checkpoint; exit 0' TERM; touch ready; ${HOLD}`);
+  await untilExists(project, 'ready');
+
+  expect(await record(project, ['cancel', '--reason', 'wrong\nconfig', id])).toEqual({
+    header: 'LMAS_CANCEL v1',
+    run_id: id,
+    status: 'CANCELLED',
+    exit_code: '130',
+    run_dir: dir,
+    completion_event: `${dir}/completion_event.txt`,
+    resume_prompt: `${dir}/resume_prompt.txt`,
+  });
+  expect(existsSync(join(project, 'checkpoint'))).toBe(true);
+  expect(read(dir, 'metadata.txt')).toContain('\ncancel_reason=wrong config\n');
+  expect(await record(project, ['cancel', id])).toMatchObject({
+    status: 'ALREADY_COMPLETED',
+    existing_status: 'CANCELLED',
+  });
+});
+
+test('cancel ends daemons and children in other sessions, with KILL if they ignore TERM', async () => {
+  const project = gitProject();
+  writeFileSync(join(project, 'daemon.cjs'), escapee('daemon', ':', { keepsEnv: true, keepsParent: false }));
+  writeFileSync(
+    join(project, 'stubborn.cjs'),
+    escapee('stubborn', 'trap "" TERM', { keepsEnv: false, keepsParent: true }),
+  );
+  const { id } = await startScript(project, 'node daemon.cjs; node stubborn.cjs');
+  const bystander = await startScript(project, HOLD);
+  await untilExists(project, 'daemon');
+  await untilExists(project, 'stubborn');
+  const pids = ['daemon', 'stubborn'].map((name) => Number(read(project, name)));
+  expect(pids.map(isAlive)).toEqual([true, true]);
+
+  expect(await record(project, ['cancel', '--grace', '300ms', id])).toMatchObject({ status: 'CANCELLED' });
+  expect(pids.map(isAlive)).toEqual([false, false]);
+  expect(await record(project, ['status', bystander.id])).toMatchObject({ status: 'RUNNING' });
+});
+
+test('a job that ends before the signal keeps its own result, though the cancel is on record', async () => {
+  const project = gitProject();
+  const { id, dir } = await startScript(project, `${HOLD}; exit 5`);
+  await lmas(project, ['cancel', '--grace', '1h', id], { env: { LMAS_CRASH_AT: 'before:terminate' } });
+  release(project);
+
+  expect(await record(project, ['await', id])).toMatchObject({ status: 'FAILED', exit_code: '5' });
+  expect(eventTypes(dir)).toEqual(['run.created', 'run.started', 'run.stopping', 'run.ended']);
+});
+
+test('two cancels at once send one TERM and record one end', async () => {
+  const project = gitProject();
+  const { id, dir } = await startScript(project, `trap 'echo TERM >> signals' TERM; touch ready; ${HOLD}`);
+  await untilExists(project, 'ready');
+  await Promise.all([1, 2].map(() => record(project, ['cancel', '--grace', '1500ms', id])));
+
+  expect(read(project, 'signals')).toBe('TERM\n');
+  expect(eventTypes(dir)).toEqual(['run.created', 'run.started', 'run.stopping', 'run.ended']);
+});
+
+test('a time limit ends the job with nobody looking', async () => {
+  const project = gitProject();
+  const { dir } = await startScript(project, HOLD, ['--timeout', '200ms']);
+  await untilUnwatched(dir);
+  expect(parseRecord(read(dir, 'completion_event.txt'))).toMatchObject({ status: 'TIMEOUT', exit_code: '124' });
+});
+
+test('a job that beats its time limit leaves no watcher behind', async () => {
+  const project = gitProject();
+  const { dir } = await startScript(project, HOLD, ['--timeout', '40d']);
+  release(project);
+  await untilUnwatched(dir);
+  expect(parseRecord(read(dir, 'completion_event.txt'))).toMatchObject({ status: 'SUCCEEDED' });
+});
+
+test('a job outlives its killed supervisor, and is LOST once it ends', async () => {
+  const project = gitProject();
+  const { id, dir, shim } = await startScript(project, `touch ready; ${HOLD}; touch finished`);
+  await untilExists(project, 'ready');
+  process.kill(shim, 'SIGKILL');
+  await expect.poll(() => isAlive(shim)).toBe(false);
+
+  expect(await record(project, ['status', id])).toMatchObject({
+    status: 'RUNNING',
+    meaning: expect.stringContaining('supervisor is gone'),
+  });
+  release(project);
+  await untilExists(dir, 'completion_event.txt');
+  expect(existsSync(join(project, 'finished'))).toBe(true);
+  expect(await record(project, ['cancel', id])).toMatchObject({ status: 'LOST' });
+  expect(await record(project, ['await', id])).toMatchObject({ status: 'LOST', exit_code: '' });
+});
+
+test('an orphan with an empty environment can still be cancelled', async () => {
+  const project = gitProject();
+  const { id, shim } = await startScript(project, `exec env -i /bin/sh -c 'echo $$ > pid; touch ready; ${HOLD}'`);
+  await untilExists(project, 'ready');
+  process.kill(shim, 'SIGKILL');
+
+  expect(await record(project, ['cancel', id])).toMatchObject({ status: 'CANCELLED' });
+  expect(isAlive(Number(read(project, 'pid')))).toBe(false);
+});

@@ -1,0 +1,74 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { expect, onTestFinished } from 'vitest';
+import { listProcesses } from '../../runtime/process/table.ts';
+import { lmas } from './cli.ts';
+
+/** A shell loop that ends when `release` is called on its working folder. */
+export const HOLD = 'while [ ! -e released ]; do sleep 0.05; done';
+
+export function release(dir: string) {
+  writeFileSync(join(dir, 'released'), '');
+}
+
+/** The fields of a `LMAS_* v1` record, and its first line as `header`. */
+export function parseRecord(record: string): Record<string, string> {
+  const [header, ...lines] = record.replace(/\n$/, '').split('\n');
+  const fields = lines.map((line) => /^(\w+): (.*)$/.exec(line)).filter((field) => field !== null);
+  return { header, ...Object.fromEntries(fields.map(([, key, value]) => [key, value])) };
+}
+
+export async function record(cwd: string, args: string[], options = {}) {
+  const { stdout, stderr, exitCode } = await lmas(cwd, args, { stripFinalNewline: false, ...options });
+  expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: '' });
+  return parseRecord(stdout);
+}
+
+/** Starts a shell script with the real CLI. */
+export async function startScript(cwd: string, script: string, flags: string[] = [], options = {}) {
+  const handoff = await record(cwd, ['start', ...flags, '--', 'sh', '-c', script], options);
+  return { id: handoff.run_id, dir: join(handoff.stdout, '..'), shim: Number(handoff.pid_or_job_id), handoff };
+}
+
+export function read(...path: string[]) {
+  return readFileSync(join(...path), 'utf8');
+}
+
+export function untilExists(...path: string[]) {
+  return expect.poll(() => existsSync(join(...path)), { message: `${join(...path)} exists` }).toBe(true);
+}
+
+export function eventsOf(dir: string) {
+  const records = read(dir, 'events.jsonl')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  return records.filter((entry, index) => records.findIndex(({ seq }) => seq === entry.seq) === index);
+}
+
+export function eventTypes(dir: string) {
+  return eventsOf(dir).map(({ type }) => type);
+}
+
+export function isAlive(pid: number) {
+  return listProcesses().some((entry) => entry.pid === pid);
+}
+
+/** Resolves once the run's shim and watchers have all exited. */
+export function untilUnwatched(dir: string) {
+  return expect.poll(() => listProcesses().filter((entry) => entry.command().includes(dir)).length).toBe(0);
+}
+
+/** A webhook on loopback that lasts for the current test. */
+export async function webhook(status = 200) {
+  const posts = [];
+  const server = createServer(async (request, response) => {
+    posts.push({ url: request.url, headers: request.headers, body: await text(request) });
+    response.writeHead(status).end();
+  });
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', () => resolve(undefined)));
+  onTestFinished(() => void server.close());
+  return { url: `http://127.0.0.1:${server.address().port}`, posts };
+}
