@@ -1,10 +1,18 @@
 import * as z from 'zod';
 import { Handoff } from '../handoff/events.ts';
 
+/** Where a command runs. `sbatch` holds one option in each string, such as `--gres=gpu:2`. */
+export const Placement = z.object({
+  on: z.enum(['local', 'slurm']).optional(),
+  sbatch: z.array(z.string()).optional(),
+});
+export type Placement = z.infer<typeof Placement>;
+
 export const RunCreated = z.object({
   type: z.literal('run.created'),
   command: z.array(z.string()).min(1),
   cwd: z.string(),
+  ...Placement.shape,
   artifactsDir: z.string().optional(),
   metadata: z.array(z.tuple([z.string(), z.string()])),
   deadline: z.number().optional(),

@@ -1,5 +1,6 @@
 import { closeSync } from 'node:fs';
 import type { Handoff } from '../../machines/handoff/events.ts';
+import type { Placement } from '../../machines/run/events.ts';
 import { explain, LmasError } from '../errors.ts';
 import { writePrivate } from '../files.ts';
 import { crashPoint } from '../log/crash-point.ts';
@@ -15,23 +16,24 @@ export const DEFAULT_GRACE_MS = 10_000;
 /** Linux takes no longer argument. */
 const LONGEST_ARGUMENT_BYTES = 131_071;
 
-export type RunRequest = Launch & {
-  /** The project that must be able to find the run. */
-  project: Project;
-  /** Where the run is stored, if not with the project's own. */
-  storedIn?: RunShelf;
-  /** Choose one, and record it first, to start a command at most once: a run that exists is returned as it is. */
-  id?: string;
-  timeoutMs?: number;
-  graceMs?: number;
-  stopSignal?: 'SIGINT';
-  artifactsDir?: string;
-  metadata?: [string, string][];
-  notifyUrl?: string;
-  handoff?: Handoff;
-  /** Given to the waker, and kept out of the log. */
-  wakeSecret?: string;
-};
+export type RunRequest = Launch &
+  Placement & {
+    /** The project that must be able to find the run. */
+    project: Project;
+    /** Where the run is stored, if not with the project's own. */
+    storedIn?: RunShelf;
+    /** Choose one, and record it first, to start a command at most once: a run that exists is returned as it is. */
+    id?: string;
+    timeoutMs?: number;
+    graceMs?: number;
+    stopSignal?: 'SIGINT';
+    artifactsDir?: string;
+    metadata?: [string, string][];
+    notifyUrl?: string;
+    handoff?: Handoff;
+    /** Given to the waker, and kept out of the log. */
+    wakeSecret?: string;
+  };
 
 export async function startRun(request: RunRequest): Promise<RunLog> {
   const { project, command, env, timeoutMs, handoff, wakeSecret, id = newLogId('lmas') } = request;
@@ -45,6 +47,7 @@ export async function startRun(request: RunRequest): Promise<RunLog> {
   const cwd = existingFolder(request.cwd);
   const notifyUrl = request.notifyUrl && checkWebhook(request.notifyUrl);
   checkCommand(command);
+  if (request.on === 'slurm') throw new LmasError('This lmas cannot submit to Slurm yet.', 'Run it locally.');
 
   let supervisor = -1;
   try {
@@ -57,6 +60,8 @@ export async function startRun(request: RunRequest): Promise<RunLog> {
         type: 'run.created',
         command: [...command],
         cwd,
+        on: request.on,
+        sbatch: request.sbatch,
         artifactsDir: request.artifactsDir,
         metadata: request.metadata ?? [],
         deadline: timeoutMs === undefined ? undefined : Date.now() + timeoutMs,
