@@ -1,6 +1,17 @@
 import { type Edge, type GraphNode, isFinished, type NodeStatus } from './graph.ts';
 import type { Topology } from './topology.ts';
 
+/** The nodes in the order in which a loop takes them. */
+export function runOrder(topology: Topology): GraphNode[] {
+  const frontier = new Frontier(topology);
+  const order: GraphNode[] = [];
+  for (let node = frontier.next(); node; node = frontier.next()) {
+    order.push(node);
+    frontier.set(node.id, 'DONE');
+  }
+  return order;
+}
+
 /** Which node may start, kept up to date as statuses change. A change costs only the edges of that node. */
 export class Frontier {
   readonly #topology: Topology;

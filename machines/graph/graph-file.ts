@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Duration } from '../duration.ts';
 import { Edge, Gate, type Graph, type GraphNode } from './graph.ts';
-import { TypedModel } from './models.ts';
+import { TypedModel, TypedOverrides } from './models.ts';
 import { entriesOf, Flag, list, mapping, numeral, Text, word } from './typed.ts';
 
 const YEAR_MS = 365 * 86_400_000;
@@ -9,7 +9,9 @@ const YEAR_MS = 365 * 86_400_000;
 /** Composed, because the same accented id can be saved as two different sequences. */
 export const NodeId = z.preprocess(
   (input) => Text.safeParse(input).data?.normalize() ?? input,
-  z.string().regex(/^[^\p{Cc}\u2028\u2029]{1,200}$/u, 'A node id is one line of 1 to 200 characters.'),
+  z
+    .string()
+    .refine((id) => /^[^\p{Cc}\u2028\u2029]{1,200}$/u.test(id), 'A node id is one line of 1 to 200 characters.'),
 );
 
 const count = numeral(z.int().min(0));
@@ -35,7 +37,7 @@ export const TypedNode = mapping({
   gate: TypedGate.prefault({}).describe('What must hold before the node counts as done.'),
 });
 
-const TypedEdge = mapping({
+export const TypedEdge = mapping({
   from: NodeId.describe('The node that runs first.'),
   to: NodeId.describe('The node that waits for it.'),
   type: word(Edge.shape.type.options)
@@ -45,17 +47,17 @@ const TypedEdge = mapping({
   fallback: Text.optional().describe('On a soft edge: what to do if "from" did not complete.'),
 });
 
-const Source = z.preprocess((input) => (entriesOf(input) ? input : { file: input }), mapping({ file: Text }));
+const Source = mapping({ file: Text }, (file) => ({ file }));
 
-const Goal = z.preprocess(
-  (input) => (typeof input === 'string' ? { description: input } : input),
-  mapping({
+const Goal = mapping(
+  {
     description: Text.default('').describe('What the whole graph is for. Every role is told it.'),
     sources: list(Source).describe('Files that the goal comes from, such as a plan.'),
-  }),
+  },
+  (description) => ({ description }),
 );
 
-export const TypedNodes = z.preprocess(
+const TypedNodes = z.preprocess(
   (input) => {
     const entries = entriesOf(input);
     return entries ? new Map(entries) : input;
@@ -63,10 +65,7 @@ export const TypedNodes = z.preprocess(
   z.map(NodeId, TypedNode).min(1, 'Add at least one node.'),
 );
 
-const model = TypedModel.optional();
-
-/** A graph as it is written. It does not check that edges join real nodes; links.ts does. */
-export const GraphFile = mapping({
+const TOP_LEVEL = {
   $schema: Text.optional().describe('Where an editor finds this schema.'),
   goal: Goal.prefault({}),
   graph: mapping({
@@ -74,15 +73,7 @@ export const GraphFile = mapping({
     nodes: TypedNodes.describe('The tasks, by id. Of those that are ready, the first in the file runs first.'),
     edges: list(TypedEdge).describe('Which node waits for which.'),
   }),
-  model_overrides: mapping({
-    executor: model,
-    review: model.describe('The model of both reviews, unless one has its own.'),
-    light_review: model,
-    deep_review: model,
-    root_cause: model,
-  })
-    .prefault({})
-    .describe('A model for each role.'),
+  model_overrides: TypedOverrides.prefault({}).describe('A model for each role.'),
   subagent_timeout_ms: numeral(z.int().min(1).max(YEAR_MS)).default(600_000).describe('How long one turn may take.'),
   max_retries: count.default(3).describe('Attempts after the first, before the root cause is sought.'),
   stall_repair_rounds: count.default(2).describe('How often a turn that ran out of time is nudged on.'),
@@ -90,7 +81,12 @@ export const GraphFile = mapping({
   deep_review: Flag.default(true).describe("Whether a reviewer scans each node's diff."),
   max_tokens: numeral(z.int().min(1)).optional().describe('The loop pauses once it has used this many tokens.'),
   max_cost_usd: numeral(z.number().positive()).optional().describe('The loop pauses once it has cost this much.'),
-});
+};
+
+export const TOP_LEVEL_KEYS: string[] = Object.keys(TOP_LEVEL);
+
+/** A graph as it is written. Whether its edges make sense is for rules.ts to say. */
+export const GraphFile = mapping(TOP_LEVEL);
 export type GraphFile = z.infer<typeof GraphFile>;
 
 export function toGraph({ goal, graph, ...file }: GraphFile): Graph {

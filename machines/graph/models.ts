@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import type * as z from 'zod';
 import type { Graph, GraphNode, Model, ModelOverrides } from './graph.ts';
 import { mapping, Text } from './typed.ts';
 
@@ -6,16 +6,21 @@ export const ROLES = ['executor', 'light_review', 'deep_review', 'root_cause'] a
 export type Role = (typeof ROLES)[number];
 
 /** `provider/model`, where the model may hold slashes of its own, or a mapping of the two. */
-export const TypedModel: z.ZodType<Model> = z.preprocess(
-  (input, context) => {
-    if (typeof input !== 'string') return input;
-    const [provider = '', ...rest] = input.split('/');
-    if (rest.length > 0) return { provider, model: rest.join('/') };
-    context.addIssue({ code: 'custom', message: 'Write it as provider/model, such as openai/gpt-5.' });
-    return z.NEVER;
+export const TypedModel: z.ZodType<Model> = mapping(
+  {
+    provider: Text.describe('A provider that OpenCode knows, such as openai.'),
+    model: Text.describe("The model's id at that provider."),
   },
-  mapping({ provider: Text, model: Text }),
+  (text) => /^(?<provider>[^/]+)\/(?<model>.+)$/.exec(text.trim())?.groups ?? text,
 );
+
+export const TypedOverrides: z.ZodType<ModelOverrides> = mapping({
+  executor: TypedModel.optional().describe('The model that does the work.'),
+  review: TypedModel.optional().describe('The model of both reviews, unless one has its own.'),
+  light_review: TypedModel.optional().describe('The model that answers checklists.'),
+  deep_review: TypedModel.optional().describe('The model that scans diffs.'),
+  root_cause: TypedModel.optional().describe('The model that diagnoses repeated failure.'),
+});
 
 export function modelName({ provider, model }: Model): string {
   return `${provider}/${model}`;

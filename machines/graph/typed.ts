@@ -3,18 +3,27 @@ import * as z from 'zod';
 // Values as people type them. The YAML reader hands every scalar over as text, so `1.10` and `007` keep their
 // spelling, and every mapping as a Map, so numeric keys keep their order.
 
-/** A mapping with exactly these keys. A key that is left empty counts as absent. */
-export function mapping<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
-  return z.preprocess((input) => {
-    const entries = entriesOf(input ?? {});
-    if (!entries) return input;
-    return Object.fromEntries(entries.filter(([key, value]) => !(Object.hasOwn(shape, key) && isEmpty(value))));
-  }, z.strictObject(shape));
+/** A mapping with exactly these keys, of which an empty one counts as absent. `expand` reads a form in one line. */
+export function mapping<Shape extends z.ZodRawShape>(
+  shape: Shape,
+  expand?: (text: string) => unknown,
+): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  return z.preprocess(
+    (input) => {
+      const entries = entriesOf(expand && typeof input === 'string' ? expand(input) : (input ?? {}));
+      if (!entries) return input;
+      return Object.fromEntries(entries.filter(([key, value]) => !(Object.hasOwn(shape, key) && isEmpty(value))));
+    },
+    z.strictObject(shape).meta({ type: expand ? ['object', 'string'] : 'object' }),
+  );
 }
 
-/** A list, or a single item in place of one. */
+/** A list, or a single item in place of one. Empty items are dropped last, so an error names the right index. */
 export function list<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
-  return z.preprocess((input) => (Array.isArray(input) ? input : [input]), z.array(item)).default([]);
+  return z
+    .preprocess((input) => [input].flat().map((each) => (isEmpty(each) ? null : each)), z.array(item.nullable()))
+    .transform((items) => items.filter((each) => each !== null))
+    .default([]);
 }
 
 export const Text = z.preprocess(
@@ -50,6 +59,6 @@ export function entriesOf(input: unknown): [string, unknown][] | undefined {
   return typeof input === 'object' && input !== null && !Array.isArray(input) ? Object.entries(input) : undefined;
 }
 
-export function isEmpty(value: unknown): boolean {
+function isEmpty(value: unknown): boolean {
   return value === null || value === undefined || (typeof value === 'string' && value.trim() === '');
 }

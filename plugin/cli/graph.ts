@@ -1,3 +1,72 @@
-import type { Command } from 'commander';
+import { styleText } from 'node:util';
+import { type Command, Option } from 'commander';
+import { graphJsonSchema } from '../../machines/graph/json-schema.ts';
+import type { Checked } from '../../runtime/graphs/check.ts';
+import { formatProblem, isError } from '../../runtime/graphs/problem.ts';
+import { readGraph, USUAL_FILES } from '../../runtime/graphs/read.ts';
+import { findProject } from '../../runtime/log/project.ts';
+import { oneLine } from '../../runtime/text.ts';
+import { type DrawOptions, drawGraph } from '../render/graph-ascii.ts';
+import { drawMermaid } from '../render/graph-mermaid.ts';
+import { counted } from '../render/graph-status.ts';
+import { report, terminalWidth } from './output.ts';
 
-export function register(_program: Command): void {}
+type Output = { json?: boolean };
+
+const FILE_HELP = `the graph (default: the first of ${USUAL_FILES.join(', ')})`;
+
+export function register(program: Command): void {
+  const graph = program.command('graph').description('Check, draw and generate task graphs');
+  graph
+    .command('validate')
+    .description('Report every problem in a graph')
+    .argument('[file]', FILE_HELP)
+    .option('--json', 'print the result as JSON')
+    .action(validate);
+  graph
+    .command('render')
+    .description("Draw a graph, with the statuses of the project's loop")
+    .argument('[file]', FILE_HELP)
+    .addOption(new Option('--ascii', 'for a terminal (the default)').conflicts('mermaid'))
+    .option('--mermaid', 'for a README or a pull request')
+    .option('--json', 'print the graph, with its defaults filled in, and the drawing as JSON')
+    .action(render);
+  graph
+    .command('schema')
+    .description('Print the JSON Schema of a graph file, for editors')
+    .action(() => console.log(JSON.stringify(graphJsonSchema(), null, 2)));
+}
+
+function validate(file: string | undefined, options: Output): void {
+  reportProblems(readGraph(findProject('.').root, file, process.cwd()), options);
+}
+
+function render(file: string | undefined, options: Output & { mermaid?: boolean }): void {
+  const read = readGraph(findProject('.').root, file, process.cwd());
+  const { name, graph } = read;
+  if (!graph) {
+    reportProblems(read, options);
+    return;
+  }
+  const drawing = options.mermaid ? drawMermaid(graph) : drawGraph(graph, forTerminal(options));
+  report(options, { file: name, graph, drawing }, () => drawing);
+}
+
+function forTerminal({ json }: Output): DrawOptions {
+  if (json || !process.stdout.isTTY) return {};
+  const dim = (text: string): string => (process.stdout.hasColors() ? styleText('dim', text) : text);
+  return { width: terminalWidth(), dim };
+}
+
+function reportProblems({ name, graph, problems }: Checked & { name: string }, options: Output): void {
+  if (!options.json) for (const problem of problems) console.error(formatProblem(name, problem));
+  const errors = problems.filter(isError).length;
+  const counts = graph
+    ? [counted(graph.nodes.length, 'node'), counted(graph.edges.length, 'edge')]
+    : [counted(errors, 'error')];
+  if (problems.length > errors) counts.push(counted(problems.length - errors, 'warning'));
+  report(options, { file: name, valid: graph !== undefined, problems }, () =>
+    oneLine(`${name} is ${graph ? 'valid' : 'not valid'}: ${counts.join(', ')}.`),
+  );
+  if (!graph) process.exitCode = 2;
+}

@@ -27,5 +27,5 @@ test('the models in use leave out one that is overridden everywhere', () => {
 
 test('only the first slash ends the provider', () => {
   expect(TypedModel.parse('openrouter/qwen/coder')).toEqual({ provider: 'openrouter', model: 'qwen/coder' });
-  expect(TypedModel.safeParse('coder').error.issues[0].message).toContain('provider/model');
+  expect(TypedModel.safeParse('coder').success).toBe(false);
 });

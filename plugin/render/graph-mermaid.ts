@@ -1,0 +1,30 @@
+import type { Graph, GraphNode, NodeStatus } from '../../machines/graph/graph.ts';
+import { clip } from '../../runtime/text.ts';
+import { STATUS_ICONS } from './graph-status.ts';
+import { cell } from './table.ts';
+
+/** A flowchart, without a code fence. Nodes are numbered, so that no id of the user's is read as syntax. */
+export function drawMermaid({ nodes, edges }: Graph, status?: (id: string) => NodeStatus): string {
+  const keys = new Map(nodes.map(({ id }, index) => [id, `n${index + 1}`]));
+  const label = ({ id, name }: GraphNode): string =>
+    `${status ? `${STATUS_ICONS[status(id)]} ` : ''}${literal(id)}${name === id ? '' : `<br>${literal(name)}`}`;
+  return [
+    'flowchart TD',
+    ...nodes.map((node) => `  ${keys.get(node.id)}["${label(node)}"]`),
+    ...edges.map(
+      ({ from, to, type, category }) =>
+        `  ${keys.get(from)} ${type === 'hard' ? '-->' : '-.->'}|${type}/${category}| ${keys.get(to)}`,
+    ),
+  ].join('\n');
+}
+
+/**
+ * Mermaid reads HTML, Markdown, maths and icons inside a quoted label, so all but plain text becomes an entity.
+ * It also takes any line that holds `direction TB` for a statement.
+ */
+function literal(text: string): string {
+  return cell(clip(text, 200)).replace(
+    /[^\p{L}\p{M}\p{N} ,/(-]|^[ -]|(?<=direction) /gu,
+    (character) => `#${character.codePointAt(0)};`,
+  );
+}

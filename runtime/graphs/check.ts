@@ -1,0 +1,44 @@
+import type { Graph } from '../../machines/graph/graph.ts';
+import { TOP_LEVEL_KEYS, toGraph } from '../../machines/graph/graph-file.ts';
+import { MAX_NODES } from './limits.ts';
+import { type Finding, isError, nearest, type Problem } from './problem.ts';
+import { checkRules } from './rules.ts';
+import { checkShape } from './shape.ts';
+import { YamlSource } from './yaml-source.ts';
+
+/** `graph` is there unless a problem is an error. */
+export type Checked = { graph?: Graph; problems: Problem[] };
+
+/** Every problem in a graph's text, in the order of the text. */
+export function checkGraph(text: string): Checked {
+  const source = new YamlSource(text);
+  const { graph, findings } = source.isReadable ? checkData(withoutAnchorHolders(source)) : { findings: [] };
+  const problems = [...source.problems, ...findings.map((finding) => source.locate(finding))];
+  problems.sort((a, b) => a.line - b.line || a.column - b.column);
+  return { graph: problems.some(isError) ? undefined : graph, problems };
+}
+
+function checkData(data: unknown): { graph?: Graph; findings: Finding[] } {
+  const nodes = child(child(data, 'graph'), 'nodes');
+  if (nodes instanceof Map && nodes.size > MAX_NODES) {
+    const [count, limit] = [nodes.size, MAX_NODES].map((number) => number.toLocaleString('en-US'));
+    const message = `The graph has ${count} nodes, over the limit of ${limit}. Split it into several graphs.`;
+    return { findings: [{ severity: 'error', path: ['graph', 'nodes'], message }] };
+  }
+  const { file, findings } = checkShape(data);
+  const broken = nodes instanceof Map ? checkRules(nodes, child(child(data, 'graph'), 'edges')) : [];
+  return { graph: file && toGraph(file), findings: [...findings, ...broken] };
+}
+
+/** Anchors need somewhere to be set: under `x-anything`, or under any key that is not a slip for one of ours. */
+function withoutAnchorHolders(source: YamlSource): unknown {
+  if (!(source.data instanceof Map)) return source.data;
+  const holders = source.keysHoldingAnchors();
+  const isHolder = (key: string): boolean =>
+    key.startsWith('x-') || (holders.has(key) && !nearest(key, TOP_LEVEL_KEYS));
+  return new Map([...source.data].filter(([key]) => !isHolder(key)));
+}
+
+function child(data: unknown, key: string): unknown {
+  return data instanceof Map ? data.get(key) : undefined;
+}

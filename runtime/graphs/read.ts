@@ -1,0 +1,62 @@
+import { isUtf8 } from 'node:buffer';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import type { Graph } from '../../machines/graph/graph.ts';
+import { LmasError } from '../errors.ts';
+import { ifPresent } from '../files.ts';
+import { type Checked, checkGraph } from './check.ts';
+import { MAX_BYTES } from './limits.ts';
+import { formatProblem, isError } from './problem.ts';
+
+export const USUAL_FILES = ['.todolist-loop/graph.yaml', 'graph.yaml', 'target.yaml'] as const;
+
+const MOST_ERRORS_QUOTED = 10;
+
+/** `path` is absolute, and `name` is the file as the user would type it. */
+type GraphText = { path: string; name: string; text: string };
+
+export type LoadedGraph = GraphText & { graph: Graph; warnings: string[] };
+
+/** The graph in `file`, or else in the first of the usual files. An invalid one is refused with its errors. */
+export function loadGraph(root: string, file?: string, cwd: string = root): LoadedGraph {
+  const { graph, problems, ...found } = readGraph(root, file, cwd);
+  if (graph) return { ...found, graph, warnings: problems.map((problem) => formatProblem(found.name, problem)) };
+  const errors = problems.filter(isError);
+  const lines = errors.slice(0, MOST_ERRORS_QUOTED).map((error) => `${formatProblem(found.name, error)}\n`);
+  throw new LmasError(
+    `${found.name} is not a valid graph.\n${lines.join('')}`,
+    errors.length > lines.length
+      ? `Run \`lmas graph validate\` on it to see all ${errors.length} errors.`
+      : 'Correct the file and try again.',
+  );
+}
+
+/** As `loadGraph`, but the problems in the file are returned. */
+export function readGraph(root: string, file?: string, cwd: string = root): GraphText & Checked {
+  const path = file ? resolve(cwd, file) : findGraph(root, cwd);
+  if (!path) {
+    throw new LmasError(
+      `There is no graph in ${root}: none of ${USUAL_FILES.join(', ')} exists.`,
+      'Name a graph file, write one, or generate one with `lmas graph build PLAN`.',
+    );
+  }
+  const name = file || relative(cwd, path);
+  const text = readInput(path, name);
+  return { path, name, text, ...checkGraph(text) };
+}
+
+/** The graph that a loop takes when none is named. */
+export function findGraph(root: string, cwd: string = root): string | undefined {
+  return [cwd, root].flatMap((folder) => USUAL_FILES.map((file) => join(folder, file))).find(existsSync);
+}
+
+/** A text file that the user named, without its byte order mark. */
+export function readInput(path: string, name: string): string {
+  const stats = ifPresent(() => statSync(path));
+  if (!stats) throw new LmasError(`There is no file ${name}.`, 'Check the name and the folder that you are in.');
+  if (!stats.isFile()) throw new LmasError(`${name} is not a regular file.`, 'Name a file.');
+  if (stats.size > MAX_BYTES) throw new LmasError(`${name} is over the limit of 5 MB.`, 'Split it into smaller files.');
+  const bytes = readFileSync(path);
+  if (!isUtf8(bytes) || bytes.includes(0)) throw new LmasError(`${name} is not UTF-8 text.`, 'Save it as UTF-8.');
+  return new TextDecoder().decode(bytes);
+}

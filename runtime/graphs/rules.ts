@@ -1,0 +1,85 @@
+import { type Cycle, findCycles, type Link } from '../../machines/graph/cycles.ts';
+import { NodeId, TypedEdge, TypedNode } from '../../machines/graph/graph-file.ts';
+import { type Finding, nearest, type Path, quoted } from './problem.ts';
+
+/** Each suggestion compares a name with every id, so without a bound they would make the check quadratic. */
+const MOST_SUGGESTIONS = 100;
+
+/**
+ * What a schema cannot say. It reads the data as typed, piece by piece, so that a mistyped value in one place does
+ * not hide a cycle in another.
+ */
+export function checkRules(nodes: Map<string, unknown>, edges: unknown): Finding[] {
+  const items = [edges].flat().map((edge, index) => ({ edge, path: ['graph', 'edges', index] }));
+  const links = items.map(({ edge, path }) => ({ from: endOf(edge, 'from'), to: endOf(edge, 'to'), path }));
+  const joined = links.filter(({ from, to }) => from && to && nodes.has(from) && nodes.has(to));
+  return [
+    ...[...nodes].flatMap(([id, node]) => checkGate(id, node)),
+    ...items.flatMap(({ edge, path }) => checkFallback(edge, path)),
+    ...checkEnds(nodes, links),
+    ...checkRepeats(joined),
+    ...findCycles(nodes.keys(), joined).map(describeCycle),
+  ];
+}
+
+type PlacedLink = Link & { path: Path };
+
+/** Empty if it is missing or mistyped, which the schema reports. */
+function endOf(edge: unknown, end: keyof Link): string {
+  return NodeId.safeParse(edge instanceof Map ? edge.get(end) : undefined).data ?? '';
+}
+
+function checkGate(id: string, typed: unknown): Finding[] {
+  const node = TypedNode.safeParse(typed).data;
+  if (!node) return [];
+  const { checklist, files_exist, command, on, sbatch } = node.gate;
+  const path = ['graph', 'nodes', id];
+  if (sbatch.length > 0 && on !== 'slurm') {
+    const message = `Node ${quoted(id)} has sbatch options, but its command would run here. Add "on: slurm".`;
+    return [{ severity: 'error', path: [...path, 'gate', 'sbatch'], inKey: true, message }];
+  }
+  if (node.skip || command || checklist.length + files_exist.length > 0) return [];
+  const message = `Node ${quoted(id)} has no gate, so nothing shows that its task was done. Add a gate with a command, files_exist or a checklist.`;
+  return [{ severity: 'warning', path, inKey: true, message }];
+}
+
+function checkFallback(typed: unknown, path: Path): Finding[] {
+  const edge = TypedEdge.safeParse(typed).data;
+  if (!edge?.fallback || edge.type === 'soft') return [];
+  const message = 'A hard edge never uses its fallback. Add "type: soft", or remove the fallback.';
+  return [{ severity: 'warning', path: [...path, 'fallback'], inKey: true, message }];
+}
+
+function checkEnds(nodes: Map<string, unknown>, links: PlacedLink[]): Finding[] {
+  const ids = [...nodes.keys()];
+  const guesses = new Map<string, string | undefined>();
+  return links.flatMap((link) =>
+    (['from', 'to'] as const).flatMap((end): Finding[] => {
+      const id = link[end];
+      if (!id || nodes.has(id)) return [];
+      if (!guesses.has(id) && guesses.size < MOST_SUGGESTIONS) guesses.set(id, nearest(id, ids));
+      const guess = guesses.get(id);
+      const fix = guess ? `Did you mean ${quoted(guess)}?` : 'Add it to graph.nodes, or remove the edge.';
+      return [{ severity: 'error', path: [...link.path, end], message: `Unknown node ${quoted(id)}. ${fix}` }];
+    }),
+  );
+}
+
+function checkRepeats(links: PlacedLink[]): Finding[] {
+  const seen = new Set<string>();
+  return links.flatMap(({ from, to, path }): Finding[] => {
+    const pair = `${from}\n${to}`;
+    const isRepeat = seen.has(pair);
+    seen.add(pair);
+    if (!isRepeat) return [];
+    const message = `There is already an edge from ${quoted(from)} to ${quoted(to)}, and both apply. Keep one.`;
+    return [{ severity: 'warning', path, message }];
+  });
+}
+
+function describeCycle({ closing, ids, length }: Cycle<PlacedLink>): Finding {
+  const rest = length > ids.length ? [`(${length - ids.length} more)`] : [];
+  const way = [...ids, ...rest, closing.to].join(' → ');
+  const message = `This edge closes a cycle, so none of its nodes can start: ${way}. Remove one of its edges.`;
+  return { severity: 'error', path: closing.path, message };
+}
