@@ -1,0 +1,85 @@
+import type { Effect } from '../chart.ts';
+import { diagnosisOf, subtractUsage } from '../node/history.ts';
+import { type NodeAction, owedNode } from '../node/owed.ts';
+import { DAY_MS } from '../node/owed-turn.ts';
+import type { Task } from '../node/verdicts.ts';
+import type { LoopEvent, Notice, Pause } from './events.ts';
+import { type LoopState, type NodeState, nodeOf } from './state.ts';
+
+export type LoopAction = NodeAction | { do: 'prepare' | 'tidy' } | { do: 'announce'; notice: Notice };
+
+type Owed = Effect<LoopEvent, LoopAction>;
+
+/** What the loop's driver owes it. */
+export function owedLoop(state: LoopState, now: number): Owed[] {
+  const { loop, active, looseEnds, notice } = state;
+  if (looseEnds) return [{ do: 'tidy' }];
+  if (loop.value === 'paused' && active?.snapshot.context.talk.turn) {
+    if (active.snapshot.context.talk.turn.stopping) return [{ do: 'stop' }];
+    return [{ do: 'record', event: { type: 'turn.stopping', node: active.spec.id, cause: 'pause' } }];
+  }
+  if (notice) return [{ do: 'announce', notice }];
+  if (loop.value !== 'running') return [];
+  if (!loop.context.cast) return [{ do: 'prepare' }];
+  const event = bookkeeping(state);
+  if (event) return [{ do: 'record', event }];
+  const node = currentNode(state);
+  return node ? owedNode(node.snapshot, taskOf(state, node), now, overBudget(state)) : [];
+}
+
+/** The node that is at work, or is about to be. */
+export function currentNode(state: LoopState): NodeState | undefined {
+  const next = state.active?.spec ?? state.frontier.next();
+  return next && nodeOf(state, next.id);
+}
+
+/** The next step if it needs no host: a skip, or the end. Any process may record it. */
+export function bookkeeping(state: LoopState): LoopEvent | undefined {
+  if (state.loop.value !== 'running' || state.active) return undefined;
+  const next = currentNode(state);
+  if (!next)
+    return { type: 'loop.ended', outcome: [...state.nodes.values()].every(isSettled) ? 'completed' : 'incomplete' };
+  const node = next.spec.id;
+  if (next.spec.skip && !next.isWanted) {
+    return { type: 'node.skipped', node, why: 'marked', reason: 'the graph marks it skip' };
+  }
+  const edge = state.frontier.blocker(node);
+  if (!edge) return undefined;
+  const fate = state.frontier.status(edge.from) === 'FAIL' ? 'failed' : 'was skipped';
+  return { type: 'node.skipped', node, why: 'upstream', reason: `${edge.from} ${fate}` };
+}
+
+/** Why a loop whose driver died must not go on unasked. `activeAt` is the last sign of life of it or its jobs. */
+export function doubtAboutRestart(
+  state: LoopState,
+  { branch, activeAt }: { branch: string | undefined; activeAt: number },
+  now: number,
+): Pause | undefined {
+  if (branch !== state.branch) {
+    const [before, after] = [state.branch, branch].map((name) => name ?? 'no branch');
+    return { cause: 'branch', reason: `the git branch changed from ${before} to ${after}` };
+  }
+  return now - activeAt >= DAY_MS ? { cause: 'stale', reason: 'nothing has happened for 24 hours' } : undefined;
+}
+
+function isSettled({ snapshot }: NodeState): boolean {
+  return snapshot.value === 'done' || snapshot.context.skip?.why === 'marked';
+}
+
+function taskOf({ opening, frontier }: LoopState, { spec, attempts }: NodeState): Task {
+  const diagnosis = diagnosisOf(attempts.at(-1)) ?? diagnosisOf(attempts.at(-2));
+  return {
+    spec,
+    policy: opening.graph.policy,
+    lacksUpstream: frontier.unmet(spec.id).length > 0,
+    cause: diagnosis?.cause ?? attempts.at(-1)?.failure?.reason ?? '',
+  };
+}
+
+function overBudget({ opening, usage, budgetBase }: LoopState): Pause | undefined {
+  const { maxTokens = Infinity, maxCostUsd = Infinity } = opening.graph.policy;
+  const { tokens, cost } = subtractUsage(usage, budgetBase);
+  if (tokens >= maxTokens) return { cause: 'budget', reason: `it has reached max_tokens (${maxTokens})` };
+  if (cost >= maxCostUsd) return { cause: 'budget', reason: `it has reached max_cost_usd (${maxCostUsd})` };
+  return undefined;
+}

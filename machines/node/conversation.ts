@@ -1,0 +1,114 @@
+import type { Dated } from '../chart.ts';
+import type { Model } from '../graph/graph.ts';
+import type { Hold, Interruption, RunResult, TurnEvent } from './events.ts';
+import type { TurnResult } from './results.ts';
+
+/** What the next prompt has to say. */
+export type Cue =
+  | { say: 'task' | 'continue' | 'nudge' }
+  | { say: 'wake'; results: RunResult[] }
+  | { say: 'answer' | 'again'; text: string };
+
+export type Turn = {
+  /** Counts the session's turns from 1. */
+  number: number;
+  startedAt: number;
+  /** A turn has none while it is held, nor after a restart until it is seen working. */
+  deadline?: number;
+  hold?: Hold;
+  /** Its driver died. A host aborts its turns as it exits, so an abort is then not taken for the user's. */
+  isOrphan?: boolean;
+  stopping?: 'deadline' | 'pause';
+};
+
+/** One role's session, from its first prompt to its last result. Every role takes its turns in the same way. */
+export type Conversation = {
+  session?: { id: string; model: Model; tree?: string };
+  cue: Cue;
+  turns: number;
+  turn?: Turn;
+  /** The last turn's result, until something is decided about it. */
+  result?: TurnResult;
+  jobs: string[];
+  /** How many results were refused as invalid. */
+  refusals: number;
+  /** What the person said to a permission request. It outlives a restart, after which the request comes again. */
+  consent?: { request: string; text: string };
+  interruption?: Interruption & { at: number };
+  restarts: number;
+  outage?: { since: number; failedTurns: number };
+};
+
+export const NEW_CONVERSATION: Conversation = { cue: { say: 'task' }, turns: 0, jobs: [], refusals: 0, restarts: 0 };
+
+/** The troubles that a finished turn, or a person who resumes the loop, puts behind us. */
+export const UNTROUBLED = { interruption: undefined, restarts: 0, outage: undefined } satisfies Partial<Conversation>;
+
+export function acceptsTurnEvent({ session, turn, result, consent }: Conversation, event: TurnEvent): boolean {
+  switch (event.type) {
+    case 'session.opened':
+      return !session;
+    case 'turn.started':
+      return session !== undefined && !turn && !result;
+    case 'permission.answered':
+      return turn?.hold?.cause === 'permission';
+    case 'permission.replied':
+      return turn !== undefined && consent !== undefined;
+    default:
+      return turn !== undefined;
+  }
+}
+
+export function applyTurnEvent(talk: Conversation, event: Dated<TurnEvent>): Conversation {
+  switch (event.type) {
+    case 'session.opened':
+      return { ...talk, session: { id: event.session, model: event.model, tree: event.tree } };
+    case 'turn.started': {
+      const turn = { number: talk.turns + 1, startedAt: event.at, deadline: event.deadline };
+      return { ...talk, turns: turn.number, turn, interruption: undefined };
+    }
+    case 'turn.held': {
+      const held = withTurn(talk, {
+        deadline: undefined,
+        isOrphan: false,
+        hold: { cause: event.cause, detail: event.detail },
+      });
+      return event.cause === 'outage' ? { ...held, outage: talk.outage ?? { since: event.at, failedTurns: 0 } } : held;
+    }
+    case 'turn.continued':
+      return withTurn(talk, { deadline: event.deadline, hold: undefined, isOrphan: false });
+    case 'turn.stopping':
+      return withTurn(talk, { stopping: event.cause });
+    case 'turn.ended':
+      return { ...talk, ...UNTROUBLED, turn: undefined, consent: undefined, result: event.result, jobs: event.jobs };
+    case 'turn.interrupted':
+      return interrupt(talk, event);
+    case 'permission.answered':
+      return { ...talk, consent: { request: talk.turn?.hold?.detail ?? '', text: event.text } };
+    case 'permission.replied':
+      return { ...withTurn(talk, { hold: undefined }), consent: undefined };
+  }
+}
+
+export function withTurn(talk: Conversation, change: Partial<Turn>): Conversation {
+  return { ...talk, turn: talk.turn && { ...talk.turn, ...change } };
+}
+
+/** The same session, ready to be told `cue`. */
+export function cued(talk: Conversation, cue: Cue): Conversation {
+  return { ...talk, cue, result: undefined, jobs: [] };
+}
+
+function interrupt(talk: Conversation, event: Dated<Extract<TurnEvent, { type: 'turn.interrupted' }>>): Conversation {
+  const { cause, detail, at, jobs, wasSent } = event;
+  const { since = at, failedTurns = 0 } = talk.outage ?? {};
+  return {
+    ...talk,
+    turn: undefined,
+    jobs,
+    cue: wasSent ? { say: 'continue' } : talk.cue,
+    interruption: { cause, detail, at },
+    restarts: talk.restarts + Number(cause === 'restart'),
+    outage: cause === 'outage' ? { since, failedTurns: failedTurns + 1 } : talk.outage,
+  };
+}

@@ -1,0 +1,52 @@
+import type { Effect } from '../chart.ts';
+import type { Policy } from '../graph/graph.ts';
+import type { LoopEvent, Pause } from '../loop/events.ts';
+import type { Conversation } from './conversation.ts';
+
+/** `attend` sends the turn's prompt if the host lacks it, and records what has become of it. */
+export type TurnAction = { do: 'open' | 'attend' | 'stop' };
+
+type Owed = Effect<LoopEvent, TurnAction>;
+
+export const DAY_MS = 86_400_000;
+const MOST_RESTARTS = 5;
+const FIRST_BACKOFF_MS = 2000;
+const LONGEST_BACKOFF_MS = 600_000;
+
+/** What a conversation is owed until its turn has a result. `limit` is a pause that must come before another turn. */
+export function owedTurn(node: string, talk: Conversation, policy: Policy, now: number, limit?: Pause): Owed[] {
+  const { turn } = talk;
+  if (turn?.stopping) return [{ do: 'stop' }];
+  const pause = troubleOf(talk, now) ?? (turn ? undefined : limit);
+  if (pause) return [{ do: 'record', event: { type: 'loop.paused', ...pause } }];
+  if (turn) {
+    if (now < (turn.deadline ?? Infinity)) return [{ do: 'attend' }];
+    return [{ do: 'record', event: { type: 'turn.stopping', node, cause: 'deadline' } }];
+  }
+  if (!talk.session) return [{ do: 'open' }];
+  if (now < (nextTryAt(talk) ?? now)) return [];
+  return [{ do: 'record', event: { type: 'turn.started', node, deadline: now + policy.subagentTimeoutMs } }];
+}
+
+/** When the provider is tried again, if the last turn met an outage. */
+export function nextTryAt({ interruption, outage }: Conversation): number | undefined {
+  if (interruption?.cause !== 'outage' || !outage) return undefined;
+  return interruption.at + Math.min(FIRST_BACKOFF_MS * 2 ** (outage.failedTurns - 1), LONGEST_BACKOFF_MS);
+}
+
+/** The provider's own words, while it is down. */
+export function outageOf({ turn, interruption }: Conversation): string | undefined {
+  const trouble = turn?.hold ?? interruption;
+  return trouble?.cause === 'outage' ? (trouble.detail ?? '') : undefined;
+}
+
+export function troubleOf(talk: Conversation, now: number): Pause | undefined {
+  const { interruption, restarts, outage } = talk;
+  if (interruption?.cause === 'user') return { cause: 'user', reason: "a node's turn was interrupted in its session" };
+  if (interruption?.cause === 'error') return { cause: 'error', reason: `a turn failed: ${interruption.detail}` };
+  if (restarts > MOST_RESTARTS) return { cause: 'restarts', reason: `the host died ${restarts} times in one turn` };
+  if (outage && outageOf(talk) !== undefined && now - outage.since >= DAY_MS) {
+    return { cause: 'outage', reason: `the provider has been failing for 24 hours: ${outageOf(talk)}` };
+  }
+  return undefined;
+}

@@ -1,0 +1,105 @@
+import type { GraphNode, Policy } from '../graph/graph.ts';
+import type { Failure, NodeEvent, RunResult } from './events.ts';
+import type { NodeSnapshot } from './machine.ts';
+import type { ResultOf, TurnResult } from './results.ts';
+
+/** A node in its place in the loop. */
+export type Task = {
+  spec: GraphNode;
+  policy: Policy;
+  /** Whether a soft edge brings it nothing, which alone lets its executor skip it. */
+  lacksUpstream: boolean;
+  /** What to give as the cause if the node fails: its diagnosis, or else its last failure. */
+  cause: string;
+};
+
+const MOST_REFUSALS = 1;
+const MOST_VOIDS = 2;
+
+export function judgeWork({ context }: NodeSnapshot, task: Task, result: TurnResult): NodeEvent {
+  const node = task.spec.id;
+  if (result.kind === 'late') return { type: 'node.stalled', node };
+  if (result.kind !== 'work') {
+    // The gate decides, but a garbled block may have been a question, so it is asked for again first.
+    if (context.talk.refusals < MOST_REFUSALS) return { type: 'result.refused', node, problem: problemOf(result) };
+    return { type: 'work.submitted', node, summary: '' };
+  }
+  const { status, summary } = result;
+  if (status === 'done') return { type: 'work.submitted', node, summary };
+  if (status === 'blocked') return { type: 'node.blocked', node, question: summary };
+  if (task.lacksUpstream) return { type: 'node.skipped', node, why: 'self', reason: summary };
+  return failure(task, 'executor', `The executor asked to skip a task that lacks nothing from upstream.\n${summary}`);
+}
+
+export function judgeGate(task: Task, { outcome, exitCode, report }: RunResult): NodeEvent {
+  if (outcome === 'succeeded') return after('checking', task);
+  const how = { timeout: "ran past the gate's timeout", cancelled: 'was cancelled' }[outcome as string];
+  const headline = `The gate's command ${how ?? `exited with ${exitCode}`}.`;
+  return failure(task, 'command', `${headline}\nCommand: ${task.spec.gate.command}\n${report}`);
+}
+
+export function judgeReview(snapshot: NodeSnapshot, task: Task, result: TurnResult): NodeEvent {
+  const stage = snapshot.value === 'lightReview' ? 'light_review' : 'deep_review';
+  const title = stage.replace('_', ' ');
+  if (result.kind !== 'checklist' && result.kind !== 'findings') {
+    const reason = `The ${title} gave no usable result. ${problemOf(result)}`;
+    return secondChance(snapshot, task, result) ?? failure(task, stage, reason);
+  }
+  const faults = result.kind === 'checklist' ? unmetItems(task, result) : criticalFindings(result);
+  if (faults.length === 0) return after(stage, task);
+  const lines = faults.map(({ title, evidence }) => `- ${title}: ${evidence}`);
+  const titles = faults.map(({ title }) => title).join('; ');
+  const headline = result.kind === 'checklist' ? `Not met: ${titles}` : `The deep review found: ${titles}`;
+  return failure(task, stage, [headline, ...lines].join('\n'));
+}
+
+export function judgeDiagnosis(snapshot: NodeSnapshot, task: Task, result: TurnResult): NodeEvent {
+  if (result.kind !== 'diagnosis') return secondChance(snapshot, task, result) ?? giveUp(task);
+  return result.advice ? tryAgain(snapshot, task) : giveUp(task);
+}
+
+export function tryAgain({ context }: NodeSnapshot, { spec }: Task): NodeEvent {
+  return { type: 'attempt.started', node: spec.id, base: context.base ?? '' };
+}
+
+export function giveUp({ spec, cause }: Task): NodeEvent {
+  return { type: 'node.failed', node: spec.id, cause };
+}
+
+/** The step that follows a stage that was passed. */
+export function after(stage: 'checking' | 'light_review' | 'deep_review', { spec, policy }: Task): NodeEvent {
+  const node = spec.id;
+  if (stage === 'checking' && spec.gate.checklist.length > 0) {
+    return { type: 'review.started', node, role: 'light_review' };
+  }
+  if (stage !== 'deep_review' && policy.deepReview) return { type: 'review.started', node, role: 'deep_review' };
+  return { type: 'node.passed', node };
+}
+
+export function failure({ spec }: Pick<Task, 'spec'>, stage: Failure['stage'], reason: string): NodeEvent {
+  return { type: 'attempt.failed', node: spec.id, stage, reason: reason.trim() };
+}
+
+function secondChance({ context }: NodeSnapshot, { spec }: Task, result: TurnResult): NodeEvent | undefined {
+  const node = spec.id;
+  if (result.kind === 'void') return context.voids < MOST_VOIDS ? { type: 'review.voided', node } : undefined;
+  if (context.talk.refusals < MOST_REFUSALS) return { type: 'result.refused', node, problem: problemOf(result) };
+  return undefined;
+}
+
+function problemOf(result: TurnResult): string {
+  if (result.kind === 'void') return `These files changed while it read them: ${result.paths.join(', ')}.`;
+  return result.kind === 'invalid' ? result.problem : 'The turn ran out of time.';
+}
+
+type Fault = { title: string; evidence: string };
+
+function unmetItems({ spec }: Task, { items }: ResultOf<'checklist'>): Fault[] {
+  return items
+    .filter(({ met }) => !met)
+    .map(({ n, evidence }) => ({ title: spec.gate.checklist[n - 1] ?? '', evidence }));
+}
+
+function criticalFindings({ findings }: ResultOf<'findings'>): Fault[] {
+  return findings.filter(({ severity }) => severity === 'critical');
+}

@@ -1,0 +1,36 @@
+import type { NodeStatus } from '../graph/graph.ts';
+import type { Role } from '../graph/models.ts';
+import type { NodeSnapshot } from './machine.ts';
+
+/** What only a person can settle: the executor's question, or the host's request for a permission. */
+export type Question = { kind: 'blocked' | 'permission'; text: string };
+
+type Value = NodeSnapshot['value'];
+
+const STATUSES: Partial<Record<Value, NodeStatus>> = { pending: 'NEW', done: 'DONE', skipped: 'SKIP', failed: 'FAIL' };
+
+const ROLES: Partial<Record<Value, Role>> = {
+  lightReview: 'light_review',
+  deepReview: 'deep_review',
+  rootCause: 'root_cause',
+};
+
+export function statusOf({ value }: NodeSnapshot): NodeStatus {
+  return STATUSES[value] ?? 'WIP';
+}
+
+export function roleOf({ value }: NodeSnapshot): Role {
+  return ROLES[value] ?? 'executor';
+}
+
+export function questionOf({ value, context: { question = '', talk } }: NodeSnapshot): Question | undefined {
+  if (value === 'waiting') return { kind: 'blocked', text: question };
+  const hold = talk.turn?.hold;
+  if (hold?.cause !== 'permission' || talk.consent?.request === hold.detail) return undefined;
+  return { kind: 'permission', text: hold.detail };
+}
+
+/** The node's state in a word or two. */
+export function phaseOf(node: NodeSnapshot): string {
+  return questionOf(node) ? 'waiting' : (ROLES[node.value]?.replace('_', ' ') ?? node.value);
+}

@@ -1,0 +1,87 @@
+import { mkdirSync, renameSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type { Typed } from '../../machines/chart.ts';
+import { isOpen, lastSession } from '../../machines/loop/state.ts';
+import type { Project } from '../log/project.ts';
+import type { Shelf } from '../log/shelf.ts';
+import { settleRun } from '../runs/settle.ts';
+import { type RunLog, runShelf } from '../runs/shelf.ts';
+import { cancelRun, releaseHandoff } from '../runs/wait.ts';
+import { forgetWebhook } from '../webhook.ts';
+import { releaseRuns } from './jobs.ts';
+import { cancelLoop } from './requests.ts';
+import { archiveDir, type LoopLog, loopShelf } from './shelf.ts';
+
+const REASON = 'it was cleaned up';
+
+/** Stops and archives every loop of this working tree, in whatever state. Returns their ids. */
+export async function clearLoops(
+  project: Project,
+  abort: (log: LoopLog, session: string) => Promise<void>,
+): Promise<string[]> {
+  const shelf = loopShelf(project);
+  const logs = shelf
+    .ids()
+    .map((id) => shelf.open(id))
+    .filter((log) => log.inert || !log.isReadable || log.state.opening.root === project.root);
+  for (const log of logs) {
+    if (log.inert?.kind === 'remote') log.assertOurs();
+    if (log.isReadable && log.inert?.kind !== 'copied') await stopLoop(project, log, abort);
+    forgetWebhook(log.dir);
+    rmSync(join(log.dir, 'snapshots'), { recursive: true, force: true });
+    archive(project, shelf, log.id);
+  }
+  return logs.map(({ id }) => id);
+}
+
+/** Returns the ids of the logs that were damaged. */
+export function archiveDamaged<Opening extends Typed, Event extends Typed, State>(
+  project: Project,
+  shelf: Shelf<Opening, Event, State>,
+): string[] {
+  const damaged = shelf.ids().filter((id) => shelf.open(id).inert?.kind === 'damaged');
+  for (const id of damaged) archive(project, shelf, id);
+  return damaged;
+}
+
+export async function runningJobs(project: Project): Promise<RunLog[]> {
+  const runs = await unfinishedRuns(project);
+  return runs.filter(({ state }) => state.run.status !== 'done');
+}
+
+/** Gives up every wake first, so that the cancelled jobs wake nobody. Returns the runs that it did each to. */
+export async function resetRuns(project: Project): Promise<{ released: string[]; cancelled: string[] }> {
+  const released: string[] = [];
+  for (const run of await unfinishedRuns(project)) if (await releaseHandoff(run, REASON)) released.push(run.id);
+  const running = await runningJobs(project);
+  await Promise.all(running.map((run) => cancelRun(run, { reason: REASON })));
+  return { released, cancelled: running.map(({ id }) => id) };
+}
+
+/** Of a damaged log, the state just before the damage still says what may be going on. */
+async function stopLoop(project: Project, log: LoopLog, abort: Parameters<typeof clearLoops>[1]): Promise<void> {
+  if (!log.inert && isOpen(log.state)) await cancelLoop(project, log, REASON);
+  const { active, looseEnds } = log.state;
+  const ends = active ? { session: lastSession(active), gate: active.snapshot.context.gate?.run } : looseEnds;
+  if (ends?.session) await abort(log, ends.session.session);
+  if (ends) await releaseRuns(project, ends);
+}
+
+async function unfinishedRuns(project: Project): Promise<RunLog[]> {
+  const runs = runShelf(project)
+    .unfinished()
+    .filter((run) => !run.inert);
+  await Promise.all(runs.map((run) => settleRun(run)));
+  return runs;
+}
+
+function archive<Opening extends Typed, Event extends Typed, State>(
+  project: Project,
+  shelf: Shelf<Opening, Event, State>,
+  id: string,
+): void {
+  const folder = join(archiveDir(project), basename(shelf.dir));
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  renameSync(join(shelf.dir, id), join(folder, id));
+  shelf.markFinished(id);
+}

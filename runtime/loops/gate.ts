@@ -1,0 +1,49 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { LoopEvent } from '../../machines/loop/events.ts';
+import type { NodeState } from '../../machines/loop/state.ts';
+import { failure } from '../../machines/node/verdicts.ts';
+import { outputTail } from '../runs/prompts.ts';
+import { type RunLog, runShelf } from '../runs/shelf.ts';
+import { startRun } from '../runs/start.ts';
+import type { Shift } from './driver.ts';
+import { gateHandoff, markDelivered, resultOf } from './jobs.ts';
+
+const OUTPUT_BYTES = 4096;
+
+export function findFiles({ log }: Shift, node: NodeState): LoopEvent {
+  const missing = node.spec.gate.filesExist.filter((path) => !existsSync(resolve(log.state.opening.root, path)));
+  if (missing.length === 0) return { type: 'files.found', node: node.spec.id };
+  return failure(node, 'files', `Missing: ${missing.join(', ')}`);
+}
+
+/** Starts the gate's command under the run id in the log, unless that was done, and gives its result once it has one. */
+export async function runGate(shift: Shift, { spec, snapshot }: NodeState): Promise<LoopEvent | undefined> {
+  const { project, log, agents } = shift;
+  const id = snapshot.context.gate?.run ?? '';
+  let run = runShelf(project).open(id);
+  if (!run.isReadable) {
+    run = await startRun({
+      project,
+      id,
+      // Without -e, a command of several lines would pass whenever its last line does.
+      command: ['/bin/sh', '-ec', spec.gate.command ?? ''],
+      cwd: log.state.opening.root,
+      env: await agents.environment(log.state.opening.session),
+      timeoutMs: spec.gate.timeoutMs,
+      metadata: [
+        ['loop', log.id],
+        ['node', spec.id],
+      ],
+      handoff: gateHandoff(log.id, log.state),
+    });
+  }
+  const result = await resultOf(run, gateReport);
+  if (!result) return undefined;
+  await markDelivered(run, shift.presence.token);
+  return { type: 'gate.ended', node: spec.id, ...result };
+}
+
+function gateReport({ dir }: RunLog): string {
+  return `${outputTail(dir, OUTPUT_BYTES)}All of its output is in stdout.log and stderr.log in ${dir}`;
+}

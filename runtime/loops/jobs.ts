@@ -1,0 +1,71 @@
+import type { Handoff } from '../../machines/handoff/events.ts';
+import { type LoopState, type LooseEnds, lastSession } from '../../machines/loop/state.ts';
+import type { RunResult } from '../../machines/node/events.ts';
+import type { Project } from '../log/project.ts';
+import { outputTail, wakeSummary } from '../runs/prompts.ts';
+import { completionRecord, formatForModel } from '../runs/records.ts';
+import { openHandoffs } from '../runs/session-runs.ts';
+import { settleRun } from '../runs/settle.ts';
+import { type RunLog, runShelf } from '../runs/shelf.ts';
+import { cancelRun, releaseHandoff } from '../runs/wait.ts';
+import { loopShelf } from './shelf.ts';
+
+/** Whether a loop's driver wakes this session, so that nobody else may. */
+export function isLoopHandoff(project: Project, { session, address }: Handoff): boolean {
+  if (address?.gateOf !== undefined) return true;
+  return loopShelf(project)
+    .unfinished()
+    .some(({ state: { active, looseEnds } }) =>
+      [active && lastSession(active), looseEnds?.session].some((role) => role?.session === session),
+    );
+}
+
+/** A gate wakes no session. It has a handoff so that its end makes a host load a project that it had unloaded. */
+export function gateHandoff(loopId: string, { opening }: LoopState): Handoff {
+  const { host, directory } = opening;
+  return { adapter: host, session: loopId, directory, address: { gateOf: loopId } };
+}
+
+/** The runs that the session has handed off and not yet been told about. */
+export function jobsOf(project: Project, session: string): string[] {
+  return openHandoffs(project, session).map(({ id }) => id);
+}
+
+/** The runs that the loop is waiting for. */
+export function awaitedRuns(project: Project, { active }: LoopState): RunLog[] {
+  const { talk, gate } = active?.snapshot.context ?? {};
+  const ids = [...(talk?.jobs ?? []), ...(gate && !gate.result ? [gate.run] : [])];
+  return ids.map((id) => runShelf(project).open(id));
+}
+
+/** How a run ended, once it has. One whose log is gone or damaged counts as lost. */
+export async function resultOf(run: RunLog, report: (run: RunLog) => string): Promise<RunResult | undefined> {
+  await settleRun(run);
+  if (!run.isReadable || run.inert) {
+    return { run: run.id, outcome: 'lost', report: `The log of the job ${run.id} is gone or damaged.` };
+  }
+  const { ending } = run.state.run.context;
+  return ending && { run: run.id, outcome: ending.outcome, exitCode: ending.exitCode, report: report(run) };
+}
+
+export function jobReport(run: RunLog): string {
+  return [`${wakeSummary(run)}\n`, formatForModel(completionRecord(run)), outputTail(run.dir)].join('\n');
+}
+
+/** Closes the handoff of a run whose result is in the loop's log, and so cannot be lost any more. */
+export async function markDelivered(run: RunLog, claim: string): Promise<void> {
+  if (!run.isReadable || run.inert) return;
+  run.offer({ type: 'wake.sending', claim });
+  run.offer({ type: 'wake.delivered', confirmed: true });
+  await settleRun(run);
+}
+
+/** Cancels a dropped node's gate. Its jobs, which may be hours of work, run on and wake nobody. */
+export async function releaseRuns(project: Project, { session, gate }: LooseEnds): Promise<void> {
+  const reason = 'its loop no longer waits for it';
+  for (const job of session ? openHandoffs(project, session.session) : []) await releaseHandoff(job, reason);
+  const run = gate === undefined ? undefined : runShelf(project).open(gate);
+  if (!run?.isReadable || run.inert) return;
+  await releaseHandoff(run, reason);
+  await cancelRun(run, { reason });
+}

@@ -1,0 +1,34 @@
+import { join } from 'node:path';
+import { readText } from '../files.ts';
+import { readAsset } from '../package.ts';
+import { checkTemplate } from '../template.ts';
+
+const NAMES = [
+  'continuation',
+  'executor-rules',
+  'review-brief',
+  'light-review',
+  'deep-review',
+  'root-cause',
+  'follow-up',
+] as const;
+export type TemplateName = (typeof NAMES)[number];
+
+/** The prompt templates that a new loop freezes. The project may replace the executor's. */
+export function readTemplates(root: string): Record<string, string> {
+  const shipped = Object.fromEntries(NAMES.map((name) => [name, readAsset(`runtime/loops/templates/${name}.md`)]));
+  const path = join(root, '.todolist-loop/templates/continuation.md');
+  const continuation = readTyped(path);
+  if (continuation === undefined) return shipped;
+  checkTemplate(continuation, path);
+  return { ...shipped, continuation };
+}
+
+export function readGuidance(root: string): string | undefined {
+  return readTyped(join(root, 'SKILL.md')) ?? readTyped(join(root, '.todolist-loop/SKILL.md'));
+}
+
+/** Trimming takes a byte order mark too. An empty file counts as none. */
+function readTyped(path: string): string | undefined {
+  return readText(path)?.trim().replaceAll('\r\n', '\n') || undefined;
+}

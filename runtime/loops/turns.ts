@@ -1,0 +1,143 @@
+import { chooseModel, modelName } from '../../machines/graph/models.ts';
+import type { LoopEvent } from '../../machines/loop/events.ts';
+import { lastSession, type NodeState } from '../../machines/loop/state.ts';
+import type { Turn } from '../../machines/node/conversation.ts';
+import type { Hold, Interruption, Usage } from '../../machines/node/events.ts';
+import { NO_USAGE } from '../../machines/node/history.ts';
+import { readResult, type TurnResult } from '../../machines/node/results.ts';
+import { roleOf } from '../../machines/node/view.ts';
+import { isLive, type PermissionReply, type TurnRef, type TurnState } from '../agents.ts';
+import { explain } from '../errors.ts';
+import { changesBetween } from '../git/diff.ts';
+import { takeSnapshot } from '../git/snapshot.ts';
+import { crashPoint } from '../log/crash-point.ts';
+import { runShelf } from '../runs/shelf.ts';
+import { clip, oneLine } from '../text.ts';
+import { type Shift, workTree } from './driver.ts';
+import { jobsOf, markDelivered } from './jobs.ts';
+import { composePrompt } from './prompts.ts';
+
+const LONGEST_DETAIL = 500;
+const MOST_VOID_PATHS = 10;
+
+export async function openSession(shift: Shift, node: NodeState): Promise<LoopEvent | undefined> {
+  const { opening, loop } = shift.log.state;
+  const { cast } = loop.context;
+  if (!cast) return undefined;
+  const role = roleOf(node.snapshot);
+  const model = chooseModel(role, node.spec, opening.graph, cast.models) ?? cast.speaker.model;
+  // A variant belongs to the model that it was chosen for.
+  const variant = modelName(model) === modelName(cast.speaker.model) ? cast.speaker.variant : undefined;
+  const [session, tree] = await Promise.all([
+    shift.agents.open({
+      parent: opening.session,
+      title: `${node.spec.id}: ${role.replace('_', ' ')}, attempt ${node.attempts.length}`,
+      speaker: { agent: cast.speaker.agent, model, variant },
+      access: role === 'executor' ? 'parent' : 'read',
+    }),
+    role === 'executor' ? undefined : takeSnapshot(workTree(shift)),
+  ]);
+  return { type: 'session.opened', node: node.spec.id, role, session, model, tree };
+}
+
+/** Sends the turn's prompt if the host lacks it, and otherwise says what has changed about the turn, if anything. */
+export async function attendTurn(shift: Shift, node: NodeState): Promise<LoopEvent | undefined> {
+  const { session, turn, consent } = node.snapshot.context.talk;
+  if (!session || !turn) return undefined;
+  const ref = { ...turn, session: session.id };
+  const seen = await shift.agents.look(ref);
+  const hold = (cause: Hold['cause'], detail: string): LoopEvent | undefined =>
+    turn.hold?.detail === detail && !turn.isOrphan
+      ? undefined
+      : { type: 'turn.held', node: node.spec.id, cause, detail };
+
+  switch (seen.is) {
+    case 'unsent':
+      await sendPrompt(shift, node, ref);
+      return giveDeadline(shift, node, turn);
+    case 'working':
+      return giveDeadline(shift, node, turn);
+    case 'retrying':
+      return hold('outage', brief(seen.message));
+    case 'asking':
+      if (consent?.request !== seen.request.text) return hold('permission', seen.request.text);
+      await shift.agents.reply(seen.request, replyOf(consent.text));
+      return { type: 'permission.replied', node: node.spec.id };
+    default:
+      return endOfTurn(shift, node, seen, turn);
+  }
+}
+
+/** A turn that ended by itself before we could stop it keeps its own result. */
+export async function stopTurn(shift: Shift, node: NodeState): Promise<LoopEvent | undefined> {
+  const { session, turn } = node.snapshot.context.talk;
+  if (!session || !turn) return undefined;
+  try {
+    const seen = await shift.agents.look({ ...turn, session: session.id });
+    if (isLive(seen)) await shift.agents.abort(session.id);
+    return await endOfTurn(shift, node, seen, turn);
+  } catch (error) {
+    // As when the user has deleted the session. The turn must end in the log all the same, or no pause could finish.
+    const usage = lastSession(node)?.usage ?? NO_USAGE;
+    const interruption = { cause: 'error', detail: brief(explain(error)), wasSent: true } as const;
+    return { type: 'turn.interrupted', node: node.spec.id, usage, jobs: [], ...interruption };
+  }
+}
+
+async function sendPrompt(shift: Shift, node: NodeState, turn: TurnRef): Promise<void> {
+  const { cue } = node.snapshot.context.talk;
+  for (const { run } of cue.say === 'wake' ? cue.results : []) {
+    await markDelivered(runShelf(shift.project).open(run), shift.presence.token);
+  }
+  await shift.agents.send(turn, await composePrompt(shift.log.state, node, workTree(shift)));
+  crashPoint('after:prompt');
+}
+
+function giveDeadline({ log }: Shift, node: NodeState, turn: Turn): LoopEvent | undefined {
+  if (turn.deadline !== undefined) return undefined;
+  const deadline = Date.now() + log.state.opening.graph.policy.subagentTimeoutMs;
+  return { type: 'turn.continued', node: node.spec.id, deadline };
+}
+
+async function endOfTurn(shift: Shift, node: NodeState, seen: TurnState, turn: Turn): Promise<LoopEvent> {
+  const facts = await factsOf(shift, node);
+  if (seen.is === 'answered') return { type: 'turn.ended', ...facts, result: await resultOf(shift, node, seen.texts) };
+  if (turn.stopping === 'deadline' && (seen.is === 'working' || seen.is === 'aborted')) {
+    return { type: 'turn.ended', ...facts, result: { kind: 'late' } };
+  }
+  return { type: 'turn.interrupted', ...facts, ...interruptionOf(seen, turn), wasSent: seen.is !== 'unsent' };
+}
+
+async function factsOf(shift: Shift, node: NodeState): Promise<{ node: string; usage: Usage; jobs: string[] }> {
+  const session = lastSession(node)?.session ?? '';
+  // A job stays open until its wake is sent, so one whose wake is still to be sent must not put the node back to sleep.
+  const known = new Set(node.attempts.at(-1)?.jobs.map(({ run }) => run));
+  const jobs = jobsOf(shift.project, session).filter((run) => !known.has(run));
+  return { node: node.spec.id, usage: await shift.agents.usage(session), jobs };
+}
+
+async function resultOf(shift: Shift, { snapshot, spec }: NodeState, texts: string[]): Promise<TurnResult> {
+  const before = snapshot.context.talk.session?.tree;
+  const tree = workTree(shift);
+  const changes = before === undefined ? [] : changesBetween(tree, before, await takeSnapshot(tree));
+  if (changes.length > 0) return { kind: 'void', paths: changes.slice(0, MOST_VOID_PATHS).map(({ path }) => path) };
+  return readResult(roleOf(snapshot), texts, spec.gate.checklist);
+}
+
+function interruptionOf(seen: TurnState, { stopping, isOrphan }: Turn): Interruption {
+  if (seen.is === 'failed') return { cause: seen.isOutage ? 'outage' : 'error', detail: brief(seen.message) };
+  if (stopping) return { cause: 'pause' };
+  return { cause: seen.is === 'aborted' && !isOrphan ? 'user' : 'restart' };
+}
+
+/** Only a plain yes allows. Anything else refuses, and the agent is told those words. */
+function replyOf(text: string): PermissionReply {
+  const word = text.toLowerCase().replace(/[.!]$/, '');
+  if (word === 'always') return { decision: 'always' };
+  if (['y', 'yes', 'ok', 'allow', 'once'].includes(word)) return { decision: 'once' };
+  return { decision: 'reject', message: text };
+}
+
+function brief(message: string): string {
+  return clip(oneLine(message), LONGEST_DETAIL);
+}
