@@ -90,11 +90,12 @@ export const GraphFile = mapping(TOP_LEVEL);
 export type GraphFile = z.infer<typeof GraphFile>;
 
 export function toGraph({ goal, graph, ...file }: GraphFile): Graph {
+  const spell = spelledAs(graph.nodes.keys());
   return {
     goal: { description: goal.description, sources: goal.sources.map((source) => source.file) },
     constraints: graph.constraints,
     nodes: [...graph.nodes].map(([id, node]) => toNode(id, node)),
-    edges: graph.edges,
+    edges: graph.edges.map((edge) => ({ ...edge, from: spell(edge.from), to: spell(edge.to) })),
     models: file.model_overrides,
     policy: {
       subagentTimeoutMs: file.subagent_timeout_ms,
@@ -106,6 +107,14 @@ export function toGraph({ goal, graph, ...file }: GraphFile): Graph {
       maxCostUsd: file.max_cost_usd,
     },
   };
+}
+
+/** An edge may name a node in another letter case or width, as long as only one node can be meant. */
+export function spelledAs(ids: Iterable<string>): (typed: string) => string {
+  const fold = (id: string): string => id.normalize('NFKC').toLowerCase();
+  const meant = new Map<string, string | undefined>();
+  for (const id of ids) meant.set(fold(id), meant.has(fold(id)) ? undefined : id);
+  return (typed: string): string => meant.get(fold(typed)) ?? typed;
 }
 
 function toNode(id: string, node: z.infer<typeof TypedNode>): GraphNode {

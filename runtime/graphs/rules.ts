@@ -1,5 +1,5 @@
 import { type Cycle, findCycles, type Link } from '../../machines/graph/cycles.ts';
-import { NodeId, TypedEdge, TypedNode } from '../../machines/graph/graph-file.ts';
+import { NodeId, spelledAs, TypedEdge, TypedNode } from '../../machines/graph/graph-file.ts';
 import { type Finding, nearest, type Path, quoted } from './problem.ts';
 
 /** Each suggestion compares a name with every id, so without a bound they would make the check quadratic. */
@@ -11,7 +11,12 @@ const MOST_SUGGESTIONS = 100;
  */
 export function checkRules(nodes: Map<string, unknown>, edges: unknown): Finding[] {
   const items = [edges].flat().map((edge, index) => ({ edge, path: ['graph', 'edges', index] }));
-  const links = items.map(({ edge, path }) => ({ from: endOf(edge, 'from'), to: endOf(edge, 'to'), path }));
+  const spell = spelledAs(nodes.keys());
+  const links = items.map(({ edge, path }) => ({
+    from: spell(endOf(edge, 'from')),
+    to: spell(endOf(edge, 'to')),
+    path,
+  }));
   const joined = links.filter(({ from, to }) => from && to && nodes.has(from) && nodes.has(to));
   return [
     ...[...nodes].flatMap(([id, node]) => checkGate(id, node)),

@@ -44,7 +44,7 @@ export class YamlSource {
   readonly #size: Size = { values: 0, characters: 0 };
 
   constructor(text: string) {
-    this.#text = text.replace(/\r\n?/g, '\n');
+    this.#text = withoutPasteMarks(text);
     const documents = parseAllDocuments(this.#text, {
       schema: 'failsafe',
       customTags: ['null'],
@@ -193,4 +193,12 @@ export class YamlSource {
     const { line, col } = this.#lines.linePos(offset);
     return { severity, line: line || 1, column: col || 1, message };
   }
+}
+
+/** Text copied from a web page or a chat has no-break spaces, and often its code fence. No position moves. */
+function withoutPasteMarks(text: string): string {
+  return text
+    .replace(/\r\n?/g, '\n')
+    .replaceAll('\u00a0', ' ')
+    .replace(/^```\w* *$/gm, '');
 }

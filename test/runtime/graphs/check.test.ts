@@ -70,7 +70,12 @@ test.each([
   ['two graphs', `${withGate('command: x')}---\ngraph:`, /^g:6:1: .*second YAML document/],
   ['an empty misspelt gate key', withGate('command: x', 'checklsit:'), /^g:6:9: .*Did you mean "checklist"/],
   ['a key in another case', withGate('filesExist: x'), /Did you mean "files_exist"/],
-  ['a key with a pasted no-break space', withGate('files\u00a0exist: x'), /"files\\u\{a0\}exist"/],
+  ['a key with an invisible character', withGate('command\u200b: x'), /"command\\u\{200b\}"/],
+  [
+    'an id that two nodes could be',
+    'graph: {nodes: {ab: &s {skip: on}, AB: *s}, edges: {from: Ab, to: AB}}',
+    /node "Ab"/,
+  ],
   ['a gate key outside the gate', withNode('{command: x}'), /Move it under the "gate"/],
   ['depends_on', withNode('{depends_on: b}'), /an item of graph.edges/],
   ['a command that YAML would take the "!" from', withGate('command: ! grep x y'), /drops the "!".*in quotes/],
@@ -127,6 +132,8 @@ max_tokens: 2000000
 
   test.each([
     ['CRLF', clean.replaceAll('\n', '\r\n')],
+    ['the marks of a paste', `\`\`\`yaml\n${clean.replaceAll(' ', '\u00a0')}\`\`\`\n`],
+    ['ids in another case or width', clean.replace('from: a, to: b', 'from: A, to: ｂ')],
     ['CR', clean.replaceAll('\n', '\r')],
     ['comments and document markers', `# Plan\n---\n${clean.replaceAll('\n', ' # note\n')}---\n`],
     ['values in another case', clean.replace('soft', 'Soft').replace('data', 'DATA').replace('false', 'No')],

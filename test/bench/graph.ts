@@ -1,0 +1,62 @@
+import { drawGraph } from '../../plugin/render/graph-ascii.ts';
+import { drawMermaid } from '../../plugin/render/graph-mermaid.ts';
+import { checkGraph } from '../../runtime/graphs/check.ts';
+
+const [SMALL, LARGE] = [1000, 5000];
+const MOST_GROWTH = 2;
+
+/** For each shape, the nodes that node `n` of `count` waits for. */
+const SHAPES = {
+  chain: (n) => [n - 1],
+  'fork and join': (n, count) => (n === count - 1 ? range(n) : [0]),
+  mesh: (n) => [n - 1, n - 17, Math.floor(n / 2)],
+};
+
+/** The time for each node at 5,000 nodes over that at 1,000, in the worst shape. Linear work gives 1, quadratic 5. */
+export function benchGraph() {
+  const texts = Object.values(SHAPES).map((shape) => [SMALL, LARGE].map((count) => graphText(shape, count)));
+  const graphs = texts.map((pair) => pair.map((text) => checkGraph(text).graph));
+  const broken = texts.map((pair) => pair.map((text) => text.replaceAll('to: task', 'to: tsak')));
+  return [
+    row('validate', texts, checkGraph),
+    row('validate with every edge wrong', broken, checkGraph),
+    row('render --ascii', graphs, drawGraph),
+    row('render --mermaid', graphs, drawMermaid),
+  ];
+}
+
+function row(name, pairs, work) {
+  const times = pairs.map((pair) => pair.map((input) => leastCpuMs(() => work(input))));
+  const growth = Math.max(...times.map(([small, large]) => large / LARGE / (small / SMALL)));
+  const slowest = Math.max(...times.map(([, large]) => large));
+  return {
+    measure: `graph ${name}: time per node, 5,000 nodes over 1,000`,
+    value: `${growth.toFixed(2)} (${Math.round(slowest)} ms in all)`,
+    target: `at most ${MOST_GROWTH}`,
+    met: growth <= MOST_GROWTH,
+  };
+}
+
+function leastCpuMs(work) {
+  const once = () => {
+    const before = process.cpuUsage();
+    work();
+    const { user, system } = process.cpuUsage(before);
+    return (user + system) / 1000;
+  };
+  return Math.min(once(), once(), once());
+}
+
+function graphText(upstreamOf, count) {
+  const nodes = range(count).map((n) => `    task-${n}:\n      name: Task ${n}\n      gate: *gate\n`);
+  const edges = range(count).flatMap((n) =>
+    [...new Set(upstreamOf(n, count))]
+      .filter((from) => from >= 0 && from < n)
+      .map((from) => `    - { from: task-${from}, to: task-${n} }\n`),
+  );
+  return `x-gate: &gate { command: npm test }\ngraph:\n  nodes:\n${nodes.join('')}  edges:\n${edges.join('')}`;
+}
+
+function range(count) {
+  return Array.from({ length: count }, (_, index) => index);
+}
