@@ -26,8 +26,9 @@ export type TurnState =
 
 /** The way to a host's sessions. What a subagent asks or spends counts as its parent's. */
 export type Agents = {
-  /** The kind of host, which is also the name of its handoff adapter. */
+  /** The kind of host, and the adapter that its handoffs name. */
   host: string;
+  adapter: string;
   speakerOf(session: string): Promise<Speaker>;
   models(): Promise<Model[]>;
   open(child: Child): Promise<string>;

@@ -35,7 +35,7 @@ export async function runGate(shift: Shift, { spec, snapshot }: NodeState): Prom
         ['loop', log.id],
         ['node', spec.id],
       ],
-      handoff: gateHandoff(log.id, log.state),
+      handoff: gateHandoff(shift),
     });
   }
   const result = await resultOf(run, gateReport);

@@ -8,6 +8,7 @@ import { openHandoffs } from '../runs/session-runs.ts';
 import { settleRun } from '../runs/settle.ts';
 import { type RunLog, runShelf } from '../runs/shelf.ts';
 import { cancelRun, releaseHandoff } from '../runs/wait.ts';
+import type { Shift } from './driver.ts';
 import { loopShelf } from './shelf.ts';
 
 /** Whether a loop's driver wakes this session, so that nobody else may. */
@@ -21,9 +22,9 @@ export function isLoopHandoff(project: Project, { session, address }: Handoff): 
 }
 
 /** A gate wakes no session. It has a handoff so that its end makes a host load a project that it had unloaded. */
-export function gateHandoff(loopId: string, { opening }: LoopState): Handoff {
-  const { host, directory } = opening;
-  return { adapter: host, session: loopId, directory, address: { gateOf: loopId } };
+export function gateHandoff({ agents, log }: Shift): Handoff {
+  const { directory } = log.state.opening;
+  return { adapter: agents.adapter, session: log.id, directory, address: { gateOf: log.id } };
 }
 
 /** The runs that the session has handed off and not yet been told about. */
