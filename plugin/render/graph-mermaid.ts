@@ -19,12 +19,11 @@ export function drawMermaid({ nodes, edges }: Graph, status?: (id: string) => No
 }
 
 /**
- * Mermaid reads HTML, Markdown, maths and icons inside a quoted label, so all but plain text becomes an entity.
- * It also takes any line that holds `direction TB` for a statement.
+ * Mermaid reads HTML and Markdown inside a quoted label, so all but plain text becomes an entity. It also takes any line
+ * with `direction TB` for a statement, and finds maths (`$$`) and icons (`:fa-`) even in entities, unless they are parted.
  */
 function literal(text: string): string {
-  return cell(clip(text, 200)).replace(
-    /[^\p{L}\p{M}\p{N} ,/(-]|^[ -]|(?<=direction) /gu,
-    (character) => `#${character.codePointAt(0)};`,
-  );
+  return cell(clip(text, 200))
+    .replace(/\$(?=\$)|:(?=fa-)/g, '$&\u2060')
+    .replace(/[^\p{L}\p{M}\p{N} ,/-]|^[ -]|(?<=direction) /gu, (character) => `#${character.codePointAt(0)};`);
 }

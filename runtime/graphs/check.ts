@@ -1,6 +1,6 @@
 import type { Graph } from '../../machines/graph/graph.ts';
 import { TOP_LEVEL_KEYS, toGraph } from '../../machines/graph/graph-file.ts';
-import { MAX_NODES } from './limits.ts';
+import { MAX_NODES, TOO_MANY_NODES } from './limits.ts';
 import { type Finding, isError, nearest, type Problem } from './problem.ts';
 import { checkRules } from './rules.ts';
 import { checkShape } from './shape.ts';
@@ -21,9 +21,7 @@ export function checkGraph(text: string): Checked {
 function checkData(data: unknown): { graph?: Graph; findings: Finding[] } {
   const nodes = child(child(data, 'graph'), 'nodes');
   if (nodes instanceof Map && nodes.size > MAX_NODES) {
-    const [count, limit] = [nodes.size, MAX_NODES].map((number) => number.toLocaleString('en-US'));
-    const message = `The graph has ${count} nodes, over the limit of ${limit}. Split it into several graphs.`;
-    return { findings: [{ severity: 'error', path: ['graph', 'nodes'], message }] };
+    return { findings: [{ severity: 'error', path: ['graph', 'nodes'], message: TOO_MANY_NODES }] };
   }
   const { file, findings } = checkShape(data);
   const broken = nodes instanceof Map ? checkRules(nodes, child(child(data, 'graph'), 'edges')) : [];

@@ -3,29 +3,18 @@ import {
   isAlias,
   isMap,
   isScalar,
-  LineCounter,
+  type LineCounter,
   type ParsedNode,
-  parseAllDocuments,
   type Scalar,
-  type YAMLError,
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml';
-import { MAX_BYTES, MAX_DEPTH, MAX_VALUES } from './limits.ts';
+import { MAX_BYTES, MAX_VALUES } from './limits.ts';
 import { type Finding, type Problem, quoted, type Severity } from './problem.ts';
+import { parseYaml, QUOTE_IT, withoutPasteMarks } from './yaml-syntax.ts';
 
 type Place = { key: number; value: number };
 type Size = { values: number; characters: number };
-
-const QUOTE_IT = 'If this is text, put all of it in quotes.';
-
-const SYNTAX_FIXES: Partial<Record<YAMLError['code'], string>> = {
-  TAB_AS_INDENT: 'Indent with spaces.',
-  BLOCK_AS_IMPLICIT_KEY: 'Put text that holds ": " in quotes, and line keys up with their neighbours.',
-  BAD_DQ_ESCAPE: 'Use single quotes around text that holds a backslash.',
-  BAD_SCALAR_START: QUOTE_IT,
-  UNEXPECTED_TOKEN: `Check the indentation. ${QUOTE_IT}`,
-};
 
 /**
  * YAML or JSON as Maps, arrays and text, with the position of everything in it.
@@ -37,7 +26,7 @@ export class YamlSource {
   /** False if `data` is too far from what was meant for further checks to help. */
   isReadable = true;
   readonly #text: string;
-  readonly #lines = new LineCounter();
+  readonly #lines: LineCounter;
   readonly #places = new Map<unknown, Map<PropertyKey, Place>>();
   readonly #anchors = new Map<string, Size & { data: unknown; offset: number }>();
   readonly #usedAnchorOffsets = new Set<number>();
@@ -45,18 +34,10 @@ export class YamlSource {
 
   constructor(text: string) {
     this.#text = withoutPasteMarks(text);
-    const documents = parseAllDocuments(this.#text, {
-      schema: 'failsafe',
-      customTags: ['null'],
-      resolveKnownTags: false,
-      uniqueKeys: false,
-      prettyErrors: false,
-      lineCounter: this.#lines,
-    });
-    for (const error of documents.flatMap(({ errors }) => errors)) this.#refuseSyntax(error);
-    const [first, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value);
-    if (second) this.#refuse(second.range[0], 'A second YAML document starts here. Keep one graph in a file.');
-    this.data = this.#read(first?.contents ?? null, 0);
+    const { contents = null, faults, lines } = parseYaml(this.#text);
+    this.#lines = lines;
+    for (const { offset, message } of faults) this.#refuse(offset, message);
+    this.data = this.#read(contents);
   }
 
   /** As near to the finding's path as the file goes. */
@@ -84,18 +65,17 @@ export class YamlSource {
     return holders;
   }
 
-  #read(node: ParsedNode | null, depth: number): unknown {
+  #read(node: ParsedNode | null): unknown {
     if (!node || !this.isReadable) return null;
     const offset = node.range[0];
     if (isAlias(node)) return this.#readAlias(node, offset);
-    if (depth > MAX_DEPTH) return this.#refuse(offset, `This nests more than ${MAX_DEPTH} deep. Flatten it.`);
     // YAML would read `command: ! grep -q TODO src` as the command with its "!" taken off.
     if (node.tag?.startsWith('!')) this.#report('error', offset, `YAML drops the "!" before this value. ${QUOTE_IT}`);
     const before = { ...this.#size };
     this.#size.values += 1;
     let data: unknown;
     if (isScalar(node)) data = this.#readScalar(node);
-    else data = isMap(node) ? this.#readMap(node, depth + 1) : this.#readList(node, depth + 1);
+    else data = isMap(node) ? this.#readMap(node) : this.#readList(node);
     if (node.anchor) {
       const characters = this.#size.characters - before.characters;
       this.#anchors.set(node.anchor, { data, offset, characters, values: this.#size.values - before.values });
@@ -121,16 +101,16 @@ export class YamlSource {
     this.#size.values += anchor.values;
     this.#size.characters += anchor.characters;
     if (this.#size.values <= MAX_VALUES && this.#size.characters <= MAX_BYTES) return anchor.data;
-    return this.#refuse(offset, 'Alias expansion takes the graph past 5 MB or a million values. Use fewer aliases.');
+    return this.#refuse(offset, 'Alias expansion takes the graph past 5 MB or 500,000 values. Use fewer aliases.');
   }
 
-  #readList({ items }: YAMLSeq.Parsed, depth: number): unknown[] {
-    const list = items.map((item) => this.#read(item, depth));
+  #readList({ items }: YAMLSeq.Parsed): unknown[] {
+    const list = items.map((item) => this.#read(item));
     this.#places.set(list, new Map(items.map(({ range: [start] }, index) => [index, { key: start, value: start }])));
     return list;
   }
 
-  #readMap({ items }: YAMLMap.Parsed, depth: number): Map<string, unknown> {
+  #readMap({ items }: YAMLMap.Parsed): Map<string, unknown> {
     const map = new Map<string, unknown>();
     const places = new Map<PropertyKey, Place>();
     const ownKeys = new Map<string, number>();
@@ -138,8 +118,8 @@ export class YamlSource {
     for (const pair of items) {
       if (!this.isReadable) break;
       const place = { key: pair.key.range[0], value: (pair.value ?? pair.key).range[0] };
-      const name = this.#read(pair.key, depth) ?? (isScalar(pair.key) ? pair.key.source : '');
-      const value = this.#read(pair.value, depth);
+      const name = this.#read(pair.key) ?? (isScalar(pair.key) ? pair.key.source : '');
+      const value = this.#read(pair.value);
       if (typeof name !== 'string') this.#refuse(place.key, `A key must be text. ${QUOTE_IT}`);
       else if (name === '<<') this.#merge(map, value ?? [], place.value);
       else {
@@ -172,13 +152,6 @@ export class YamlSource {
     }
   }
 
-  /** One slip makes the parser complain several times, so a line gets one message. */
-  #refuseSyntax({ code, pos: [offset], message }: YAMLError): void {
-    if (this.problems.at(-1)?.line === this.#lines.linePos(offset).line) return;
-    const fix = SYNTAX_FIXES[code] ?? 'Check the indentation, quotes and brackets up to here.';
-    this.#refuse(offset, `This is not valid YAML: ${message.slice(0, 200)}. ${fix}`);
-  }
-
   #refuse(offset: number, message: string): null {
     this.#report('error', offset, message);
     this.isReadable = false;
@@ -191,14 +164,6 @@ export class YamlSource {
 
   #problem(severity: Severity, offset: number, message: string): Problem {
     const { line, col } = this.#lines.linePos(offset);
-    return { severity, line: line || 1, column: col || 1, message };
+    return { severity, line, column: col, message };
   }
-}
-
-/** Text copied from a web page or a chat has no-break spaces, and often its code fence. No position moves. */
-function withoutPasteMarks(text: string): string {
-  return text
-    .replace(/\r\n?/g, '\n')
-    .replaceAll('\u00a0', ' ')
-    .replace(/^```\w* *$/gm, '');
 }

@@ -20,14 +20,17 @@ export function benchGraph() {
   return [
     row('validate', texts, checkGraph),
     row('validate with every edge wrong', broken, checkGraph),
-    row('render --ascii', graphs, drawGraph),
-    row('render --mermaid', graphs, drawMermaid),
+    row('render, both ways', graphs, (graph) => drawGraph(graph) + drawMermaid(graph)),
   ];
 }
 
 function row(name, pairs, work) {
-  const times = pairs.map((pair) => pair.map((input) => leastCpuMs(() => work(input))));
-  const growth = Math.max(...times.map(([small, large]) => large / LARGE / (small / SMALL)));
+  // The small graph is done several times over, so that both sides do the same work and collect as much garbage.
+  const times = pairs.map(([small, large]) => [
+    cpuMs(() => range(LARGE / SMALL).map(() => work(small))),
+    cpuMs(() => work(large)),
+  ]);
+  const growth = Math.max(...times.map(([small, large]) => large / small));
   const slowest = Math.max(...times.map(([, large]) => large));
   return {
     measure: `graph ${name}: time per node, 5,000 nodes over 1,000`,
@@ -37,14 +40,11 @@ function row(name, pairs, work) {
   };
 }
 
-function leastCpuMs(work) {
-  const once = () => {
-    const before = process.cpuUsage();
-    work();
-    const { user, system } = process.cpuUsage(before);
-    return (user + system) / 1000;
-  };
-  return Math.min(once(), once(), once());
+function cpuMs(work) {
+  const before = process.cpuUsage();
+  work();
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000;
 }
 
 function graphText(upstreamOf, count) {

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { drawGraph } from '../../../plugin/render/graph-ascii.ts';
+import { checkGraph } from '../../../runtime/graphs/check.ts';
 import { loadGraph } from '../../../runtime/graphs/read.ts';
 import { packagePath } from '../../../runtime/package.ts';
 import { sketch } from '../../support/graphs.ts';
@@ -41,6 +42,33 @@ test('a soft edge is dashed, a line passes behind a lane, and wide ids stay alig
   ├─╯      (hard/sequence) from 数据清洗
   ▼        (soft/sequence) from a
   ●      d         ⬜ NEW`,
+  );
+});
+
+test('a graph in the format of todolist-loop is drawn with its side branch', () => {
+  const node = (id) =>
+    `    ${id}:\n      name: "The ${id} step"\n      gate:\n        checklist:\n          - "It works"\n`;
+  const edge = (from, to, type = 'hard', category = 'sequence') =>
+    `    - from: ${from}\n      to: ${to}\n      type: ${type}\n      category: ${category}\n`;
+  const nodes = ['setup', 'build', 'test', 'lint', 'deploy'].map(node);
+  const edges = [
+    edge('setup', 'build'),
+    edge('build', 'test'),
+    edge('test', 'lint', 'soft', 'data'),
+    edge('test', 'deploy'),
+  ];
+  const { graph, problems } = checkGraph(`graph:\n  nodes:\n${nodes.join('')}  edges:\n${edges.join('')}`);
+  expect(problems).toEqual([]);
+  expect(body(drawGraph(graph))).toBe(
+    `  ●    setup   ⬜ NEW   The setup step
+  ▼      (hard/sequence)
+  ●    build   ⬜ NEW   The build step
+  ▼      (hard/sequence)
+  ●    test    ⬜ NEW   The test step
+  ├╌╮    (soft/data)
+  │ ●  lint    ⬜ NEW   The lint step
+  ▼      (hard/sequence) from test
+  ●    deploy  ⬜ NEW   The deploy step`,
   );
 });
 

@@ -16,6 +16,7 @@ test.each([
   ['<img src=x>', '#60;img src#61;x#62;'],
   ['```%%{init}', '#96;#96;#96;#37;#37;#123;init#125;'],
   ['- *a* #35;', '#45; #42;a#42; #35;35#59;'],
+  ['$$ fa:fa-x', '#36;#8288;#36; fa#58;#8288;fa-x'],
   ['Set direction LR', 'Set direction#32;LR'],
   ['\u001b[31mred', 'red'],
 ])('the name %j stays text', (name, label) => {

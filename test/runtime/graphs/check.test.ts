@@ -187,14 +187,16 @@ describe('limits', () => {
   const ids = (count) => Array.from({ length: count }, (_, index) => `n${index}`);
 
   test('5,000 nodes that share an anchor are read, and a cycle through all of them is found', () => {
-    const nodes = ids(5000).map((id) => `    ${id}: *n\n`);
+    const nodes = ids(5000).map((id) => `    # A comment\n\n    ${id}: *n\n`);
     const ring = ids(5000).map((id, index) => `  - {from: ${id}, to: n${(index + 1) % 5000}}\n`);
     const text = `x-n: &n {gate: {command: x}}\ngraph:\n  nodes:\n${nodes.join('')}  edges:\n${ring.join('')}`;
     expect(problemsOf(text)).toEqual([expect.stringMatching(/: n0 → n1 → .* → n49 → \(4950 more\) → n0\./)]);
   });
 
-  test('one node more is refused by name', () => {
-    expect(problemsOf(`graph: {nodes: {${ids(5001)}}}`)).toEqual([expect.stringContaining('over the limit of 5,000')]);
+  test('more nodes are refused by name, without reading to the end', () => {
+    const refusal = [expect.stringContaining('over the limit of 5,000 nodes')];
+    expect(problemsOf(`graph: {nodes: {${ids(5001)}}}`)).toEqual(refusal);
+    expect(problemsOf(`graph:\n nodes:\n  ${ids(6000).join(':\n  ')}:\n"unclosed`)).toEqual(refusal);
   });
 
   test.each([
@@ -206,7 +208,7 @@ describe('limits', () => {
   });
 
   test('deep nesting is refused', () => {
-    expect(problemsOf(`${'['.repeat(60)}${']'.repeat(60)}`)).toEqual([expect.stringContaining('nests more than 50')]);
+    expect(problemsOf('['.repeat(4_000_000))).toEqual([expect.stringContaining('nests more than 50')]);
   });
 });
 
