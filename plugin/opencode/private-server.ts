@@ -8,8 +8,15 @@ export type PrivateServer = {
   url: string;
   /** For basic authentication, with the user `opencode`. */
   password: string;
-  /** Returns once the server has exited. It also ends when this process does. */
+  /** Returns once the server has exited. */
   stop(): Promise<void>;
+};
+
+type PrivateServerOptions = {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  /** Keeps Ctrl-C from reaching the server, which then no longer ends with this process. */
+  detached?: boolean;
 };
 
 const START_LIMIT_MS = 120_000;
@@ -17,7 +24,7 @@ const START_LIMIT_MS = 120_000;
 /** An `opencode serve` on a free loopback port, behind a password that only the caller knows. */
 export async function startPrivateServer(
   program: OpenCodeProgram,
-  { cwd, env }: { cwd: string; env: NodeJS.ProcessEnv },
+  { cwd, env, detached }: PrivateServerOptions,
 ): Promise<PrivateServer> {
   const { execa } = await import('execa');
   const password = nanoid();
@@ -31,6 +38,7 @@ export async function startPrivateServer(
       OPENCODE_PASSWORD: password,
     },
     extendEnv: false,
+    detached,
     stdin: 'ignore',
     all: true,
     buffer: false,

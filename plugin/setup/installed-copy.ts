@@ -1,0 +1,72 @@
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { packagePath, readAsset, VERSION } from '../../runtime/package.ts';
+import { listProcesses } from '../../runtime/process/table.ts';
+import { shellQuote } from '../../runtime/text.ts';
+import { changeFile, changeFolder, filesUnder, type Step } from './steps.ts';
+
+const BIN = 'plugin/cli/bin.js';
+/** These go last, so that whoever loads one finds all that it needs. */
+const ENTRY_POINTS = ['dist/cli.js', 'dist/server.js', 'dist/tui.js'];
+
+/** Hosts use a copy of lmas kept here, which outlives an npx cache and needs no node_modules. */
+export function installDir(): string {
+  return join(process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'lmas');
+}
+
+export function installedPackage(): string {
+  return join(installDir(), 'package');
+}
+
+/** Runs the installed copy. Skills and hooks name it, since lmas may not be on their PATH. */
+export function launcherPath(): string {
+  return join(installDir(), 'bin', 'lmas');
+}
+
+/** An upgrade replaces files in place and deletes none: a process of the old version may yet load one of its chunks. */
+export function installCopy(): Step {
+  const files = [...filesIn('dist'), ...filesIn('plugin'), ...filesIn('runtime'), 'package.json']
+    .filter((file) => !file.endsWith('.ts') && file !== 'plugin/bundle.js' && !ENTRY_POINTS.includes(file))
+    .filter((file) => !file.startsWith('dist/') || file.endsWith('.js'));
+  const changes = [...files, ...ENTRY_POINTS].flatMap((file) =>
+    changeFile(join(installedPackage(), file), readFileSync(packagePath(file))),
+  );
+  return {
+    summary: `Copy lmas ${VERSION} to ${installDir()}`,
+    changes: [...changes, ...changeFile(launcherPath(), launcher(), 0o755)],
+  };
+}
+
+export function removeCopy(): Step {
+  return changeFolder(`Delete ${installDir()}`, installDir());
+}
+
+/** Whether a job will call the installed copy when it ends, or something runs from it now. */
+export function isCopyInUse(): boolean {
+  const bin = join(installedPackage(), BIN);
+  return listProcesses().some((entry) => entry.pid !== process.pid && entry.command().includes(bin));
+}
+
+/** A skill, hook or manifest as it is installed. */
+export function fillIn(asset: string): string {
+  const path = launcherPath();
+  // Permission rules match a command as it is typed, so it is quoted only if it must be.
+  const lmas = /^[\w./@+-]+$/.test(path) ? path : shellQuote([path]);
+  return readAsset(asset)
+    .replaceAll('{{version}}', VERSION)
+    .replaceAll('{{lmas}}', () => lmas);
+}
+
+function filesIn(folder: string): string[] {
+  return filesUnder(packagePath(folder)).map((file) => `${folder}/${file}`);
+}
+
+function launcher(): string {
+  return `#!/bin/sh
+# The Node that ran \`lmas install\`, since an agent's shell may have another or none. A version manager may remove it.
+node=${shellQuote([process.execPath])}
+[ -x "$node" ] || node=node
+exec "$node" ${shellQuote([join(installedPackage(), BIN)])} "$@"
+`;
+}

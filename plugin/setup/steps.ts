@@ -1,0 +1,74 @@
+import { accessSync, constants, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { explain, LmasError } from '../../runtime/errors.ts';
+import { ifPresent } from '../../runtime/files.ts';
+
+/** Undefined stands for no file. */
+export type FileChange = { path: string; before: Buffer | undefined; after: Buffer | undefined; mode?: number };
+
+/** One line of what `install` or `uninstall` will do. With no changes, it is done already. */
+export type Step = {
+  summary: string;
+  changes: FileChange[];
+  /** A folder of ours, whose emptied subfolders go too. */
+  owned?: string;
+};
+
+/** What it takes for the file at `path` to hold `content`, or to be gone. */
+export function changeFile(path: string, content: Buffer | string | undefined, mode?: number): FileChange[] {
+  const before = ifPresent(() => readFileSync(path));
+  const after = typeof content === 'string' ? Buffer.from(content) : content;
+  const isSame = before && after ? before.equals(after) : before === after;
+  return isSame ? [] : [{ path, before, after, mode }];
+}
+
+/** What it takes for a folder of ours to hold `files` and nothing else. Shell scripts are executable. */
+export function changeFolder(summary: string, folder: string, files: Map<string, string> = new Map()): Step {
+  const names = new Set([...files.keys(), ...filesUnder(folder)]);
+  return {
+    summary,
+    changes: [...names].flatMap((name) =>
+      changeFile(join(folder, name), files.get(name), name.endsWith('.sh') ? 0o755 : undefined),
+    ),
+    owned: folder,
+  };
+}
+
+/** Relative to `folder`, which need not exist. */
+export function filesUnder(folder: string): string[] {
+  const entries = ifPresent(() => readdirSync(folder, { recursive: true, withFileTypes: true })) ?? [];
+  return entries
+    .filter((entry) => !entry.isDirectory())
+    .map((entry) => relative(folder, join(entry.parentPath, entry.name)));
+}
+
+/** Makes every change, in order, or none. */
+export function applySteps(steps: Step[]): void {
+  const undo: (() => void)[] = [];
+  for (const { path, before, after, mode } of steps.flatMap((step) => step.changes)) {
+    try {
+      // Replacing a file takes no right to the file itself, and one that the user made read-only must stay as it is.
+      ifPresent(() => accessSync(path, constants.W_OK));
+      const created = mkdirSync(dirname(path), { recursive: true });
+      if (created) undo.unshift(() => rmSync(created, { recursive: true, force: true }));
+      put(path, after, mode);
+      undo.unshift(() => put(path, before));
+    } catch (error) {
+      for (const revert of undo) revert();
+      throw new LmasError(`Cannot write ${path}: ${explain(error).replace(/\.?$/, '.')}`, 'Nothing was changed.');
+    }
+  }
+  for (const { owned } of steps) if (owned) removeEmptyFolders(owned);
+}
+
+function put(path: string, content: Buffer | undefined, mode?: number): void {
+  if (content) writeFileAtomic.sync(path, content, { mode });
+  else rmSync(path, { force: true });
+}
+
+function removeEmptyFolders(folder: string): void {
+  const entries = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  for (const entry of entries) if (entry.isDirectory()) removeEmptyFolders(join(folder, entry.name));
+  if (ifPresent(() => readdirSync(folder))?.length === 0) ifPresent(() => rmdirSync(folder));
+}
