@@ -1,4 +1,7 @@
+import type { Consultation } from './events.ts';
 import type { HandoffSnapshot } from './machine.ts';
+
+export type PersonMessage = { id: string; at: number };
 
 /** Where the wake stands, for a person. */
 export function describeWake({ value, context }: HandoffSnapshot): string {
@@ -18,7 +21,18 @@ export function describeWake({ value, context }: HandoffSnapshot): string {
   }
 }
 
-/** Whether the session is still meant to sleep. Once the wake is in it, the turn that follows is its own. */
-export function keepsAsleep({ status, value, context }: HandoffSnapshot): boolean {
-  return status === 'active' && !(value === 'sending' && context.storedAt !== undefined);
+/** Whether the session is still meant to sleep. Once the wake is on its way, the turn that follows is the wake's own. */
+export function keepsAsleep({ status, value }: HandoffSnapshot): boolean {
+  return status === 'active' && value !== 'sending';
+}
+
+/** Each message from the person since the job began allows one look at it, and one cancel. */
+export function allowsConsultation(
+  { context }: HandoffSnapshot,
+  startedAt: number,
+  action: Consultation['action'],
+  latest: PersonMessage | undefined,
+): latest is PersonMessage {
+  if (latest === undefined || latest.at <= startedAt) return false;
+  return !context.consulted.some((used) => used.action === action && used.message === latest.id);
 }

@@ -3,7 +3,7 @@ import { HttpUrl } from '../../runtime/http.ts';
 import type { Adapter, Target } from '../adapters.ts';
 
 /** An OpenCode session, and the plugin instance that it is open in. */
-export type Caller = { session: string; directory: string; home?: string };
+export type Caller = { session: string; directory: string; home?: string; major?: string };
 
 const DEFAULT_SERVER = 'http://127.0.0.1:4096';
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
@@ -20,35 +20,41 @@ export const openCodeAdapter: Adapter = {
         "Run this from the agent's shell, set LMAS_OPENCODE_SESSION_ID, or pass --adapter noop.",
       );
     }
-    const caller = { session, directory: env.LMAS_OPENCODE_DIRECTORY || cwd, home: env.LMAS_OPENCODE_HOME };
-    const isInsideHost = Boolean(caller.home || env.OPENCODE_SESSION_ID);
-    return openCodeTarget(caller, isInsideHost ? env : { LMAS_OPENCODE_SERVER_URL: DEFAULT_SERVER, ...env });
+    const major = env.LMAS_OPENCODE_MAJOR || (env.LMAS_OPENCODE_SESSION_ID ? undefined : '2');
+    const caller = { session, directory: env.LMAS_OPENCODE_DIRECTORY || cwd, home: env.LMAS_OPENCODE_HOME, major };
+    // Outside OpenCode, a session can only be reached through a server.
+    return openCodeTarget(caller, major ? env : { LMAS_OPENCODE_SERVER_URL: DEFAULT_SERVER, ...env });
   },
 
   waker: async () => (await import('./outside-waker.ts')).outsideWaker,
 };
 
 /** What the plugin adds to the environment of the shell tool, so that `lmas start` finds its way back. */
-export function callerVariables({ session, directory, home }: Partial<Caller>): Record<string, string> {
+export function callerVariables({ session, directory, home, major }: Partial<Caller>): Record<string, string> {
   return {
     LMAS_OPENCODE_SESSION_ID: session ?? '',
     LMAS_OPENCODE_DIRECTORY: directory ?? '',
     LMAS_OPENCODE_HOME: home ?? '',
+    LMAS_OPENCODE_MAJOR: major ?? '',
   };
 }
 
 /** `chosen` comes from a model, so it may only be loopback or the user's own URL, and only the latter gets the password. */
-export function openCodeTarget(caller: Caller, env: NodeJS.ProcessEnv, chosen?: string): Target {
+export function openCodeTarget(
+  { major = '', home, ...caller }: Caller,
+  env: NodeJS.ProcessEnv,
+  chosen?: string,
+): Target {
   const configured = env.LMAS_OPENCODE_SERVER_URL
     ? serverUrl(env.LMAS_OPENCODE_SERVER_URL, 'LMAS_OPENCODE_SERVER_URL')
     : undefined;
   const server = chosen ? serverUrl(chosen, 'server_url') : configured;
-  if (server === undefined) return { handoff: { adapter: 'opencode', ...caller } };
+  if (server === undefined) return { handoff: { adapter: 'opencode', ...caller, home, address: { major } } };
   if (server !== configured && !LOOPBACK.test(new URL(server).hostname)) {
     throw new LmasError(`server_url ${server} is neither loopback nor LMAS_OPENCODE_SERVER_URL.`, 'Leave it out.');
   }
   return {
-    handoff: { adapter: 'opencode', session: caller.session, directory: caller.directory, address: { server } },
+    handoff: { adapter: 'opencode', ...caller, address: { major, server } },
     wakeSecret: server === configured ? serverCredentials(env) : undefined,
   };
 }

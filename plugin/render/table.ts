@@ -1,6 +1,8 @@
 import stringWidth from 'string-width';
 import { oneLine } from '../../runtime/text.ts';
 
+const GRAPHEMES = new Intl.Segmenter();
+
 /** Aligned columns. Cells are made printable, and a row longer than `width` is cut. */
 export function table(rows: readonly (readonly string[])[], width: number = Infinity): string {
   const cells = rows.map((row) => row.map(cell));
@@ -24,8 +26,10 @@ export function padTo(text: string, width: number): string {
 export function fit(text: string, width: number): string {
   if (stringWidth(text) <= width) return text;
   let kept = '';
-  for (const { segment } of new Intl.Segmenter().segment(text)) {
-    if (stringWidth(kept + segment) >= width) break;
+  let used = 0;
+  for (const { segment } of GRAPHEMES.segment(text)) {
+    used += stringWidth(segment);
+    if (used >= width) break;
     kept += segment;
   }
   return `${kept}…`;

@@ -5,11 +5,11 @@ import { settleRun } from './settle.ts';
 import { type RunLog, runShelf } from './shelf.ts';
 import type { RunRequest } from './start.ts';
 
-/** The runs whose wake this session has yet to get. Reads and never writes. */
-export function openHandoffs(project: Project, session: string): RunLog[] {
+/** The runs that keep a session asleep: this one, or any. Reads and never writes. */
+export function openHandoffs(project: Project, session?: string): RunLog[] {
   return runShelf(project)
     .unfinished()
-    .filter(({ inert, state }) => !inert && state.created.handoff?.session === session)
+    .filter(({ inert, state }) => !inert && (session === undefined || state.created.handoff?.session === session))
     .filter(({ state }) => state.handoff && keepsAsleep(state.handoff));
 }
 

@@ -1,0 +1,79 @@
+import type { Handoff } from '../../machines/handoff/events.ts';
+import type { Receipt } from '../../machines/handoff/owed.ts';
+import type { Wake, Waker } from '../../runtime/host.ts';
+import { writeAs } from '../../runtime/log/event-log.ts';
+import { findProject, type Project } from '../../runtime/log/project.ts';
+import { Presence } from '../../runtime/process/presence.ts';
+import { followRuns } from '../../runtime/runs/follow-runs.ts';
+import { openHandoffs } from '../../runtime/runs/session-runs.ts';
+import { type RunLog, runShelf } from '../../runtime/runs/shelf.ts';
+import type { ToolCall } from '../commands/tool.ts';
+import { type Caller, callerVariables, openCodeTarget } from './adapter.ts';
+import { outsideWaker } from './outside-waker.ts';
+
+export const SESSION_ASLEEP = 'lmas kept an automatic prompt from this session, which sleeps until its job ends.';
+
+export type InstanceOptions = {
+  major: '1' | '2';
+  directory: string;
+  /** An open TUI or a server, as opposed to `opencode run`, which exits with its turn. */
+  isLongLived: boolean;
+  waker: Required<Waker>;
+  onError(error: unknown): void;
+};
+
+/** What the plugin is in one folder of one OpenCode process, whichever the version. */
+export type Instance = {
+  project: Project;
+  directory: string;
+  presence: Presence;
+  /** Whether it takes over the work that another process left. */
+  picksUp: boolean;
+  /** The runs that keep this session asleep. */
+  sleepingOn(session: string): RunLog[];
+  /** For the environment of the host's shell tool. */
+  shellVariables(session?: string): Record<string, string>;
+  /** The part of a tool call that is the same on both versions. */
+  callFrom(session: string): Pick<ToolCall, 'project' | 'directory' | 'target'>;
+  /** Looks at the unfinished runs now, and not at the next poll. */
+  hint(): void;
+  close(): Promise<void>;
+};
+
+export function openInstance({ major, directory, isLongLived, waker, onError }: InstanceOptions): Instance {
+  writeAs(`opencode${major}`);
+  const project = findProject(directory);
+  const presence = new Presence();
+  const picksUp = isLongLived && !process.env.LMAS_PASSIVE;
+  const caller = (session = ''): Caller => ({ session, directory, major, home: presence.announce() });
+
+  /** Tries the server that the handoff names, if any, and then this host. */
+  const deliver =
+    (step: 'send' | 'check') =>
+    async (wake: Wake): Promise<Receipt> => {
+      const { server, major: sessionMajor } = wake.handoff.address ?? {};
+      const remote = server === undefined ? undefined : await outsideWaker[step](wake).catch(() => undefined);
+      const receipt = remote ?? (await waker[step](wake));
+      // The two versions keep their sessions apart, so a session that one lacks may live on in the other.
+      const isElsewhere = receipt.is === 'gone' && !remote && (server !== undefined || sessionMajor !== major);
+      return isElsewhere ? { is: 'undelivered', reason: `the session is not in this OpenCode ${major}` } : receipt;
+    };
+  const ownWaker: Waker = { send: deliver('send'), check: deliver('check') };
+  const wakerFor = (handoff: Handoff): Waker | undefined => (handoff.adapter === 'opencode' ? ownWaker : undefined);
+  const runs = followRuns(runShelf(project), { presence, picksUp, wakerFor }, onError);
+
+  return {
+    project,
+    directory,
+    presence,
+    picksUp,
+    sleepingOn: (session) => openHandoffs(project, session),
+    shellVariables: (session) => callerVariables(caller(session)),
+    callFrom: (session) => ({ project, directory, target: (env, url) => openCodeTarget(caller(session), env, url) }),
+    hint: runs.hint,
+    async close(): Promise<void> {
+      await runs.stop();
+      presence.withdraw();
+    },
+  };
+}

@@ -1,0 +1,56 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { parseJson, readText } from '../../runtime/files.ts';
+import { httpRequest } from '../../runtime/http.ts';
+import { listProcesses } from '../../runtime/process/table.ts';
+
+/** Calls an OpenCode server about one project, and returns the parsed answer. Throws `ApiError` unless it is 2xx. */
+export type Api = (method: 'GET' | 'POST', path: string, body?: object) => Promise<unknown>;
+
+/** `credentials` is `user:password`. */
+export type Server = { url: string; credentials?: string };
+
+export class ApiError extends Error {
+  readonly status: number;
+
+  constructor(status: number, path: string) {
+    const hint = status === 401 ? ': the password is missing or wrong' : '';
+    super(`OpenCode answered ${path.replace(/\?.*/, '')} with HTTP ${status}${hint}`);
+    this.status = status;
+  }
+}
+
+export function serverApi({ url, credentials }: Server, directory: string): Api {
+  const headers = {
+    'content-type': 'application/json',
+    'x-opencode-directory': encodeURIComponent(directory),
+    ...(credentials && { authorization: `Basic ${Buffer.from(credentials).toString('base64')}` }),
+  };
+  return async (method, path, body) => {
+    const response = await httpRequest(url + path, { method, headers, body: body && JSON.stringify(body) });
+    if (response.status >= 300) throw new ApiError(response.status, path);
+    return parseJson(z.unknown(), response.body);
+  };
+}
+
+/** Undefined in place of a 404. */
+export function ifFound<T>(asking: Promise<T>): Promise<T | undefined> {
+  return asking.catch((error: unknown) => {
+    if (error instanceof ApiError && error.status === 404) return undefined;
+    throw error;
+  });
+}
+
+const Service = z.object({ url: z.url(), pid: z.int(), password: z.string() });
+
+/** OpenCode 2's background service, if it is running. Never starts it. */
+export function runningService(): Server | undefined {
+  const stateHome = process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state');
+  const service = parseJson(Service, readText(join(stateHome, 'opencode', 'service.json')));
+  // A killed service leaves the file, and by now its port may be someone else's.
+  const isAlive = listProcesses().some((entry) => entry.pid === service?.pid && entry.command().includes(' --service'));
+  return service && isAlive
+    ? { url: service.url.replace(/\/$/, ''), credentials: `opencode:${service.password}` }
+    : undefined;
+}

@@ -1,0 +1,49 @@
+import { HANDOFF_TOOLS } from '../commands/handoff-tools.ts';
+import type { ToolCall } from '../commands/tool.ts';
+import type { Instance } from '../opencode/instance.ts';
+import type { Context, ToolContext } from './api.ts';
+import { kindOf, readContext } from './messages.ts';
+import type { Shell2 } from './shell.ts';
+
+const CANCEL = 'lmas_cancel';
+
+export async function addTools(host: Context, instance: Instance, shell: Shell2): Promise<void> {
+  function callOf(context: ToolContext): ToolCall {
+    const { sessionID, agent, messageID, id } = context;
+    return {
+      ...instance.callFrom(sessionID),
+      authorize: (script, cwd) => shell.authorize(script, cwd, context),
+      confirmCancel: (runId) =>
+        host.permission.assert({
+          action: CANCEL,
+          resources: [runId],
+          save: [],
+          sessionID,
+          agent,
+          source: { type: 'tool', messageID, id },
+        }),
+      async latestPersonMessage(): ReturnType<ToolCall['latestPersonMessage']> {
+        const message = (await readContext(host.session, sessionID)).findLast((entry) => kindOf(entry) === 'person');
+        return message && { id: message.id, at: message.time.created };
+      },
+    };
+  }
+
+  // The host allows what no rule names, and a cancel can throw away hours.
+  await host.permission.hook('evaluate', (verdict) => {
+    if (verdict.action === CANCEL && verdict.effect === 'allow') verdict.effect = 'ask';
+  });
+
+  await host.tool.transform((tools) => {
+    for (const { name, description, input, run } of HANDOFF_TOOLS) {
+      tools.add({
+        name,
+        description,
+        input,
+        // Otherwise the tool can only be reached from inside the host's code tool.
+        options: { codemode: false },
+        execute: async (args, context) => ({ content: await run(args, callOf(context)).finally(instance.hint) }),
+      });
+    }
+  });
+}
