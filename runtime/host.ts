@@ -4,6 +4,8 @@ import type { Presence } from './process/presence.ts';
 
 export type Wake = {
   runId: string;
+  /** The run's folder. */
+  dir: string;
   handoff: Handoff;
   /** The prompt. */
   text: string;

@@ -12,6 +12,7 @@ const GROUPS: Group[] = [
   { names: ['start'], load: () => import('./start.ts') },
   { names: ['status', 'list', 'await', 'cancel'], load: () => import('./runs.ts') },
   { names: ['watch'], load: () => import('./watch.ts') },
+  { names: ['claude-hook'], load: () => import('../claude/hook.ts') },
   { names: ['loop'], load: () => import('./loop.ts') },
   { names: ['graph'], load: () => import('./graph.ts') },
   { names: ['review'], load: () => import('./review.ts') },

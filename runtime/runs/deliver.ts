@@ -37,6 +37,7 @@ export async function performDelivery(
   const paths = runPaths(log.dir);
   const wake: Wake = {
     runId: log.id,
+    dir: log.dir,
     handoff: created.handoff,
     text: wakePrompt(log),
     summary: wakeSummary(log),
