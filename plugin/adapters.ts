@@ -43,13 +43,13 @@ export async function watcherWaker(handoff: Handoff): Promise<Waker | undefined>
   return ADAPTERS[handoff.adapter]?.waker();
 }
 
-/** An agent's sandbox ends everything in it when the command returns, whoever is to be woken. */
+/** An agent's sandbox ends every process in it when the command returns, and hides those outside it. */
 export function refuseSandbox(env: NodeJS.ProcessEnv): void {
   for (const adapter of Object.values(ADAPTERS)) {
     const wayOut = adapter.isCaller(env) && adapter.wayOutOfSandbox?.(env);
     if (wayOut) {
       throw new LmasError(
-        'Nothing was started: this shell is in a sandbox, where a job dies when the command returns.',
+        'Nothing was done: this shell is in a sandbox, where lmas can neither keep a job alive nor stop one.',
         wayOut,
       );
     }

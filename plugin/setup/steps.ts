@@ -1,8 +1,8 @@
 import { accessSync, constants, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { explain, LmasError } from '../../runtime/errors.ts';
 import { ifPresent } from '../../runtime/files.ts';
+import { replaceFile } from '../../runtime/replace-file.ts';
 
 /** Undefined stands for no file. */
 export type FileChange = { path: string; before: Buffer | undefined; after: Buffer | undefined; mode?: number };
@@ -63,7 +63,7 @@ export function applySteps(steps: Step[]): void {
 }
 
 function put(path: string, content: Buffer | undefined, mode?: number): void {
-  if (content) writeFileAtomic.sync(path, content, { mode });
+  if (content) replaceFile(path, content, { mode });
   else rmSync(path, { force: true });
 }
 
