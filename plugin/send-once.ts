@@ -1,19 +1,12 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorCode } from '../runtime/errors.ts';
-import type { Wake } from '../runtime/host.ts';
-import { findProject } from '../runtime/log/project.ts';
-import { runShelf } from '../runtime/runs/shelf.ts';
 
 /**
  * Claude Code and Codex cannot be asked whether they have had a message, and would answer it twice. So only the
  * process that creates this file in the run's folder sends the wake, and it does so at once.
  */
 const MARKER = 'wake_sent';
-
-export function runDirOf({ handoff, runId }: Wake): string {
-  return runShelf(findProject(handoff.directory)).open(runId).dir;
-}
 
 export function claimSending(runDir: string): boolean {
   try {

@@ -11,7 +11,7 @@ import { wakePrompt, wakeSummary } from '../../runtime/runs/prompts.ts';
 import { settleRun } from '../../runtime/runs/settle.ts';
 import { type RunLog, runShelf } from '../../runtime/runs/shelf.ts';
 import { oneLine } from '../../runtime/text.ts';
-import { claimSending, isSent, runDirOf } from '../send-once.ts';
+import { claimSending, isSent } from '../send-once.ts';
 import { isAlive, livingProcess } from './adapter.ts';
 import { announcedRuns, bellPath, takeDown } from './noticeboard.ts';
 
@@ -72,8 +72,8 @@ async function collect({ session_id: session, cwd }: HookInput): Promise<void> {
     takeDown(dir);
   };
   const waker: Waker = {
-    async send(wake): Promise<Receipt> {
-      takeWake(runDirOf(wake), wake.text);
+    async send({ dir, text }): Promise<Receipt> {
+      takeWake(dir, text);
       return { is: 'unconfirmed' };
     },
   };

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import type { Receipt } from '../../machines/handoff/owed.ts';
 import type { Wake, Waker } from '../../runtime/host.ts';
-import { claimSending, isSent, releaseSending, runDirOf } from '../send-once.ts';
+import { claimSending, isSent, releaseSending } from '../send-once.ts';
 import { isAlive } from './adapter.ts';
 import { announce, takeDown } from './noticeboard.ts';
 
@@ -17,11 +17,11 @@ const CLOSED = 'Claude Code does not have the session open; it gets the wake whe
  */
 export const claudeWaker: Waker = {
   async send(wake): Promise<Receipt> {
-    const dir = runDirOf(wake);
+    const { dir } = wake;
     announce(dir);
     const deadline = Date.now() + 1000 * GraceSeconds.parse(process.env.LMAS_CLAUDE_NATIVE_GRACE_SECONDS);
     while (!isSent(dir) && Date.now() < deadline) await sleep(50);
-    if (!isSent(dir)) await sendToSocket(dir, wake);
+    if (!isSent(dir)) await sendToSocket(wake);
     if (!isSent(dir)) return { is: 'undelivered', reason: CLOSED };
     takeDown(dir);
     return { is: 'unconfirmed' };
@@ -29,7 +29,7 @@ export const claudeWaker: Waker = {
 };
 
 /** The route for a session that lacks the plugin, or whose file hook does not fire, as happens in some releases. */
-async function sendToSocket(dir: string, { handoff: { address }, text, secret }: Wake): Promise<void> {
+async function sendToSocket({ dir, handoff: { address }, text, secret }: Wake): Promise<void> {
   if (!address?.socket || !isAlive(address.process)) return;
   const socket = connect(address.socket);
   const isOpen = await once(socket, 'connect').then(

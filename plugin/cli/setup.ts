@@ -4,7 +4,6 @@ import { explain, LmasError } from '../../runtime/errors.ts';
 import { HttpUrl } from '../../runtime/http.ts';
 import { findOnPath } from '../../runtime/process/exec.ts';
 import { oneLine } from '../../runtime/text.ts';
-import { register as registerHook } from '../claude/hook.ts';
 import { type Checkup, examine } from '../setup/doctor.ts';
 import type { DoctorOptions, HostSetup } from '../setup/host-setup.ts';
 import { AGENT_CHOICES, chooseHosts, HOSTS } from '../setup/hosts.ts';
@@ -18,7 +17,6 @@ type Options = DoctorOptions & { agent?: string[]; yes?: boolean; dryRun?: boole
 type Plan = { steps: Step[]; notes: string[] };
 
 export function register(program: Command): void {
-  registerHook(program);
   const command = (name: string, agents: string): Command =>
     program
       .command(name)
