@@ -1,4 +1,5 @@
 import type { Model } from '../machines/graph/graph.ts';
+import type { Handoff } from '../machines/handoff/events.ts';
 import type { Speaker } from '../machines/loop/events.ts';
 import type { Usage } from '../machines/node/events.ts';
 import { LmasError } from './errors.ts';
@@ -26,13 +27,14 @@ export type TurnState =
 
 /** The way to a host's sessions. What a subagent asks or spends counts as its parent's. */
 export type Agents = {
-  /** The kind of host, and the adapter that its handoffs name. */
+  /** The kind of host, by a name that is shown to people. */
   host: string;
-  adapter: string;
+  /** How a handoff names this kind of host. */
+  handoff: Pick<Handoff, 'adapter' | 'address'>;
   speakerOf(session: string): Promise<Speaker>;
   models(): Promise<Model[]>;
   open(child: Child): Promise<string>;
-  /** Returns without waiting for the turn. Call it only for a turn that is `unsent`. */
+  /** Returns without waiting for the turn. Call it only for a turn that is `unsent`, as one just sent may still be. */
   send(turn: TurnRef, text: string): Promise<void>;
   look(turn: TurnRef): Promise<TurnState>;
   /** Returns once the session is idle. */

@@ -4,7 +4,7 @@ import { errorCode } from './errors.ts';
 
 export const HttpUrl = z.url({ protocol: /^https?$/ });
 
-export type HttpRequest = { method: 'GET' | 'POST'; headers?: Record<string, string>; body?: string };
+export type HttpRequest = { method: 'GET' | 'POST' | 'PUT'; headers?: Record<string, string>; body?: string };
 export type HttpResponse = { status: number; body: string };
 
 const Seconds = z.coerce.number().positive();

@@ -1,3 +1,87 @@
 import type { Command } from 'commander';
+import type { LoopStatus } from '../../machines/loop/view.ts';
+import { findProject, type Project } from '../../runtime/log/project.ts';
+import { requireLoop } from '../../runtime/loops/requests.ts';
+import { latestLoop, loopView } from '../../runtime/loops/shelf.ts';
+import { checkWebhook } from '../../runtime/webhook.ts';
+import { CLEANUP_DESCRIPTION, cleanUp, describeCleanup } from '../commands/loop-cleanup.ts';
+import { LOOP_REQUESTS, type LoopRequest } from '../commands/loop-requests.ts';
+import { interruptInService, recallDriver } from '../opencode2/loop-host.ts';
+import { loopStatus, loopTable, standing } from '../render/loop.ts';
+import { runLoopInTerminal } from './loop-run.ts';
+import { report, terminalWidth } from './output.ts';
 
-export function register(_program: Command): void {}
+type Options = { json?: boolean };
+
+export const LOOP_EXIT_CODES: Record<LoopStatus, number> = {
+  running: 0,
+  completed: 0,
+  incomplete: 1,
+  cancelled: 1,
+  paused: 3,
+  waiting: 3,
+  interrupted: 3,
+};
+
+export function register(program: Command): void {
+  const loop = program.command('loop').description('run a task graph to verified completion');
+  const subcommand = (usage: string, description: string): Command =>
+    loop
+      .command(usage)
+      .description(description.replace(/^./, (first) => first.toLowerCase()))
+      .option('--json', 'print JSON');
+
+  subcommand('run [file]', 'Run a graph in OpenCode, or go on with the unfinished loop; Ctrl-C pauses')
+    .option('--notify <url>', 'post to this URL when the loop ends or needs a person (default: LMAS_NOTIFY_URL)')
+    .action(run);
+  subcommand('status', "Show the loop's progress").action(status);
+  for (const request of LOOP_REQUESTS) {
+    const usage = { none: '', node: ' <node>', text: ' <text...>' }[request.argument ?? 'none'];
+    subcommand(request.name + usage, request.description).action(function (this: Command) {
+      return ask(request, this.args.join(' '), this.opts());
+    });
+  }
+  subcommand('cleanup', CLEANUP_DESCRIPTION)
+    .option('--all', 'also cancel jobs, release undelivered wakes and close reviews')
+    .action(cleanup);
+}
+
+async function run(file: string | undefined, options: Options & { notify?: string }): Promise<void> {
+  const url = options.notify ?? (process.env.LMAS_NOTIFY_URL || undefined);
+  const view = loopView(
+    await runLoopInTerminal(here(), { file, notifyUrl: url === undefined ? url : checkWebhook(url) }),
+  );
+  report(options, view, () => loopTable(view, terminalWidth()));
+  process.exitCode = LOOP_EXIT_CODES[view.status];
+}
+
+function status(options: Options): void {
+  const log = latestLoop(here());
+  if (!log) {
+    report(options, { status: 'none', nodes: [] }, () => 'There is no loop. Start one by `lmas loop run`.');
+    return;
+  }
+  if (log.inert?.kind === 'damaged') log.assertOurs();
+  const view = loopView(log);
+  report(options, view, () => loopStatus(log, 'terminal', terminalWidth()));
+  process.exitCode = LOOP_EXIT_CODES[view.status];
+}
+
+async function ask(request: LoopRequest, argument: string, options: Options): Promise<void> {
+  const project = here();
+  const log = requireLoop(project);
+  const done = await request.run(project, log, argument);
+  await recallDriver(log);
+  const view = loopView(log);
+  report(options, view, () => [done, standing(view, 'terminal')].filter(Boolean).join('\n'));
+}
+
+async function cleanup(options: Options & { all?: boolean }): Promise<void> {
+  const project = here();
+  const done = await cleanUp(project, options.all ?? false, interruptInService);
+  report(options, done, () => describeCleanup(project, done));
+}
+
+function here(): Project {
+  return findProject(process.cwd());
+}

@@ -3,6 +3,7 @@ import type { Receipt } from '../../machines/handoff/owed.ts';
 import type { Wake, Waker } from '../../runtime/host.ts';
 import { writeAs } from '../../runtime/log/event-log.ts';
 import { findProject, type Project } from '../../runtime/log/project.ts';
+import { isLoopHandoff } from '../../runtime/loops/jobs.ts';
 import { Presence } from '../../runtime/process/presence.ts';
 import { followRuns } from '../../runtime/runs/follow-runs.ts';
 import { openHandoffs } from '../../runtime/runs/session-runs.ts';
@@ -59,7 +60,8 @@ export function openInstance({ major, directory, isLongLived, waker, onError }: 
       return isElsewhere ? { is: 'undelivered', reason: `the session is not in this OpenCode ${major}` } : receipt;
     };
   const ownWaker: Waker = { send: deliver('send'), check: deliver('check') };
-  const wakerFor = (handoff: Handoff): Waker | undefined => (handoff.adapter === 'opencode' ? ownWaker : undefined);
+  const wakerFor = (handoff: Handoff): Waker | undefined =>
+    handoff.adapter === 'opencode' && !isLoopHandoff(project, handoff) ? ownWaker : undefined;
   const runs = followRuns(runShelf(project), { presence, picksUp, wakerFor }, onError);
 
   return {

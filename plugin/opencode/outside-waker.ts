@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import type { Receipt } from '../../machines/handoff/owed.ts';
 import type { Wake, Waker } from '../../runtime/host.ts';
+import { findProject } from '../../runtime/log/project.ts';
+import { isLoopHandoff } from '../../runtime/loops/jobs.ts';
 import { waker1 } from '../opencode1/wake.ts';
 import { sessionsOverHttp, waker2 } from '../opencode2/wake.ts';
 import { ifFound, runningService, serverApi } from './server-api.ts';
@@ -15,7 +17,7 @@ const Health1 = z.object({ healthy: z.boolean() });
 
 async function reach({ handoff, secret }: Wake): Promise<Required<Waker> | undefined> {
   const url = handoff.address?.server;
-  if (url === undefined) return undefined;
+  if (url === undefined || isLoopHandoff(findProject(handoff.directory), handoff)) return undefined;
   const api = serverApi({ url, credentials: secret }, handoff.directory);
   const isVersion1 = Health1.safeParse(await ifFound(api('GET', '/global/health'))).success;
   return isVersion1 ? waker1(() => api) : waker2(sessionsOverHttp(api));

@@ -2,11 +2,11 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { parseJson, readText } from '../../runtime/files.ts';
-import { httpRequest } from '../../runtime/http.ts';
+import { type HttpRequest, httpRequest } from '../../runtime/http.ts';
 import { listProcesses } from '../../runtime/process/table.ts';
 
 /** Calls an OpenCode server about one project, and returns the parsed answer. Throws `ApiError` unless it is 2xx. */
-export type Api = (method: 'GET' | 'POST', path: string, body?: object) => Promise<unknown>;
+export type Api = (method: HttpRequest['method'], path: string, body?: object) => Promise<unknown>;
 
 /** `credentials` is `user:password`. */
 export type Server = { url: string; credentials?: string };

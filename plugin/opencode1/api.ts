@@ -37,6 +37,7 @@ export type Config = {
   shell?: string;
   permission?: Record<string, unknown>;
   skills?: { paths?: string[] };
+  command?: Record<string, { description: string; template: string }>;
 };
 
 export type Hooks = {
@@ -46,6 +47,7 @@ export type Hooks = {
   dispose(): Promise<void>;
   'shell.env'(input: { cwd: string; sessionID?: string }, output: { env: Record<string, string> }): Promise<void>;
   'chat.message'(input: { sessionID: string; agent?: string }, output: { parts: Part[] }): Promise<void>;
+  'command.execute.before'(input: { command: string; arguments: string }, output: { parts: Part[] }): Promise<void>;
   'experimental.compaction.autocontinue'(input: { sessionID: string }, output: { enabled: boolean }): Promise<void>;
 };
 

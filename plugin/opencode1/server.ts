@@ -1,31 +1,40 @@
 import { explain } from '../../runtime/errors.ts';
 import { packagePath } from '../../runtime/package.ts';
 import { openInstance } from '../opencode/instance.ts';
+import type { PluginOptions } from '../opencode/loops.ts';
+import type { Api } from '../opencode/server-api.ts';
 import { type Hooks, inProcessApi, type PluginInput } from './api.ts';
 import { guardHooks } from './guard.ts';
+import { loopHooks } from './loop-hooks.ts';
 import { Shell1 } from './shell.ts';
 import { CANCEL_PERMISSION, hostTools } from './tools.ts';
 import { waker1 } from './wake.ts';
 
 /** Must not wait for a call to the host, which answers none until this has returned. */
-export async function server(host: PluginInput): Promise<Hooks> {
+export async function server(host: PluginInput, options?: PluginOptions): Promise<Hooks> {
   const api = inProcessApi(host, host.directory);
   const shell = new Shell1(host, api);
+  const apiIn = (directory: string): Api => inProcessApi(host, directory);
+  const onError = (error: unknown): unknown =>
+    api('POST', '/log', { service: 'lmas', level: 'error', message: explain(error) }).catch(() => {});
   const instance = openInstance({
     major: '1',
     directory: host.directory,
     isLongLived: isLongLived(process.argv),
-    waker: waker1((directory) => inProcessApi(host, directory)),
-    onError: (error) =>
-      api('POST', '/log', { service: 'lmas', level: 'error', message: explain(error) }).catch(() => {}),
+    waker: waker1(apiIn),
+    onError,
   });
+  const guard = guardHooks(instance);
+  const shellEnvironment = (): Promise<NodeJS.ProcessEnv> => shell.environment(host.directory);
+  const loops = loopHooks(instance, { directory: host.directory, apiIn, shellEnvironment }, options, onError);
 
   return {
-    ...guardHooks(instance),
+    ...guard,
     tool: hostTools(instance, api, shell),
 
     async config(config): Promise<void> {
       shell.configured = config.shell;
+      loops.config(config);
       config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), packagePath('plugin/skills')] };
       config.permission = {
         ...config.permission,
@@ -40,9 +49,17 @@ export async function server(host: PluginInput): Promise<Hooks> {
 
     async event({ event }): Promise<void> {
       if (event.type === 'session.idle') instance.hint();
+      await loops.event(event);
     },
 
-    dispose: instance.close,
+    'command.execute.before': loops.beforeCommand,
+
+    async 'chat.message'(input, output): Promise<void> {
+      await loops.message(input.sessionID, output.parts);
+      await guard['chat.message'](input, output);
+    },
+
+    dispose: () => loops.dispose().finally(instance.close),
   };
 }
 

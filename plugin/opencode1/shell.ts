@@ -31,8 +31,12 @@ export class Shell1 {
     return {
       command: [this.#program(), '-c', script],
       cwd,
-      env: { ...process.env, ...(await this.#pluginVariables(cwd)) },
+      env: await this.environment(cwd),
     };
+  }
+
+  async environment(cwd: string): Promise<NodeJS.ProcessEnv> {
+    return { ...process.env, ...(await this.#pluginVariables(cwd)) };
   }
 
   /** Call it from the `shell.env` hook. */

@@ -4,6 +4,8 @@ import { listProcesses } from '../../runtime/process/table.ts';
 import { openInstance } from '../opencode/instance.ts';
 import type { Context } from './api.ts';
 import { addGuard } from './guard.ts';
+import type { LoopContext } from './loop-api.ts';
+import { addLoops } from './loops.ts';
 import { Shell2 } from './shell.ts';
 import { addTools } from './tools.ts';
 import { waker2 } from './wake.ts';
@@ -11,16 +13,17 @@ import { waker2 } from './wake.ts';
 const SKILL = 'let-my-agent-sleep';
 
 /** Returns what the host calls when it unloads the project. */
-export async function setup(host: Context): Promise<(() => Promise<void>) | undefined> {
+export async function setup(host: LoopContext): Promise<(() => Promise<void>) | undefined> {
   // OpenCode 1 calls this too, with a context that has no sessions.
   if (!host.session) return undefined;
   const shell = new Shell2(host);
+  const onError = (error: unknown): void => console.error(`lmas: ${explain(error)}`);
   const instance = openInstance({
     major: '2',
     directory: host.location.directory,
     isLongLived: isLongLived(),
     waker: waker2(host.session),
-    onError: (error) => console.error(`lmas: ${explain(error)}`),
+    onError,
   });
 
   await host.shell.hook('create.before', (start) => {
@@ -30,7 +33,8 @@ export async function setup(host: Context): Promise<(() => Promise<void>) | unde
   await addTools(host, instance, shell);
   await addGuard(host, instance);
   await addSkill(host);
-  return instance.close;
+  const loops = await addLoops(host, instance, onError);
+  return () => loops.stop().finally(instance.close);
 }
 
 async function addSkill(host: Context): Promise<void> {

@@ -12,13 +12,13 @@ import { releaseRuns } from './jobs.ts';
 import { cancelLoop } from './requests.ts';
 import { archiveDir, type LoopLog, loopShelf } from './shelf.ts';
 
+/** Stops a session that no driver has stopped. It may fail: the session may be gone, or be another host's. */
+export type Stopper = (session: string) => Promise<void>;
+
 const REASON = 'it was cleaned up';
 
 /** Stops and archives every loop of this working tree, in whatever state. Returns their ids. */
-export async function clearLoops(
-  project: Project,
-  abort: (log: LoopLog, session: string) => Promise<void>,
-): Promise<string[]> {
+export async function clearLoops(project: Project, abort: Stopper): Promise<string[]> {
   const shelf = loopShelf(project);
   const logs = shelf
     .ids()
@@ -59,11 +59,11 @@ export async function resetRuns(project: Project): Promise<{ released: string[];
 }
 
 /** Of a damaged log, the state just before the damage still says what may be going on. */
-async function stopLoop(project: Project, log: LoopLog, abort: Parameters<typeof clearLoops>[1]): Promise<void> {
+async function stopLoop(project: Project, log: LoopLog, abort: Stopper): Promise<void> {
   if (!log.inert && isOpen(log.state)) await cancelLoop(project, log, REASON);
   const { active, looseEnds } = log.state;
   const ends = active ? { session: lastSession(active), gate: active.snapshot.context.gate?.run } : looseEnds;
-  if (ends?.session) await abort(log, ends.session.session);
+  if (ends?.session) await abort(ends.session.session).catch(() => {});
   if (ends) await releaseRuns(project, ends);
 }
 

@@ -1,6 +1,7 @@
 import type { Handoff } from '../../machines/handoff/events.ts';
 import { type LoopState, type LooseEnds, lastSession } from '../../machines/loop/state.ts';
 import type { RunResult } from '../../machines/node/events.ts';
+import type { RunLogEvent, RunState } from '../../machines/run/chart.ts';
 import type { Project } from '../log/project.ts';
 import { outputTail, wakeSummary } from '../runs/prompts.ts';
 import { completionRecord, formatForModel } from '../runs/records.ts';
@@ -22,9 +23,10 @@ export function isLoopHandoff(project: Project, { session, address }: Handoff): 
 }
 
 /** A gate wakes no session. It has a handoff so that its end makes a host load a project that it had unloaded. */
-export function gateHandoff({ agents, log }: Shift): Handoff {
+export function gateHandoff({ agents: { handoff }, log, presence }: Shift): Handoff {
   const { directory } = log.state.opening;
-  return { adapter: agents.adapter, session: log.id, directory, address: { gateOf: log.id } };
+  const address = { ...handoff.address, gateOf: log.id };
+  return { ...handoff, session: log.id, directory, home: presence.token, address };
 }
 
 /** The runs that the session has handed off and not yet been told about. */
@@ -56,8 +58,11 @@ export function jobReport(run: RunLog): string {
 /** Closes the handoff of a run whose result is in the loop's log, and so cannot be lost any more. */
 export async function markDelivered(run: RunLog, claim: string): Promise<void> {
   if (!run.isReadable || run.inert) return;
-  run.offer({ type: 'wake.sending', claim });
-  run.offer({ type: 'wake.delivered', confirmed: true });
+  const nextStep = ({ handoff }: RunState): RunLogEvent | undefined => {
+    if (handoff?.value === 'sending') return { type: 'wake.delivered', confirmed: true };
+    return handoff?.value === 'due' || handoff?.value === 'stranded' ? { type: 'wake.sending', claim } : undefined;
+  };
+  while (run.append(nextStep));
   await settleRun(run);
 }
 

@@ -1,12 +1,14 @@
 import { createHash } from 'node:crypto';
-import { relative } from 'node:path';
+import { existsSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
 import type { LoopStarted } from '../../machines/loop/events.ts';
 import { LmasError } from '../errors.ts';
 import { currentBranch } from '../git/repository.ts';
-import { loadGraph } from '../graphs/read.ts';
+import { loadGraph, readInput } from '../graphs/read.ts';
 import { followUntil } from '../log/follow.ts';
 import { newLogId } from '../log/ids.ts';
 import type { Project } from '../log/project.ts';
+import { isPresent } from '../process/presence.ts';
 import { type LoopLog, loopShelf, openLoops } from './shelf.ts';
 import { readGuidance, readTemplates } from './templates.ts';
 
@@ -23,12 +25,28 @@ export type Origin = Pick<LoopStarted, 'host' | 'session' | 'directory' | 'holde
 export function readInputs({ root }: Project, file: string | undefined, cwd: string): Inputs & { warnings: string[] } {
   const { path, text, graph, warnings } = loadGraph(root, file, cwd);
   return {
-    file: { path: relative(root, path), sha256: createHash('sha256').update(text).digest('hex') },
+    file: { path: relative(root, path), sha256: sha256(text) },
     graph,
     templates: readTemplates(root),
     guidance: readGuidance(root),
     warnings,
   };
+}
+
+/** The unfinished loop, if there is one. Throws if `file` names another graph than that loop's. */
+export function loopToResume(
+  project: Project,
+  file: string | undefined,
+  cwd: string,
+): { log: LoopLog; warnings: string[] } | undefined {
+  const [log] = openLoops(project);
+  if (!log) return undefined;
+  const frozen = log.state.opening.file;
+  const path = resolve(project.root, frozen.path);
+  if (file !== undefined && resolve(cwd, file) !== path) throw unfinishedLoop(log);
+  if (!existsSync(path) || sha256(readInput(path, frozen.path)) === frozen.sha256) return { log, warnings: [] };
+  const warning = `${frozen.path} has changed, but a loop keeps the graph that it started with. Cancel it to use the new one.`;
+  return { log, warnings: [warning] };
 }
 
 /** Returns once a driver has taken the loop and found every model. Otherwise it throws, and leaves nothing behind. */
@@ -47,7 +65,9 @@ export async function startLoop(
     // Of two that start at once, at least one sees the other now.
     refuseSecond(project, id);
     onCreated?.(log);
-    await awaitDriver(log);
+    await awaitClaim(log);
+    const { cast, reason } = log.state.loop.context;
+    if (!cast && reason !== undefined) throw new LmasError('The loop did not start.', reason);
     return log;
   } catch (error) {
     shelf.remove(id);
@@ -67,12 +87,17 @@ export function unfinishedLoop({ state }: LoopLog): LmasError {
   );
 }
 
-async function awaitDriver(log: LoopLog): Promise<void> {
+/** Returns once the loop has a living driver that has found its models, or no longer runs. */
+export async function awaitClaim(log: LoopLog): Promise<void> {
+  const deadline = Date.now() + CLAIM_MS;
   await followUntil([log.file], () => {
-    const { loop, opening } = log.refresh().state;
-    if (loop.context.cast) return true;
-    if (loop.value === 'cancelled') throw new LmasError('The loop did not start.', loop.context.reason ?? '');
-    if (Date.now() - opening.at < CLAIM_MS) return undefined;
+    const { loop, driver } = log.refresh().state;
+    if (loop.value !== 'running' || (loop.context.cast && isPresent(driver))) return true;
+    if (Date.now() < deadline) return undefined;
     throw new LmasError('The host did not take the loop.', 'Check the plugin with `lmas doctor`.');
   });
+}
+
+function sha256(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
 }

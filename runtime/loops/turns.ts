@@ -74,7 +74,7 @@ export async function stopTurn(shift: Shift, node: NodeState): Promise<LoopEvent
   if (!session || !turn) return undefined;
   try {
     const seen = await shift.agents.look({ ...turn, session: session.id });
-    if (isLive(seen)) await shift.agents.abort(session.id);
+    if (isLive(seen) || seen.is === 'unsent') await shift.agents.abort(session.id);
     return await endOfTurn(shift, node, seen, turn);
   } catch (error) {
     // As when the user has deleted the session. The turn must end in the log all the same, or no pause could finish.

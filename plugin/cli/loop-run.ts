@@ -1,0 +1,96 @@
+import { LmasError } from '../../runtime/errors.ts';
+import type { Project } from '../../runtime/log/project.ts';
+import { reserveLoop, resumeLoop } from '../../runtime/loops/requests.ts';
+import { type LoopLog, loopShelf } from '../../runtime/loops/shelf.ts';
+import { loopToResume, readInputs, startLoop, unfinishedLoop } from '../../runtime/loops/start.ts';
+import { oneLine } from '../../runtime/text.ts';
+import { saveWebhook } from '../../runtime/webhook.ts';
+import { findOpenCode } from '../opencode/find.ts';
+import type { LoopHost } from '../opencode/loop-host.ts';
+import { privateLoopHost } from '../opencode1/loop-host.ts';
+import { serviceLoopHost } from '../opencode2/loop-host.ts';
+import { counted } from '../render/graph-status.ts';
+import { watchLoop } from './loop-watch.ts';
+
+export type TerminalLoop = {
+  /** Relative to the current folder. Without it, the unfinished loop or the first of the usual files. */
+  file?: string;
+  /** Choose one to start a loop at most once: if it exists, it is the one that goes on. */
+  id?: string;
+  notifyUrl?: string;
+};
+
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/**
+ * Starts or resumes a loop in the `opencode` on PATH, with progress on stderr. Returns when the loop has ended, is
+ * paused, or waits for a person who cannot be asked here.
+ */
+export async function runLoopInTerminal(project: Project, request: TerminalLoop): Promise<LoopLog> {
+  const interrupt = new AbortController();
+  const onSignal = (): void => interrupt.abort();
+  let opening: Promise<LoopHost> | undefined;
+  const host = (): Promise<LoopHost> => {
+    opening ??= findOpenCode().then((program) => (program.major === 1 ? privateLoopHost : serviceLoopHost)(program));
+    return opening;
+  };
+  // Once only: a second Ctrl-C ends this process at once.
+  for (const signal of STOP_SIGNALS) process.once(signal, onSignal);
+  try {
+    const { log, from } = (await resume(project, request, host)) ?? (await start(project, request, host));
+    await watchLoop(project, log.id, { from, host, interrupt: interrupt.signal });
+    return log.refresh();
+  } finally {
+    await (await opening?.catch(() => undefined))?.close();
+    for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
+  }
+}
+
+/** `from` is the first record that is news. */
+type Begun = { log: LoopLog; from: number };
+
+async function start(
+  project: Project,
+  { file, id, notifyUrl }: TerminalLoop,
+  openHost: () => Promise<LoopHost>,
+): Promise<Begun> {
+  const { warnings, ...inputs } = readInputs(project, file, process.cwd());
+  say(...warnings, `Starting the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`);
+  const host = await openHost();
+  const directory = project.root;
+  const session = await host.createSession(directory, `Loop of ${inputs.file.path}`);
+  const origin = { host: host.name, session, directory, holder: host.holder };
+  const onCreated = ({ dir }: LoopLog): void => void (notifyUrl && saveWebhook(dir, notifyUrl));
+  return { log: await startLoop(project, inputs, origin, { id, onCreated }), from: 0 };
+}
+
+async function resume(
+  project: Project,
+  { file, id, notifyUrl }: TerminalLoop,
+  openHost: () => Promise<LoopHost>,
+): Promise<Begun | undefined> {
+  const { log, warnings = [] } = loopToResume(project, file, process.cwd()) ?? {};
+  if (log && id !== undefined && log.id !== id) throw unfinishedLoop(log);
+  if (!log) {
+    const ended = id === undefined ? undefined : loopShelf(project).open(id);
+    return ended?.isReadable ? { log: ended, from: ended.length } : undefined;
+  }
+  const { opening } = log.state;
+  const host = await openHost();
+  if (host.name !== opening.host) {
+    throw new LmasError(
+      `The sessions of the unfinished loop are in ${opening.host}, and the \`opencode\` on PATH is ${host.name}.`,
+      'Put the other first on PATH, or end that loop by `lmas loop cancel`.',
+    );
+  }
+  say(...warnings, `Going on with the loop of ${opening.file.path}.`);
+  const from = log.length;
+  if (notifyUrl) saveWebhook(log.dir, notifyUrl);
+  if (host.holder) reserveLoop(log, host.holder);
+  await resumeLoop(log);
+  return { log, from };
+}
+
+function say(...lines: string[]): void {
+  for (const line of lines) console.error(oneLine(line));
+}

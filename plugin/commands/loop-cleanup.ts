@@ -1,0 +1,56 @@
+import type { Project } from '../../runtime/log/project.ts';
+import { archiveDamaged, clearLoops, resetRuns, runningJobs, type Stopper } from '../../runtime/loops/cleanup.ts';
+import { archiveDir } from '../../runtime/loops/shelf.ts';
+import { runShelf } from '../../runtime/runs/shelf.ts';
+import { viewRun } from '../../runtime/runs/view.ts';
+import { casualCommand } from '../render/run-list.ts';
+import { table } from '../render/table.ts';
+
+export const CLEANUP_DESCRIPTION = 'Stop and archive the loop and any damaged log, whatever their state';
+
+/** Ids of logs, by what was done to them. */
+export type Cleanup = {
+  archived: string[];
+  cancelled: string[];
+  released: string[];
+  closed: string[];
+  running: { id: string; command: string }[];
+};
+
+/** With `all`, it also cancels jobs, gives up undelivered wakes and closes reviews. */
+export async function cleanUp(project: Project, all: boolean, stop: Stopper): Promise<Cleanup> {
+  const archived = [...(await clearLoops(project, stop)), ...archiveDamaged(project, runShelf(project))];
+  const reset = all ? await resetRuns(project) : { cancelled: [], released: [] };
+  const closed: string[] = [];
+  const running = (await runningJobs(project)).map(viewRun).map(({ id, command }) => ({ id, command }));
+  return { archived, ...reset, closed, running };
+}
+
+export function describeCleanup(project: Project, { archived, cancelled, released, closed, running }: Cleanup): string {
+  const list = (heading: string, rows: string[][]): string[] =>
+    rows.length === 0
+      ? []
+      : [
+          heading,
+          table(
+            rows.map((row) => ['', ...row]),
+            120,
+          ),
+        ];
+  const ids = (heading: string, logs: string[]): string[] =>
+    list(
+      heading,
+      logs.map((id) => [id]),
+    );
+  const done = [
+    ...ids(`Archived in ${archiveDir(project)}, where \`lmas log ID\` still reads them:`, archived),
+    ...ids('Jobs cancelled:', cancelled),
+    ...ids('Wakes released:', released),
+    ...ids('Reviews closed:', closed),
+  ];
+  const jobs = running.map(({ id, command }) => [id, casualCommand(command)]);
+  return [
+    ...(done.length > 0 ? done : ['There was nothing to clean up.']),
+    ...list('Still running, until `lmas cancel RUN` or a cleanup with --all:', jobs),
+  ].join('\n');
+}

@@ -1,0 +1,69 @@
+import * as z from 'zod';
+import { loopChart } from '../../machines/loop/chart.ts';
+import { LmasError } from '../../runtime/errors.ts';
+import type { LoopLog } from '../../runtime/loops/shelf.ts';
+import { awaitClaim } from '../../runtime/loops/start.ts';
+import { exec } from '../../runtime/process/exec.ts';
+import { isPresent } from '../../runtime/process/presence.ts';
+import { clip } from '../../runtime/text.ts';
+import type { OpenCodeProgram } from '../opencode/find.ts';
+import { type LoopHost, requirePlugin } from '../opencode/loop-host.ts';
+import { type Api, runningService, serverApi } from '../opencode/server-api.ts';
+
+export const OPENCODE_2 = 'OpenCode 2';
+
+const START_LIMIT_MS = 120_000;
+
+const Listing = z.object({ data: z.unknown() });
+const Created = z.object({ data: z.object({ id: z.string() }) });
+
+/** The background service, which is started if need be and left running, as OpenCode itself does. */
+export function serviceLoopHost(program: OpenCodeProgram): LoopHost {
+  async function reach(directory: string): Promise<Api> {
+    const started = runningService()
+      ? undefined
+      : await exec(program.path, ['service', 'start'], { timeoutMs: START_LIMIT_MS });
+    const service = runningService();
+    if (service) return serverApi(service, directory);
+    const why = clip(started?.failure ?? 'it is not running', 300);
+    throw new LmasError(`OpenCode's service did not start: ${why}.`, 'Run `opencode service start` to see why.');
+  }
+
+  async function load(api: Api, session: string): Promise<void> {
+    await shareEnvironment(api, session, process.env);
+    requirePlugin(Listing.parse(await api('GET', '/api/command')).data);
+  }
+
+  return {
+    name: OPENCODE_2,
+    async createSession(directory, title): Promise<string> {
+      const api = await reach(directory);
+      const { id } = Created.parse(await api('POST', '/api/session', { title, location: { directory } })).data;
+      await load(api, id);
+      return id;
+    },
+    load: async ({ directory, session }) => load(await reach(directory), session),
+    close: async (): Promise<void> => {},
+  };
+}
+
+/** The service has an environment of its own. A session's shell gets the user's only if it is told. */
+export async function shareEnvironment(api: Api, session: string, variables: NodeJS.ProcessEnv): Promise<void> {
+  await api('PUT', `/api/session/${encodeURIComponent(session)}/environment`, { variables });
+}
+
+/** Has a running service load the project again, if it unloaded it while the loop was paused or waiting. */
+export async function recallDriver(log: LoopLog): Promise<void> {
+  const { opening, driver } = log.state;
+  if (opening.host !== OPENCODE_2 || isPresent(driver) || loopChart.isFinished(log.state)) return;
+  const service = runningService();
+  if (!service) return;
+  requirePlugin(Listing.parse(await serverApi(service, opening.directory)('GET', '/api/command')).data);
+  await awaitClaim(log);
+}
+
+/** A session of the service goes on working when its driver has died. */
+export async function interruptInService(session: string): Promise<void> {
+  const service = runningService();
+  if (service) await serverApi(service, '/')('POST', `/api/session/${encodeURIComponent(session)}/interrupt`);
+}

@@ -1,0 +1,171 @@
+import { expect, test } from 'vitest';
+import { PRICES } from '../../fixtures/hosts/opencode-dialect.ts';
+import { result } from '../../fixtures/model/loop-roles.ts';
+import { USAGE } from '../../fixtures/model/server.ts';
+import { graphOf, heldCommand, loopProject, NEVER, shown } from '../support/loops.ts';
+import { onEachOpenCode } from '../support/opencode.ts';
+
+const settings = {
+  lmas: { model_overrides: { review: 'scripted/other' } },
+  agents: { careful: { permissions: { shell: { 'touch *': 'deny' }, read: { '*secret*': 'deny' } } } },
+} as const;
+
+onEachOpenCode(settings, (host) => {
+  test('a graph runs to its end in child sessions, and no chat gets a prompt or makes a request', async () => {
+    const nodes = {
+      first: {
+        description: 'Write a <b> & "quote"',
+        gate: { files_exist: 'a', command: 'grep -q 1 a', checklist: 'Tidy' },
+      },
+      second: { description: 'Use it', constraints: 'Be brief', skills: 'writing' },
+    };
+    const edges = [{ from: 'first', to: 'second', category: 'data' }];
+    const loop = loopProject(
+      host,
+      graphOf(nodes, { edges, constraints: 'Be right', goal: 'Ship it', deep_review: true }),
+      { executor: ({ node, isFirst }) => (node === 'first' && isFirst ? host.shell('echo 1 > a') : undefined) },
+      { 'SKILL.md': 'Mind the gap.' },
+    );
+    const bystander = await loop.createSession();
+    const session = await loop.start();
+    await expect.poll(() => shown(session)).toContain('The loop is completed.');
+
+    expect(loop.nodes()).toEqual({ first: 'DONE 1', second: 'DONE 1' });
+    expect(loop.asked('executor', 'first')[0].prompt).toContain('Write a <b> & "quote"');
+    const [{ prompt }] = loop.asked('executor', 'second');
+    for (const text of ['Ship it', 'Use it', 'Be right', 'Be brief', 'writing', 'Finished first.', 'Mind the gap.']) {
+      expect(prompt).toContain(text);
+    }
+    expect(prompt).not.toContain('Write a');
+    expect(loop.asked('deep_review', 'first')[0].prompt).toContain('| +1');
+    expect((await loop.sessions()).filter(({ parentId }) => parentId === session.id)).toHaveLength(5);
+
+    await session.command('loop-status');
+    expect(await shown(session)).toMatch(/second +✅ DONE/);
+    expect([loop.asked('chat'), await bystander.messages()]).toEqual([[], []]);
+    // The first executor took two steps.
+    expect(loop.requests).toHaveLength(6);
+    expect(loop.view().tokens).toBe(6 * (USAGE.input + USAGE.output));
+    expect(loop.view().cost).toBeCloseTo((6 * (USAGE.input * PRICES.input + USAGE.output * PRICES.output)) / 1e6, 6);
+  });
+
+  test('a failure skips a hard dependant, a soft one gets its fallback, and a retry reopens both', async () => {
+    const edges = [
+      { from: 'base', to: 'hard' },
+      { from: 'base', to: 'soft', type: 'soft', fallback: 'Use the sample data.' },
+    ];
+    const nodes = { base: { gate: { files_exist: 'made' } }, hard: {}, soft: {} };
+    const loop = loopProject(host, graphOf(nodes, { edges, max_retries: 0 }));
+    const session = await loop.start();
+    await loop.reaches('incomplete');
+    expect(loop.nodes()).toEqual({ base: 'FAIL 1', hard: 'SKIP 0', soft: 'DONE 1' });
+    expect(loop.asked('executor', 'soft')[0].prompt).toContain('Use the sample data.');
+
+    loop.write('made');
+    await session.command('loop-retry', 'base');
+    await loop.reaches('completed');
+    expect(loop.nodes()).toEqual({ base: 'DONE 2', hard: 'DONE 1', soft: 'DONE 2' });
+  });
+
+  test('each reviewer can fail an attempt, and the next attempt is told why', async () => {
+    const loop = loopProject(host, graphOf({ a: { gate: { checklist: 'It has docs' } } }, { deep_review: true }), {
+      light_review: () =>
+        loop.asked('executor').length === 1
+          ? result({ items: [{ n: 1, met: false, evidence: 'No README' }] })
+          : undefined,
+      deep_review: ({ isFirst }) => {
+        if (loop.asked('executor').length > 2) return undefined;
+        return isFirst
+          ? 'Looks fine!'
+          : result({ findings: [{ severity: 'critical', title: 'Stub', evidence: 'a.js:1' }] });
+      },
+    });
+    await loop.start();
+    await loop.reaches('completed');
+    expect(loop.asked('executor').map(({ prompt }) => prompt)).toEqual([
+      expect.not.stringContaining('It failed'),
+      expect.stringContaining('It has docs: No README'),
+      expect.stringContaining('Stub: a.js:1'),
+    ]);
+  });
+
+  test("reviewers only read, and no role gets a right that the starting session's agent lacks", async () => {
+    const read = (file) => ({ tool: 'read', input: { filePath: `${loop.dir}/${file}`, path: `${loop.dir}/${file}` } });
+    const tries = () => ({
+      calls: [read('open.txt'), read('secret.txt'), read('.env'), host.shell('echo > reviewed')],
+    });
+    const loop = loopProject(
+      host,
+      graphOf({ a: {} }, { deep_review: true }),
+      {
+        executor: ({ isFirst }) => (isFirst ? host.shell('touch forbidden') : undefined),
+        deep_review: ({ isFirst }) => (isFirst ? tries() : undefined),
+      },
+      { 'open.txt': 'PLAIN', 'secret.txt': 'HIDDEN', '.env': 'HIDDEN=1' },
+    );
+    await loop.start({ agent: 'careful' });
+    await loop.reaches('completed');
+    const [first, second] = loop.asked('deep_review');
+    expect(first.tools.toSorted()).toEqual(['glob', 'grep', 'read']);
+    expect(second.text).toContain('PLAIN');
+    expect(second.text).not.toContain('HIDDEN');
+    expect(loop.asked('executor')[0].tools).not.toContain('question');
+    expect([loop.has('forbidden'), loop.has('reviewed')]).toEqual([false, false]);
+  });
+
+  test("a model comes from the node, then the graph, then the plugin's options, then the session", async () => {
+    const nodes = { own: { model_override: 'scripted/main', gate: { checklist: 'Fine' } }, plain: {} };
+    const loop = loopProject(
+      host,
+      graphOf(nodes, { deep_review: true, model_overrides: { deep_review: 'scripted/main' } }),
+    );
+    await loop.start({ model: 'third', variant: 'high' });
+    await loop.reaches('completed');
+    const modelOf = (role, node) => loop.asked(role, node).map(({ model, variant }) => [model, variant]);
+    expect(modelOf('executor', 'own')).toEqual([['main', undefined]]);
+    expect(modelOf('deep_review', 'own')).toEqual([['main', undefined]]);
+    expect(modelOf('light_review', 'own')).toEqual([['other', undefined]]);
+    expect(modelOf('executor', 'plain')).toEqual([['third', 'high']]);
+  });
+
+  test('a model that does not exist is reported before any work, and leaves no loop', async () => {
+    const loop = loopProject(host, graphOf({ a: {}, b: { model_override: 'scripted/nope' } }));
+    expect(await shown(await loop.start())).toContain('The host has no model scripted/nope.');
+    expect([loop.requests, loop.view()]).toEqual([[], undefined]);
+  });
+
+  test('a turn that hangs is nudged in its own session, and an attempt that only hangs fails', async () => {
+    const graph = graphOf(
+      { a: { gate: { files_exist: 'promised' } } },
+      { subagent_timeout_ms: 1500, stall_repair_rounds: 1 },
+    );
+    const loop = loopProject(host, graph, {
+      executor({ attempt, text }) {
+        if (attempt === 1 || !text.includes('took longer than')) return NEVER;
+        return loop.write('promised');
+      },
+    });
+    await loop.start();
+    await loop.reaches('completed');
+    expect(loop.asked('executor').find(({ attempt }) => attempt > 1).prompt).toContain('ran out of time 2 times');
+    expect(await loop.sessions()).toHaveLength(1 + loop.view().nodes[0].attempts);
+  });
+
+  test('a long command is handed off once: the node sleeps with no request, its dependant waits, and it wakes once', async () => {
+    const nodes = { train: { gate: { files_exist: 'weights' } }, after: {} };
+    const start = { tool: 'lmas_start', input: { command: `${heldCommand('job')}; echo loss 0.1; touch weights` } };
+    const loop = loopProject(host, graphOf(nodes, { edges: [{ from: 'train', to: 'after' }] }), {
+      executor: ({ node, isFirst }) => (node === 'train' && isFirst ? start : undefined),
+    });
+    await loop.start();
+    await loop.reaches('running', 'train: sleeping');
+    expect([loop.nodes(), loop.requests.length]).toEqual([{ train: 'WIP 1', after: 'NEW 0' }, 2]);
+
+    loop.write('job.go');
+    await loop.reaches('completed');
+    const [, , wake, ...more] = loop.asked('executor', 'train');
+    expect([wake.text.match(/LMAS_COMPLETION_EVENT/g).length, more]).toEqual([1, []]);
+    expect(wake.text).toContain('| loss 0.1');
+    expect([loop.nodes(), loop.read('job.starts')]).toEqual([{ train: 'DONE 1', after: 'DONE 1' }, 'x\n']);
+  });
+});
