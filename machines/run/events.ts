@@ -8,11 +8,16 @@ export const Placement = z.object({
 });
 export type Placement = z.infer<typeof Placement>;
 
+/** Where Slurm's programs and its configuration were at submission, so that any process asks the same cluster. */
+export const Cluster = z.object({ bin: z.string(), conf: z.string().optional() });
+export type Cluster = z.infer<typeof Cluster>;
+
 export const RunCreated = z.object({
   type: z.literal('run.created'),
   command: z.array(z.string()).min(1),
   cwd: z.string(),
   ...Placement.shape,
+  cluster: Cluster.optional(),
   artifactsDir: z.string().optional(),
   metadata: z.array(z.tuple([z.string(), z.string()])),
   deadline: z.number().optional(),
@@ -28,7 +33,12 @@ export type RunCreated = z.infer<typeof RunCreated>;
 export const Outcome = z.enum(['succeeded', 'failed', 'cancelled', 'timeout', 'lost']);
 export type Outcome = z.infer<typeof Outcome>;
 
-export const Stop = z.object({ outcome: z.enum(['cancelled', 'timeout']), reason: z.string(), killAt: z.number() });
+/** `failed` is for a job that its scheduler can never start. */
+export const Stop = z.object({
+  outcome: z.enum(['cancelled', 'timeout', 'failed']),
+  reason: z.string(),
+  killAt: z.number(),
+});
 export type Stop = z.infer<typeof Stop>;
 
 export const Ending = z.object({

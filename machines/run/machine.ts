@@ -31,12 +31,17 @@ export const runMachine = run.createMachine({
         'run.ended': endAs('lost'),
       },
     },
+    // A scheduler can cancel a job, or end it at its time limit, with no request of ours.
     running: {
-      on: { 'run.orphaned': 'orphaned', 'run.stopping': stop, 'run.ended': endAs('succeeded', 'failed', 'lost') },
+      on: {
+        'run.orphaned': 'orphaned',
+        'run.stopping': stop,
+        'run.ended': endAs('succeeded', 'failed', 'cancelled', 'timeout', 'lost'),
+      },
     },
     orphaned: { on: { 'run.stopping': stop, 'run.ended': endAs('lost') } },
     // A job that ended before our signal reached it keeps its own result.
-    stopping: { on: { 'run.ended': endAs('succeeded', 'failed', 'cancelled', 'timeout') } },
+    stopping: { on: { 'run.ended': endAs('succeeded', 'failed', 'cancelled', 'timeout', 'lost') } },
     succeeded: { type: 'final' },
     failed: { type: 'final' },
     cancelled: { type: 'final' },

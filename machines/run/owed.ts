@@ -1,6 +1,6 @@
 import type { Effect } from '../chart.ts';
 import type { RunState } from './chart.ts';
-import type { Ending, RunEvent, Stop } from './events.ts';
+import type { Ending, Outcome, RunEvent, Stop } from './events.ts';
 
 /** What can be seen of a job from outside. */
 export type Sighting = {
@@ -17,7 +17,7 @@ export type Sighting = {
 export type JobAction = { do: 'terminate' } | { do: 'kill' };
 
 /** As a shell reports an interrupt, and as `timeout` reports its limit. */
-const STOP_EXIT_CODES = { cancelled: 130, timeout: 124 };
+export const STOP_EXIT_CODES: Partial<Record<Outcome, number>> = { cancelled: 130, timeout: 124 };
 
 export function owedJob({ created, run }: RunState, job: Sighting, now: number): Effect<RunEvent, JobAction>[] {
   const end = (ending: Ending): Effect<RunEvent>[] => [{ do: 'record', event: { type: 'run.ended', ...ending } }];
@@ -60,6 +60,7 @@ export function stopped({ outcome, reason }: Stop, endedAt: number): Ending {
 
 /** Whether the run can move on with no process exiting to say so, and so needs one that watches the time. */
 export function needsClock({ created, run }: RunState): boolean {
-  if (run.status === 'done') return false;
+  // The jobs on a cluster share one watcher, and Slurm keeps their time.
+  if (run.status === 'done' || created.on === 'slurm') return false;
   return created.deadline !== undefined || run.value === 'stopping' || run.value === 'orphaned';
 }

@@ -4,8 +4,9 @@ import { Duration } from '../../machines/duration.ts';
 import { findProject } from '../../runtime/log/project.ts';
 import { listRuns } from '../../runtime/runs/list.ts';
 import { completionRecord, formatRecord, type TextRecord } from '../../runtime/runs/records.ts';
-import { settleRun } from '../../runtime/runs/settle.ts';
-import { findRun, type RunLog, type RunShelf, runShelf, runShelfAt } from '../../runtime/runs/shelf.ts';
+import { refreshRuns, settleRun } from '../../runtime/runs/settle.ts';
+import { findRun, type RunShelf, runShelf, runShelfAt } from '../../runtime/runs/shelf.ts';
+import { viewRun } from '../../runtime/runs/view.ts';
 import { awaitRun, cancelRun } from '../../runtime/runs/wait.ts';
 import { cancelRecord, statusRecord } from '../render/run-records.ts';
 import { parsedBy, report, terminalWidth } from './output.ts';
@@ -24,7 +25,12 @@ export function register(program: Command): void {
 
   command('status', 'show where a run stands')
     .argument('<run>', RUN)
-    .action(async (run: string, options: RunOptions) => print(statusRecord(await settled(run, options)), options));
+    .action(async (run: string, options: RunOptions) => {
+      const log = findRun(shelfOf(options), run);
+      await refreshRuns([log]);
+      await settleRun(log);
+      print(statusRecord(log), options);
+    });
 
   command('list', "list the project's runs").action(list);
 
@@ -41,8 +47,9 @@ export function register(program: Command): void {
     .option('--reason <text>', 'why, for the record and the agent')
     .option('--grace <duration>', 'time between TERM and KILL (default: 10s)', parsedBy(Duration))
     .action(async (run: string, options: RunOptions & { reason?: string; grace?: number }) => {
-      const log = await settled(run, options);
-      const wasLive = log.state.run.status !== 'done';
+      const log = findRun(shelfOf(options), run);
+      await settleRun(log);
+      const wasLive = viewRun(log).endedAt === undefined;
       await cancelRun(log, { reason: options.reason, graceMs: options.grace });
       print(cancelRecord(log, wasLive), options);
     });
@@ -53,12 +60,6 @@ async function list(options: RunOptions): Promise<void> {
   const { listedRun, runTable, tabSeparatedRuns } = await import('../render/run-list.ts');
   const runs = rows.map(listedRun);
   report(options, runs, () => (process.stdout.isTTY ? runTable(rows, terminalWidth()) : tabSeparatedRuns(runs)));
-}
-
-async function settled(run: string, options: RunOptions): Promise<RunLog> {
-  const log = findRun(shelfOf(options), run);
-  await settleRun(log);
-  return log;
 }
 
 function shelfOf({ runsDir }: RunOptions): RunShelf {

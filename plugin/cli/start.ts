@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { Duration } from '../../machines/duration.ts';
+import { Placement } from '../../machines/run/events.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { existingFolder, findProject } from '../../runtime/log/project.ts';
 import { formatRecord, handoffRecord } from '../../runtime/runs/records.ts';
@@ -11,7 +12,7 @@ import { ADAPTER_NAMES, findTarget } from '../adapters.ts';
 import { twinRecord } from '../render/run-records.ts';
 import { parsedBy, report } from './output.ts';
 
-type StartOptions = {
+type StartOptions = Placement & {
   adapter?: string;
   runsDir?: string;
   cwd?: string;
@@ -36,6 +37,10 @@ export function register(program: Command): void {
     .argument('<command...>')
     .passThroughOptions()
     .option('--cwd <folder>', 'run it there')
+    .addOption(
+      new Option('--on <place>', 'where to run it (default: local)').choices(Placement.shape.on.unwrap().options),
+    )
+    .option('--sbatch <option>', 'with --on slurm, an option such as --gres=gpu:2 (repeatable)', collect)
     .option('--timeout <duration>', 'stop it after, say, 2h (default: no limit)', parsedBy(TimeLimit))
     .option('--grace <duration>', 'time between TERM and KILL at the timeout (default: 10s)', parsedBy(Duration))
     .addOption(new Option('--notify <url>', 'post the completion there').env('LMAS_NOTIFY_URL'))
@@ -47,7 +52,7 @@ export function register(program: Command): void {
     .addOption(new Option('--runs-dir <folder>', 'keep the run there').env('LMAS_RUNS_DIR'))
     .option('--artifacts-dir <folder>', 'where the job puts its results, for the records')
     .option('--metadata <key=value>', 'add a line to metadata.txt (repeatable)', collectMetadata)
-    // Scripts written for Let My Agent Sleep may pass it. There is one way to launch, and it needs no tmux.
+    // Scripts written for Let My Agent Sleep may pass it. No launch needs tmux.
     .addOption(new Option('--launcher <name>').choices(['auto', 'tmux']).hideHelp())
     .option('--json', 'print JSON')
     .action(start);
@@ -66,6 +71,8 @@ async function start(command: string[], options: StartOptions): Promise<void> {
     command,
     cwd,
     env: process.env,
+    on: options.on,
+    sbatch: options.sbatch,
     timeoutMs: options.timeout,
     graceMs: options.grace,
     artifactsDir: options.artifactsDir,
@@ -75,6 +82,10 @@ async function start(command: string[], options: StartOptions): Promise<void> {
   const twin = await findTwin(request);
   const record = twin ? twinRecord(twin) : handoffRecord(await startRun(request));
   report(options, record.fields, () => formatRecord(record));
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 function collectMetadata(pair: string, earlier: [string, string][] = []): [string, string][] {

@@ -7,15 +7,22 @@ import { watcherWaker } from '../adapters.ts';
 
 /** The shim of a job that is running now will call `watch DIR` on whatever lmas is installed when it ends. */
 export function register(program: Command): void {
-  program.command('watch <dir>', { hidden: true }).action(async (dir: string) => {
-    const log = new EventLog(runChart, dir);
-    const { handoff } = log.state.created;
-    const waker = handoff && (await watcherWaker(handoff));
-    const presence = new Presence();
-    try {
-      await watchRun(log, { presence, picksUp: true, wakerFor: () => waker });
-    } finally {
-      presence.withdraw();
-    }
-  });
+  program
+    .command('watch <dir>', { hidden: true })
+    .option('--slurm', 'watch all the Slurm jobs in a folder of runs')
+    .action(async (dir: string, { slurm }: { slurm?: boolean }) =>
+      slurm ? (await import('../../runtime/runs/slurm/watcher.ts')).watchQueue(dir) : watchOne(dir),
+    );
+}
+
+async function watchOne(dir: string): Promise<void> {
+  const log = new EventLog(runChart, dir);
+  const { handoff } = log.state.created;
+  const waker = handoff && (await watcherWaker(handoff));
+  const presence = new Presence();
+  try {
+    await watchRun(log, { presence, picksUp: true, wakerFor: () => waker });
+  } finally {
+    presence.withdraw();
+  }
 }

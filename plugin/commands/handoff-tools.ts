@@ -8,7 +8,7 @@ import { LmasError } from '../../runtime/errors.ts';
 import { existingFolder } from '../../runtime/log/project.ts';
 import { formatForModel, formatRecord, handoffRecord } from '../../runtime/runs/records.ts';
 import { findTwin } from '../../runtime/runs/session-runs.ts';
-import { settleRun } from '../../runtime/runs/settle.ts';
+import { refreshRuns, settleRun } from '../../runtime/runs/settle.ts';
 import { findRun, type RunLog, runShelf, runShelfAt } from '../../runtime/runs/shelf.ts';
 import { type RunRequest, startRun } from '../../runtime/runs/start.ts';
 import { cancelRun } from '../../runtime/runs/wait.ts';
@@ -39,7 +39,7 @@ const start = defineTool({
       ...call.target(launch.env, input.server_url),
       project: call.project,
       on: input.on,
-      sbatch: input.sbatch,
+      sbatch: input.sbatch?.filter(Boolean),
       timeoutMs,
       artifactsDir: input.artifacts_dir || undefined,
       metadata: metadata.map(([key, value]) => [key, typeof value === 'string' ? value : JSON.stringify(value)]),
@@ -55,7 +55,13 @@ const status = defineTool({
   name: 'lmas_status',
   description: "A job's status. Only when the user asks.",
   input: z.object({ run_id: z.string() }),
-  run: async ({ run_id }, call) => formatForModel(statusRecord(await consult('status', run_id, call))),
+  async run({ run_id }, call): Promise<string> {
+    const log = await consult('status', run_id, call);
+    // Only now, so that an agent that polls is refused before Slurm is asked.
+    await refreshRuns([log]);
+    await settleRun(log);
+    return formatForModel(statusRecord(log));
+  },
 });
 
 const cancel = defineTool({

@@ -2,20 +2,20 @@ import { existsSync } from 'node:fs';
 import { runPaths } from '../../runtime/runs/paths.ts';
 import { handoffRecord, type TextRecord } from '../../runtime/runs/records.ts';
 import type { RunLog } from '../../runtime/runs/shelf.ts';
-import { elapsedMs, lastProgress, viewRun } from '../../runtime/runs/view.ts';
+import { elapsedMs, lastProgress, type RunView, viewRun } from '../../runtime/runs/view.ts';
 import { localTime } from '../../runtime/time.ts';
 
 export function statusRecord(log: RunLog): TextRecord {
   const view = viewRun(log);
   const paths = runPaths(log.dir);
-  const isLive = view.status === 'RUNNING' || view.status === 'FINALIZING';
+  const isLive = view.endedAt === undefined && view.status !== 'LOST';
   const progress = lastProgress(log.dir);
   return {
     name: 'LMAS_STATUS',
     fields: {
       run_id: view.id,
       status: view.status,
-      meaning: isLive ? meaning(log) : undefined,
+      meaning: isLive ? meaning(log, view) : undefined,
       agent_instruction: isLive ? 'Report this and end your turn. Do not poll or wait.' : undefined,
       exit_code: view.exitCode,
       started_at: localTime(view.startedAt),
@@ -32,8 +32,9 @@ export function statusRecord(log: RunLog): TextRecord {
       progress,
       progress_path: ifExists(paths.progress),
       reason: view.reason,
+      ...(log.state.created.on === 'slurm' && slurmFields(log, view)),
       wake: view.wake,
-      warning: log.inert && `lmas will not act on this run: ${log.inert.reason}.`,
+      warning: warning(log),
     },
   };
 }
@@ -69,9 +70,28 @@ export function twinRecord(log: RunLog): TextRecord {
   };
 }
 
-function meaning(log: RunLog): string {
-  if (viewRun(log).status === 'FINALIZING') return 'The job has exited, and its result is yet to be recorded.';
+function slurmFields(log: RunLog, { queue }: RunView): TextRecord['fields'] {
+  return {
+    slurm_job_id: log.state.run.context.jobId ?? queue?.jobId,
+    slurm_state: queue?.state,
+    slurm_reason: queue?.trouble ?? queue?.waitingFor,
+    slurm_restarts: queue?.restarts || undefined,
+    slurm_asked_at: queue && localTime(queue.askedAt),
+  };
+}
+
+function warning({ inert, state }: RunLog): string | undefined {
+  if (inert?.kind === 'remote' && state.created.on === 'slurm') {
+    return `Its end is recorded, and its session woken, elsewhere: ${inert.reason}.`;
+  }
+  return inert && `lmas will not act on this run: ${inert.reason}.`;
+}
+
+function meaning(log: RunLog, { status }: RunView): string {
+  if (status === 'UNKNOWN') return 'There is no word from Slurm. The job may well be running.';
+  if (status === 'FINALIZING') return 'The job has exited, and its result is yet to be recorded.';
   if (log.state.run.value === 'stopping') return 'The job has been told to stop.';
+  if (status === 'PENDING') return "The job is waiting in Slurm's queue.";
   if (log.state.run.value === 'orphaned')
     return 'The job is running, but its supervisor is gone, so it will end as LOST.';
   return 'The job is still running.';

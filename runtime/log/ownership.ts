@@ -52,6 +52,6 @@ function identityPath(): string {
   return join(userStateDir(), 'identity');
 }
 
-function machineName(): string {
+export function machineName(): string {
   return process.env.LMAS_MACHINE || hostname();
 }

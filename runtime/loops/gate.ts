@@ -30,6 +30,8 @@ export async function runGate(shift: Shift, { spec, snapshot }: NodeState): Prom
       command: ['/bin/sh', '-ec', spec.gate.command ?? ''],
       cwd: log.state.opening.root,
       env: await agents.environment(log.state.opening.session),
+      on: spec.gate.on,
+      sbatch: spec.gate.sbatch,
       timeoutMs: spec.gate.timeoutMs,
       metadata: [
         ['loop', log.id],

@@ -2,10 +2,10 @@ import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { ifPresent, parseJson, readText, writePrivate } from '../files.ts';
-import { LOG_FILE } from '../log/event-log.ts';
+import { EventLog, LOG_FILE } from '../log/event-log.ts';
 import { clip } from '../text.ts';
-import { settleRun } from './settle.ts';
-import type { RunShelf } from './shelf.ts';
+import { refreshRuns, settleRun } from './settle.ts';
+import type { RunLog, RunShelf } from './shelf.ts';
 import { viewRun } from './view.ts';
 
 const RunRow = z.object({
@@ -33,11 +33,15 @@ export async function listRuns(shelf: RunShelf): Promise<RunRow[]> {
   const rows: RunRow[] = [];
   let isCacheStale = false;
 
-  for (const id of shelf.ids()) {
+  const entries = shelf.ids().flatMap((id) => {
     const print = fingerprint(shelf, id);
-    if (print === undefined) continue;
-    const known = cached.get(print);
-    const { row, isFinished } = known ? { row: known, isFinished: true } : await replayRow(shelf, id);
+    return print === undefined ? [] : { print, source: cached.get(print) ?? shelf.open(id) };
+  });
+  await refreshRuns(entries.map(({ source }) => source).filter((source) => source instanceof EventLog));
+
+  for (const { print, source } of entries) {
+    const known = !(source instanceof EventLog);
+    const { row, isFinished } = known ? { row: source, isFinished: true } : await settledRow(source);
     if (row) rows.push(row);
     if (row && isFinished) kept.set(print, row);
     isCacheStale ||= isFinished && !known;
@@ -52,8 +56,8 @@ function fingerprint(shelf: RunShelf, id: string): string | undefined {
   return stats && `${id} ${stats.size} ${stats.ctimeMs}`;
 }
 
-async function replayRow(shelf: RunShelf, id: string): Promise<{ row?: RunRow; isFinished: boolean }> {
-  const log = shelf.open(id);
+async function settledRow(log: RunLog): Promise<{ row?: RunRow; isFinished: boolean }> {
+  const { id } = log;
   const isFinished = log.isReadable && !log.inert && log.chart.isFinished(log.state);
   if (!isFinished) await settleRun(log);
   const unreadable = { damaged: 'DAMAGED', newer: 'NEWER_FORMAT', copied: undefined, remote: undefined };

@@ -1,40 +1,41 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, mkdirSync, openSync, statSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import type { Sighting } from '../../machines/run/owed.ts';
+import { closeSync, openSync, statSync } from 'node:fs';
+import { basename } from 'node:path';
+import type { Effect } from '../../machines/chart.ts';
+import type { RunEvent } from '../../machines/run/events.ts';
+import { type JobAction, owedJob, type Sighting, stopped } from '../../machines/run/owed.ts';
+import { LmasError } from '../errors.ts';
 import { readText } from '../files.ts';
 import { packagePath } from '../package.ts';
-import { hold, isHeld, makeFifos } from '../process/fifo.ts';
+import { isHeld } from '../process/fifo.ts';
 import { selfCommand } from '../process/self.ts';
 import { shellQuote } from '../text.ts';
-import { jobProcesses } from './job-processes.ts';
+import { jobEnvironment } from './job-environment.ts';
+import { jobProcesses, killJob, terminateJob } from './job-processes.ts';
+import type { Launch, Launcher } from './launcher.ts';
 import { runPaths } from './paths.ts';
+import type { RunLog } from './shelf.ts';
 
-export type Launch = { command: readonly string[]; cwd: string; env: NodeJS.ProcessEnv };
+export const localLauncher: Launcher = { plan, launch: launchJob, owed, perform };
 
-/**
- * Lays out a new run's folder, and returns a descriptor that stands for its supervisor. Holding it from before the
- * log exists until the shim has inherited it means that a launch cut short is seen as such at once.
- */
-export function prepareJob(dir: string): number {
-  const paths = runPaths(dir);
-  mkdirSync(join(dir, 'job'), { mode: 0o700 });
-  for (const file of [paths.stdout, paths.stderr, paths.watcherLog, paths.adapterLog, paths.jobStatus]) {
-    closeSync(openSync(file, 'wx', 0o600));
-  }
-  makeFifos(paths.supervisorFifo, paths.processesFifo, paths.watcherFifo);
-  return hold(paths.supervisorFifo);
+async function plan({ timeoutMs, sbatch = [] }: Launch): ReturnType<Launcher['plan']> {
+  if (sbatch.length > 0)
+    throw new LmasError(
+      'sbatch options were given for a job that is not on Slurm.',
+      'Run it on slurm, or leave them out.',
+    );
+  return { deadline: timeoutMs === undefined ? undefined : Date.now() + timeoutMs };
 }
 
-/** Starts the shim in a session of its own, and returns its pid. Only the process that created a run calls this. */
-export async function launchJob(dir: string, { command, cwd, env }: Launch, supervisor: number): Promise<string> {
+/** Starts the shim in a session of its own, and returns its pid. */
+async function launchJob(dir: string, { command, cwd, env }: Launch, supervisor: number): Promise<string> {
   const watcher = shellQuote(selfCommand('watch', dir));
   const output = openSync(runPaths(dir).watcherLog, 'a');
   try {
     const shim = spawn('/bin/sh', [packagePath('runtime/runs/shim.sh'), dir, basename(dir), watcher, ...command], {
       cwd,
-      env: { ...carryOddNames(env), PWD: cwd },
+      env: jobEnvironment(env, cwd),
       detached: true,
       stdio: ['ignore', output, output, supervisor],
     });
@@ -44,6 +45,18 @@ export async function launchJob(dir: string, { command, cwd, env }: Launch, supe
   } finally {
     closeSync(output);
   }
+}
+
+function owed({ dir, state }: RunLog): Effect<RunEvent, JobAction>[] {
+  return owedJob(state, sightJob(dir), Date.now());
+}
+
+async function perform({ dir, state }: RunLog, action: JobAction): Promise<RunEvent | undefined> {
+  const { jobId, stop } = state.run.context;
+  if (action.do === 'terminate') return void terminateJob(dir, Number(jobId), state.created.stopSignal);
+  const survivors = await killJob(dir, Number(jobId));
+  // What still holds the job's FIFO and shows no other sign cannot be found, and must not be waited for.
+  return stop && { type: 'run.ended', ...stopped(stop, Date.now()), ...(survivors.length > 0 && { survivors }) };
 }
 
 export function sightJob(dir: string): Sighting {
@@ -61,12 +74,4 @@ export function sightJob(dir: string): Sighting {
     isSupervised,
     hasProcesses: () => isHeld(paths.processesFifo) || jobProcesses(dir, Number(jobId)).length > 0,
   };
-}
-
-/** See shim.sh. */
-function carryOddNames(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const odd = Object.entries(env).filter(([name, value]) => value !== undefined && !/^[A-Za-z_]\w*$/.test(name));
-  if (odd.length === 0) return env;
-  const carried = Object.fromEntries(odd.map(([name, value], n) => [`LMAS_CARRIED_${n}`, `${name}=${value}`]));
-  return { ...env, ...carried, LMAS_CARRIED: Object.keys(carried).join(' ') };
 }

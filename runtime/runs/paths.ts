@@ -1,3 +1,5 @@
+import { machineName } from '../log/ownership.ts';
+
 const FILES = {
   stdout: 'stdout.log',
   stderr: 'stderr.log',
@@ -11,6 +13,7 @@ const FILES = {
   notifyLog: 'notify.log',
   wakeSecret: 'wake_secret.txt',
   jobStatus: 'job/status',
+  queueReport: 'job/slurm.json',
   signalled: 'job/signalled',
   supervisorFifo: 'job/supervisor',
   processesFifo: 'job/processes',
@@ -22,4 +25,10 @@ export type RunPaths = Record<keyof typeof FILES, string>;
 /** The files in a run's folder. */
 export function runPaths(dir: string): RunPaths {
   return Object.fromEntries(Object.entries(FILES).map(([name, file]) => [name, `${dir}/${file}`])) as RunPaths;
+}
+
+/** The files of the process that watches a shelf's Slurm jobs. Each login node has its own, as a FIFO is local. */
+export function queuePaths(shelfDir: string): Record<'dir' | 'log' | 'onDuty', string> {
+  const dir = `${shelfDir}/.slurm/${encodeURIComponent(machineName())}`;
+  return { dir, log: `${dir}/watcher.log`, onDuty: `${dir}/on-duty` };
 }

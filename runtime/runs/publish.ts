@@ -43,7 +43,9 @@ function metadataText(log: RunLog): string {
   const entries: [string, string | number | undefined][] = [
     ['run_id', log.id],
     ['adapter', handoff?.adapter ?? 'noop'],
-    ['launcher', 'local'],
+    ['launcher', created.on ?? 'local'],
+    ['slurm_job_id', created.on === 'slurm' ? run.context.jobId : undefined],
+    ['sbatch_options', created.sbatch?.join(' ')],
     ['cwd', created.cwd],
     ['command', viewRun(log).command],
     ['started_at', localTime(created.at)],

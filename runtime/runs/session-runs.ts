@@ -14,12 +14,17 @@ export function openHandoffs(project: Project, session?: string): RunLog[] {
 }
 
 /** The same session's live run of the same command, which an agent forgets when its conversation is compacted. */
-export async function findTwin({ project, handoff, command, cwd }: RunRequest): Promise<RunLog | undefined> {
+export async function findTwin(request: RunRequest): Promise<RunLog | undefined> {
+  const { project, handoff, cwd } = request;
   for (const log of handoff ? openHandoffs(project, handoff.session) : []) {
     const { created } = log.state;
-    if (created.cwd !== existingFolder(cwd) || !isDeepStrictEqual(created.command, command)) continue;
+    if (created.cwd !== existingFolder(cwd) || !isDeepStrictEqual(work(created), work(request))) continue;
     await settleRun(log);
     if (log.state.run.status !== 'done') return log;
   }
   return undefined;
+}
+
+function work({ command, on = 'local', sbatch = [] }: Pick<RunRequest, 'command' | 'on' | 'sbatch'>): unknown[] {
+  return [command, on, sbatch];
 }

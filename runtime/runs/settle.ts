@@ -3,16 +3,15 @@ import { dirname } from 'node:path';
 import type { Effect } from '../../machines/chart.ts';
 import type { WakeAction } from '../../machines/handoff/owed.ts';
 import type { RunLogEvent, RunState } from '../../machines/run/chart.ts';
-import { type JobAction, needsClock, owedJob, stopped } from '../../machines/run/owed.ts';
+import { type JobAction, needsClock } from '../../machines/run/owed.ts';
 import type { Courier } from '../host.ts';
 import { reconcile } from '../log/reconcile.ts';
 import { hold, isHeld } from '../process/fifo.ts';
 import { startSelf } from '../process/self.ts';
 import { forgetWebhook, postWebhook, savedWebhook } from '../webhook.ts';
 import { isWakeUnattended, owedDelivery, performDelivery } from './deliver.ts';
-import { killJob, terminateJob } from './job-processes.ts';
-import { sightJob } from './local-job.ts';
-import { runPaths } from './paths.ts';
+import { launcherFor } from './launcher.ts';
+import { queuePaths, runPaths } from './paths.ts';
 import { resumePrompt } from './prompts.ts';
 import { isPublished, publishRun } from './publish.ts';
 import { type RunLog, runShelfAt } from './shelf.ts';
@@ -33,29 +32,23 @@ export async function settleRun(
   { courier, isWatcher = false, wanted }: SettleOptions = {},
 ): Promise<void> {
   if (!log.refresh().isReadable || log.inert) return;
+  const launcher = await launcherFor(log.state.created);
   // Read now: once the notice is claimed, any process may delete it.
   const webhook = isWatcher ? savedWebhook(log.dir) : undefined;
 
   await reconcile(log, {
     owed: (state): Effect<RunLogEvent, Action>[] => [
-      ...(state.run.status === 'done' ? [] : owedJob(state, sightJob(log.dir), Date.now())),
+      ...(state.run.status === 'done' ? [] : launcher.owed(log)),
       ...(wanted?.(state) ?? []),
       ...(isPublished(log) ? [] : [{ do: 'publish' } as const]),
       ...(courier ? owedDelivery(state, courier) : []),
       ...(isWatcher && isNoticeDue(state) ? [{ do: 'notify', intent: { type: 'notice.sending' } } as const] : []),
     ],
     perform: async (action: Action): Promise<RunLogEvent | undefined> => {
-      const { jobId, stop } = log.state.run.context;
       switch (action.do) {
         case 'terminate':
-          return void terminateJob(log.dir, Number(jobId), log.state.created.stopSignal);
-        case 'kill': {
-          const survivors = await killJob(log.dir, Number(jobId));
-          // What still holds the job's FIFO and shows no other sign cannot be found, and must not be waited for.
-          return (
-            stop && { type: 'run.ended', ...stopped(stop, Date.now()), ...(survivors.length > 0 && { survivors }) }
-          );
-        }
+        case 'kill':
+          return launcher.perform?.(log, action);
         case 'publish':
           return void publishRun(log);
         case 'wake':
@@ -70,6 +63,19 @@ export async function settleRun(
   if (log.inert) return;
   tidyUp(log);
   if (!isWatcher && needsWatcher(log.state, courier)) ensureWatcher(log.dir);
+  await ensureQueueWatcher(log);
+}
+
+/** Asks the scheduler about those of the runs that it holds, with one call. Settling goes by its last answer. */
+export async function refreshRuns(logs: RunLog[]): Promise<void> {
+  const queued = logs.filter(isQueued);
+  if (queued[0]) await (await launcherFor(queued[0].state.created)).queue?.ask(queued);
+}
+
+/** Whether Slurm holds the run's job. Then another login node can reach it, though it cannot write the log. */
+export function isQueued(log: RunLog): boolean {
+  if (!log.isReadable || (log.inert && log.inert.kind !== 'remote')) return false;
+  return log.state.created.on === 'slurm' && log.state.run.status !== 'done';
 }
 
 /** The files whose change can make something owed. */
@@ -94,6 +100,13 @@ function ensureWatcher(dir: string): void {
   } finally {
     closeSync(held);
   }
+}
+
+/** A look at any run on the shelf brings back a watcher that was killed on duty. */
+async function ensureQueueWatcher(log: RunLog): Promise<void> {
+  const shelfDir = dirname(log.dir);
+  if (isQueued(log) || existsSync(queuePaths(shelfDir).onDuty))
+    (await launcherFor({ on: 'slurm' })).queue?.watch(shelfDir);
 }
 
 function tidyUp(log: RunLog): void {

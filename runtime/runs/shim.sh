@@ -10,16 +10,7 @@ echo "pid $$" >>"$lmas_dir/job/status" || exit
 
 (
   [ -z "$lmas_signalled" ] || exit 143
-  export LMAS_RUN_DIR="$lmas_dir" LMAS_RUN_ID="$lmas_id"
-  # dash drops variables whose names it could not assign, such as exported bash functions. They come numbered.
-  # `nice` ends env's assignments, in case the program's own path holds an equals sign.
-  if [ -n "${LMAS_CARRIED-}" ]; then
-    set -- nice -n 0 "$@"
-    for lmas_name in $LMAS_CARRIED; do eval "set -- \"\$$lmas_name\" \"\$@\""; done
-    unset $LMAS_CARRIED LMAS_CARRIED
-    set -- env -- "$@"
-  fi
-  exec "$@"
+  . "${0%/*}/exec-job.sh"
 ) >>"$lmas_dir/stdout.log" 2>>"$lmas_dir/stderr.log" 9<>"$lmas_dir/job/processes" 3>&-
 lmas_code=$?
 

@@ -1,13 +1,14 @@
-import { closeSync } from 'node:fs';
+import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { Handoff } from '../../machines/handoff/events.ts';
-import type { Placement } from '../../machines/run/events.ts';
 import { explain, LmasError } from '../errors.ts';
 import { writePrivate } from '../files.ts';
 import { crashPoint } from '../log/crash-point.ts';
 import { newLogId } from '../log/ids.ts';
 import { existingFolder, type Project } from '../log/project.ts';
+import { hold, makeFifos } from '../process/fifo.ts';
 import { checkWebhook, saveWebhook } from '../webhook.ts';
-import { type Launch, launchJob, prepareJob } from './local-job.ts';
+import { type Launch, launcherFor } from './launcher.ts';
 import { runPaths } from './paths.ts';
 import { settleRun } from './settle.ts';
 import { type RunLog, type RunShelf, runShelf } from './shelf.ts';
@@ -16,27 +17,25 @@ export const DEFAULT_GRACE_MS = 10_000;
 /** Linux takes no longer argument. */
 const LONGEST_ARGUMENT_BYTES = 131_071;
 
-export type RunRequest = Launch &
-  Placement & {
-    /** The project that must be able to find the run. */
-    project: Project;
-    /** Where the run is stored, if not with the project's own. */
-    storedIn?: RunShelf;
-    /** Choose one, and record it first, to start a command at most once: a run that exists is returned as it is. */
-    id?: string;
-    timeoutMs?: number;
-    graceMs?: number;
-    stopSignal?: 'SIGINT';
-    artifactsDir?: string;
-    metadata?: [string, string][];
-    notifyUrl?: string;
-    handoff?: Handoff;
-    /** Given to the waker, and kept out of the log. */
-    wakeSecret?: string;
-  };
+export type RunRequest = Launch & {
+  /** The project that must be able to find the run. */
+  project: Project;
+  /** Where the run is stored, if not with the project's own. */
+  storedIn?: RunShelf;
+  /** Choose one, and record it first, to start a command at most once: a run that exists is returned as it is. */
+  id?: string;
+  graceMs?: number;
+  stopSignal?: 'SIGINT';
+  artifactsDir?: string;
+  metadata?: [string, string][];
+  notifyUrl?: string;
+  handoff?: Handoff;
+  /** Given to the waker, and kept out of the log. */
+  wakeSecret?: string;
+};
 
 export async function startRun(request: RunRequest): Promise<RunLog> {
-  const { project, command, env, timeoutMs, handoff, wakeSecret, id = newLogId('lmas') } = request;
+  const { project, command, handoff, wakeSecret, id = newLogId('lmas') } = request;
   const shelf = request.storedIn ?? runShelf(project);
   if (request.id !== undefined) {
     const existing = shelf.open(id);
@@ -47,7 +46,9 @@ export async function startRun(request: RunRequest): Promise<RunLog> {
   const cwd = existingFolder(request.cwd);
   const notifyUrl = request.notifyUrl && checkWebhook(request.notifyUrl);
   checkCommand(command);
-  if (request.on === 'slurm') throw new LmasError('This lmas cannot submit to Slurm yet.', 'Run it locally.');
+  const launch = { ...request, cwd };
+  const launcher = await launcherFor(launch);
+  const plan = await launcher.plan(launch);
 
   let supervisor = -1;
   try {
@@ -62,28 +63,44 @@ export async function startRun(request: RunRequest): Promise<RunLog> {
         cwd,
         on: request.on,
         sbatch: request.sbatch,
+        ...plan,
         artifactsDir: request.artifactsDir,
         metadata: request.metadata ?? [],
-        deadline: timeoutMs === undefined ? undefined : Date.now() + timeoutMs,
         graceMs: request.graceMs ?? DEFAULT_GRACE_MS,
         stopSignal: request.stopSignal,
         notify: Boolean(notifyUrl),
         handoff,
       };
     });
+    // First, so that a job is followed even if we die while submitting it.
+    launcher.queue?.watch(dirname(log.dir));
     crashPoint('before:launch');
-    const jobId = await launchJob(log.dir, { command, cwd, env }, supervisor).catch((error: unknown) => {
+    const jobId = await launcher.launch(log.dir, launch, supervisor).catch((error: unknown) => {
       shelf.remove(id);
       runShelf(project).remove(id);
       throw new LmasError(`Cannot launch the command in ${cwd}: ${explain(error)}.`, 'Nothing was started.');
     });
     crashPoint('after:launch');
-    log.offer({ type: 'run.started', jobId });
+    if (jobId) log.offer({ type: 'run.started', jobId });
     await settleRun(log);
     return log;
   } finally {
     if (supervisor !== -1) closeSync(supervisor);
   }
+}
+
+/**
+ * Lays out a new run's folder, and returns a descriptor that stands for its supervisor. Holding it from before the
+ * log exists until the shim or sbatch has inherited it means that a launch cut short is seen as such at once.
+ */
+function prepareJob(dir: string): number {
+  const paths = runPaths(dir);
+  mkdirSync(join(dir, 'job'), { mode: 0o700 });
+  for (const file of [paths.stdout, paths.stderr, paths.watcherLog, paths.adapterLog, paths.jobStatus]) {
+    closeSync(openSync(file, 'wx', 0o600));
+  }
+  makeFifos(paths.supervisorFifo, paths.processesFifo, paths.watcherFifo);
+  return hold(paths.supervisorFifo);
 }
 
 function checkCommand(command: readonly string[]): void {

@@ -1,12 +1,14 @@
 import { describeWake } from '../../machines/handoff/view.ts';
 import type { Outcome } from '../../machines/run/events.ts';
-import { readFrom } from '../files.ts';
+import { QueueReport } from '../../machines/run/queue-report.ts';
+import { parseJson, readFrom, readText } from '../files.ts';
 import { clip, printable, shellQuote } from '../text.ts';
 import { sightJob } from './local-job.ts';
 import { runPaths } from './paths.ts';
 import type { RunLog } from './shelf.ts';
 
-export type RunStatus = Uppercase<Outcome> | 'RUNNING' | 'FINALIZING';
+/** PENDING and UNKNOWN are for Slurm: the job waits in the queue, or the controller does not answer. */
+export type RunStatus = Uppercase<Outcome> | 'PENDING' | 'RUNNING' | 'UNKNOWN' | 'FINALIZING';
 
 export type RunView = {
   id: string;
@@ -20,23 +22,32 @@ export type RunView = {
   /** Why it ended or is ending, where the exit code does not say. */
   reason?: string;
   wake?: string;
+  /** For a job on Slurm, its last word. */
+  queue?: QueueReport;
 };
 
 /** Reads and never writes. Settle the run first for the latest word. */
 export function viewRun(log: RunLog): RunView {
   const { created, run, handoff } = log.state;
-  const { ending, stop } = run.context;
+  const queue = created.on === 'slurm' ? queueReport(log.dir) : undefined;
+  // Another login node can hear of the end before the log's owner has recorded it.
+  const { ending = log.inert && queue?.ending, stop } = run.context;
   return {
     id: log.id,
     dir: log.dir,
-    status: ending ? (ending.outcome.toUpperCase() as RunStatus) : unsettledStatus(log),
+    status: ending ? (ending.outcome.toUpperCase() as RunStatus) : unsettledStatus(log, queue),
     command: shellQuote(created.command),
     startedAt: created.at,
     endedAt: ending?.endedAt,
     exitCode: ending?.exitCode,
     reason: ending ? ending.reason : stop?.reason,
     wake: handoff && describeWake(handoff),
+    queue,
   };
+}
+
+export function queueReport(dir: string): QueueReport | undefined {
+  return parseJson(QueueReport, readText(runPaths(dir).queueReport));
 }
 
 export function elapsedMs({ startedAt, endedAt = Date.now() }: Pick<RunView, 'startedAt' | 'endedAt'>): number {
@@ -50,9 +61,17 @@ export function lastProgress(dir: string): string | undefined {
 }
 
 /** The log alone would call a dead job running for ever if nobody may append to it. */
-function unsettledStatus(log: RunLog): RunStatus {
+function unsettledStatus(log: RunLog, queue: QueueReport | undefined): RunStatus {
+  if (log.state.created.on === 'slurm') return queuedStatus(log, queue);
   const job = sightJob(log.dir);
   if (job.exit) return 'FINALIZING';
   // A FIFO says nothing about another machine.
   return log.inert?.kind === 'remote' || job.isSupervised || job.hasProcesses() ? 'RUNNING' : 'LOST';
+}
+
+function queuedStatus({ inert }: RunLog, queue: QueueReport | undefined): RunStatus {
+  if (queue?.ending) return 'FINALIZING';
+  // Nobody asks Slurm about a run that was copied here.
+  if (queue?.trouble || (inert && inert.kind !== 'remote')) return 'UNKNOWN';
+  return queue?.state === undefined || queue.waitingFor !== undefined ? 'PENDING' : 'RUNNING';
 }

@@ -4,7 +4,8 @@ import { needsClock, terminate } from '../../machines/run/owed.ts';
 import { LmasError } from '../errors.ts';
 import type { Courier } from '../host.ts';
 import { followUntil } from '../log/follow.ts';
-import { pathsToFollow, type SettleOptions, settleRun } from './settle.ts';
+import { launcherFor } from './launcher.ts';
+import { isQueued, pathsToFollow, type SettleOptions, settleRun } from './settle.ts';
 import type { RunLog } from './shelf.ts';
 import { DEFAULT_GRACE_MS } from './start.ts';
 
@@ -17,10 +18,15 @@ export function awaitRun(log: RunLog): Promise<void> {
 }
 
 /** Ends the job's whole process tree, and returns when the run has ended: perhaps by itself, with its own result. */
-export function cancelRun(
+export async function cancelRun(
   log: RunLog,
   { reason = 'it was cancelled', graceMs = DEFAULT_GRACE_MS } = {},
 ): Promise<void> {
+  if (isQueued(log.refresh())) {
+    await (await launcherFor(log.state.created)).queue?.cancel(log, reason);
+    // On another login node, the end is left for the log's owner to record.
+    return log.inert ? undefined : awaitRun(log);
+  }
   return settleUntil(log, hasEnded, {
     wanted: ({ run }) =>
       run.value === 'running' || run.value === 'orphaned'
@@ -56,7 +62,7 @@ async function settleUntil(log: RunLog, isDone: (state: RunState) => boolean, op
       await settleRun(log, options);
       if (isDone(log.state)) return true;
       log.assertOurs();
-      if (log.state.run.value !== 'stopping') return undefined;
+      if (log.state.run.value !== 'stopping' || isQueued(log)) return undefined;
     }
   };
   if (!(await look())) await followUntil(pathsToFollow(log), look);

@@ -1,0 +1,31 @@
+#!/bin/sh
+# What Slurm runs on a compute node: batch.sh RUN_DIR RUN_ID CWD SIGNAL_TO_PASS_ON
+# It needs only sh and the shared folder. It never writes the event log, as appends from two machines can collide.
+lmas_dir=$1 lmas_id=$2 lmas_cwd=$3 lmas_relayed=$4 lmas_end=exited
+
+# A mark is an empty file whose name says it all, so it cannot be read half-written.
+lmas_mark="$lmas_dir/job/marks/${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}.${SLURM_ARRAY_TASK_ID-}"
+lmas_mark="$lmas_mark.${SLURM_ARRAY_TASK_COUNT-}.${SLURM_RESTART_COUNT:-0}"
+
+trap : HUP INT QUIT USR1 USR2 # Not '': the job would inherit "ignore".
+trap 'lmas_end=signalled' TERM # A cancel, the time limit or a requeue. The job gets its own from Slurm.
+
+lmas_job() {
+  # Slurm falls back to /tmp where the node lacks the folder.
+  cd "$lmas_cwd" && . "$lmas_dir/job/command.sh"
+}
+
+true >"$lmas_mark.started"
+if [ -z "$lmas_relayed" ]; then
+  (lmas_job)
+  lmas_code=$?
+else
+  # --signal=B:... reaches only this shell, which can pass it on only while it waits for a background job.
+  lmas_job &
+  lmas_pid=$!
+  trap 'kill -"$lmas_relayed" "$lmas_pid"' "$lmas_relayed"
+  # A trap cuts `wait` short.
+  until wait "$lmas_pid"; lmas_code=$?; ! kill -0 "$lmas_pid" 2>/dev/null; do :; done
+fi
+true >"$lmas_mark.$lmas_end-$lmas_code"
+exit "$lmas_code"

@@ -1,0 +1,66 @@
+import { statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { nextAskAt } from '../../../machines/run/slurm/owed.ts';
+import { explain } from '../../errors.ts';
+import { appendNote, ifPresent } from '../../files.ts';
+import { queuePaths } from '../paths.ts';
+import { settleRun } from '../settle.ts';
+import { type RunLog, type RunShelf, runShelfAt } from '../shelf.ts';
+import { queueReport } from '../view.ts';
+import { askSlurm } from './ask.ts';
+import { electWatcher, resign } from './election.ts';
+import { slurmPaths } from './job-files.ts';
+
+/** File events do not cross a network file system. A look costs one `stat` for each job, and nothing of Slurm. */
+const LOOK_MS = 2000;
+
+/** The whole life of the one process that follows all the Slurm jobs on a shelf. It leaves with the last of them. */
+export async function watchQueue(shelfDir: string): Promise<void> {
+  const liveRuns = liveRunsOf(runShelfAt(shelfDir));
+  const note = (error: unknown): void => ifPresent(() => appendNote(queuePaths(shelfDir).log, explain(error)));
+  let signs = new Set<string>();
+  let newsAt = 0;
+  let askedAt = 0;
+  let busyArrays = new Set<RunLog>();
+
+  for (let logs = liveRuns(); logs.length > 0; logs = liveRuns()) {
+    const latest = logs.map((log) => `${log.id} ${log.length} ${busyArrays.has(log) || markedAt(log)}`);
+    if (latest.some((sign) => !signs.has(sign))) newsAt = Date.now();
+    signs = new Set(latest);
+    if (Date.now() >= nextAskAt(askedAt, newsAt)) {
+      askedAt = Date.now();
+      await askSlurm(logs).catch(note);
+      for (const log of logs) await settleRun(log).catch(note);
+      busyArrays = new Set(logs.filter(hasTasksToCome));
+    }
+    if (liveRuns().length > 0) await sleep(LOOK_MS);
+  }
+  resign(shelfDir);
+  if (liveRuns().length > 0) electWatcher(shelfDir);
+}
+
+/** Returns a function that lists the unfinished Slurm runs, and replays each log only once. */
+function liveRunsOf(shelf: RunShelf): () => RunLog[] {
+  let known = new Map<string, RunLog>();
+  return () => {
+    shelf.ensureIndex();
+    const logs = shelf.unfinishedIds().map((id) => known.get(id) ?? shelf.open(id));
+    known = new Map(logs.filter((log) => log.isReadable && log.exists).map((log) => [log.id, log]));
+    return [...known.values()].filter(
+      ({ dir, inert, state }) =>
+        !inert && state.created.on === 'slurm' && state.run.status !== 'done' && dirname(dir) === shelf.dir,
+    );
+  };
+}
+
+/** When a compute node last marked a start or an exit: the sign that Slurm has news. */
+function markedAt(log: RunLog): number | undefined {
+  return ifPresent(() => statSync(slurmPaths(log.dir).marks))?.mtimeMs;
+}
+
+/** The tasks of a long array come and go all the time, which is no reason to ask again. */
+function hasTasksToCome(log: RunLog): boolean {
+  const report = queueReport(log.dir);
+  return (report?.endedTasks.length ?? 0) > 0 && (report?.state?.includes('PENDING') ?? false);
+}
