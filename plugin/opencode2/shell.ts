@@ -1,11 +1,15 @@
 import { nanoid } from 'nanoid';
 import { LmasError } from '../../runtime/errors.ts';
 import { findOnPath } from '../../runtime/process/exec.ts';
+import { shellQuote } from '../../runtime/text.ts';
 import type { ShellCommand } from '../commands/tool.ts';
+import { shellPatterns } from '../opencode1/shell-patterns.ts';
 import type { Context, ShellStart, ToolContext } from './api.ts';
 
 /** A shell start whose program cannot be changed from `true`, and the shell that it would have had. */
 type Rehearsal = { start: ShellStart; shell: string };
+
+const LONGEST_SCANNED = 65_536;
 
 /**
  * Gets the host's own verdict on a command, and the user's environment, by having the host's shell tool run it with
@@ -20,6 +24,22 @@ export class Shell2 {
   }
 
   async authorize(script: string, cwd: string, context: ToolContext): Promise<ShellCommand> {
+    if (script.length <= LONGEST_SCANNED) return this.#rehearse(script, cwd, context);
+    // Too long for the host to split, so it is split here. Its folders and the environment still come from a rehearsal.
+    const { commands, folders } = shellPatterns(script, cwd);
+    const visits = folders.map((folder) => `cd ${shellQuote([folder])}`).join('\n');
+    const { command, ...place } = await this.#rehearse(visits, cwd, context);
+    if (command.at(-1) !== visits) {
+      throw new LmasError(
+        'Another plugin rewrites commands, and cannot be shown one of over 64 kB.',
+        'Put it in a script file.',
+      );
+    }
+    await assertAllowed(this.#host, context, 'shell', commands);
+    return { ...place, command: command.with(-1, script) };
+  }
+
+  async #rehearse(script: string, cwd: string, context: ToolContext): Promise<ShellCommand> {
     const tool = (await this.#host.tool.list()).find(({ id }) => id === 'shell');
     // Only `intercept` takes this line off. If the hook never fires, the real shell exits before the command.
     const mark = `exit 0 # lmas ${nanoid()}\n`;
@@ -58,6 +78,19 @@ export class Shell2 {
     start.command = start.command.replace(mark, '');
     this.#rehearsals.set(mark, rehearsal);
   }
+}
+
+/** Throws if the rules deny it, and waits for the user if they say to ask. */
+export function assertAllowed(host: Context, context: ToolContext, action: string, resources: string[]): Promise<void> {
+  const { sessionID, agent, messageID, id } = context;
+  return host.permission.assert({
+    action,
+    resources,
+    save: [],
+    sessionID,
+    agent,
+    source: { type: 'tool', messageID, id },
+  });
 }
 
 /** The host recognises its own errors by identity, so the one that it threw is kept. */

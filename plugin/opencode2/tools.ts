@@ -3,25 +3,17 @@ import type { ToolCall } from '../commands/tool.ts';
 import type { Instance } from '../opencode/instance.ts';
 import type { Context, ToolContext } from './api.ts';
 import { kindOf, readContext } from './messages.ts';
-import type { Shell2 } from './shell.ts';
+import { assertAllowed, type Shell2 } from './shell.ts';
 
 const CANCEL = 'lmas_cancel';
 
 export async function addTools(host: Context, instance: Instance, shell: Shell2): Promise<void> {
   function callOf(context: ToolContext): ToolCall {
-    const { sessionID, agent, messageID, id } = context;
+    const { sessionID } = context;
     return {
       ...instance.callFrom(sessionID),
       authorize: (script, cwd) => shell.authorize(script, cwd, context),
-      confirmCancel: (runId) =>
-        host.permission.assert({
-          action: CANCEL,
-          resources: [runId],
-          save: [],
-          sessionID,
-          agent,
-          source: { type: 'tool', messageID, id },
-        }),
+      confirmCancel: (runId) => assertAllowed(host, context, CANCEL, [runId]),
       async latestPersonMessage(): ReturnType<ToolCall['latestPersonMessage']> {
         const message = (await readContext(host.session, sessionID)).findLast((entry) => kindOf(entry) === 'person');
         return message && { id: message.id, at: message.time.created };

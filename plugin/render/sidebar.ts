@@ -1,0 +1,62 @@
+import { keepsAsleep } from '../../machines/handoff/view.ts';
+import type { Project } from '../../runtime/log/project.ts';
+import { runPaths } from '../../runtime/runs/paths.ts';
+import { pathsToFollow } from '../../runtime/runs/settle.ts';
+import { type RunLog, runShelf } from '../../runtime/runs/shelf.ts';
+import { elapsedMs, lastProgress, viewRun } from '../../runtime/runs/view.ts';
+import { formatDuration } from '../../runtime/time.ts';
+import { casualCommand } from './run-list.ts';
+
+export type SidebarRow = { text: string; tone: 'title' | 'plain' | 'muted' };
+
+/** One part of the sidebar. It only reads. */
+export type SidebarSection = {
+  /** Catches up with the logs, and returns the paths whose change calls for doing so again. */
+  refresh(): string[];
+  rows(session: string): SidebarRow[];
+};
+
+export function sidebarSections(project: Project): SidebarSection[] {
+  return [handoffSection(project)];
+}
+
+function handoffSection(project: Project): SidebarSection {
+  const shelf = runShelf(project);
+  let logs = new Map<string, RunLog>();
+  return {
+    refresh(): string[] {
+      logs = new Map(shelf.unfinishedIds().map((id) => [id, logs.get(id)?.refresh() ?? shelf.open(id)]));
+      return [
+        shelf.indexDir,
+        ...[...logs.values()].flatMap((log) => [...pathsToFollow(log), runPaths(log.dir).progress]),
+      ];
+    },
+    rows(session): SidebarRow[] {
+      const open = [...logs.values()].filter(
+        (log) =>
+          log.isReadable &&
+          !log.inert &&
+          log.state.created.handoff?.session === session &&
+          log.state.handoff?.status === 'active',
+      );
+      const isAsleep = open.some(({ state }) => state.handoff && keepsAsleep(state.handoff));
+      return [
+        { text: 'LMAS', tone: 'title' },
+        { text: isAsleep ? 'Guard on: asleep until woken' : 'Guard off', tone: 'muted' },
+        ...open.flatMap(runRows),
+      ];
+    },
+  };
+}
+
+function runRows(log: RunLog): SidebarRow[] {
+  const view = viewRun(log);
+  // To the person watching, a job is not over until its wake has arrived.
+  const hasEnded = view.endedAt !== undefined;
+  const detail = hasEnded ? `${view.status}, wake ${view.wake}` : lastProgress(log.dir);
+  return [
+    { text: `${hasEnded ? 'FINALIZING' : view.status} ${formatDuration(elapsedMs(view))}`, tone: 'plain' },
+    { text: `  ${casualCommand(view.command)}`, tone: 'muted' },
+    ...(detail ? [{ text: `  ${detail}`, tone: 'muted' } as const] : []),
+  ];
+}
