@@ -5,10 +5,24 @@ import { eventTypes } from './runs.ts';
 
 export const start = (command: string, more = {}) => ({ tool: 'lmas_start', input: { command, ...more } });
 
-/** A script in which a prompt `do NAME` gets that reply, and anything else a plain answer. */
+/** OpenCode 2 refuses a summary without its headings. */
+const SUMMARY = [
+  'Objective',
+  'Requirements',
+  'Decisions',
+  'Work State',
+  'Next Move',
+  'Relevant Files',
+  'Important Context',
+]
+  .map((heading) => `## ${heading}\n- none`)
+  .join('\n\n');
+
+/** A script in which a prompt `do NAME` gets that reply, a compaction a summary, and anything else a plain answer. */
 export function obeying(replies) {
   return (request) => {
-    const reply = request.afterTool ? undefined : replies[/^do ([\w-]+)/m.exec(request.text)?.[1] ?? ''];
+    const reply = replies[/^do ([\w-]+)$/.exec(request.fresh.at(-1)?.text ?? '')?.[1] ?? ''];
+    if (reply === undefined && request.text.includes('## Objective')) return SUMMARY;
     return typeof reply === 'function' ? reply() : reply;
   };
 }
