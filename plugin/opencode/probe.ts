@@ -2,8 +2,6 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { explain, LmasError } from '../../runtime/errors.ts';
-import { parseJson } from '../../runtime/files.ts';
-import { httpRequest } from '../../runtime/http.ts';
 import { existingFolder } from '../../runtime/log/project.ts';
 import { clip } from '../../runtime/text.ts';
 import { type DoctorOptions, type Finding, fail, inScratchFolder, ok } from '../setup/host-setup.ts';
@@ -11,8 +9,9 @@ import { installedPackage } from '../setup/installed-copy.ts';
 import { serverCredentials } from './adapter.ts';
 import type { OpenCodeProgram } from './find.ts';
 import { startPrivateServer } from './private-server.ts';
+import { ApiError, type Server, serverApi } from './server-api.ts';
 
-type Server = { url: string; credentials: string | undefined; directory?: string; workspace?: string };
+type Target = Server & { directory?: string; workspace?: string };
 
 const TOOLS = ['lmas_start', 'lmas_status', 'lmas_cancel', 'lmas_info'];
 /** With no network, OpenCode 1 takes about 75 s to open its first project. */
@@ -60,7 +59,7 @@ export async function probeLiveServer(typed: string, options: DoctorOptions): Pr
   return about ? probe(server, about.version) : fail(`${url} is not an OpenCode server.`, 'Check --server-url.');
 }
 
-async function probe(server: Server, version: string): Promise<Finding> {
+async function probe(server: Target, version: string): Promise<Finding> {
   const ask = Number.parseInt(version, 10) >= 2 ? askOpenCode2 : askOpenCode1;
   for (const deadline = Date.now() + LOAD_LIMIT_MS; Date.now() < deadline; await sleep(100)) {
     const finding = await ask(server, `OpenCode ${version}`).catch((error: unknown) => {
@@ -71,7 +70,7 @@ async function probe(server: Server, version: string): Promise<Finding> {
   return fail(`OpenCode ${version} was still loading its plugins after two minutes.`, 'See its log.');
 }
 
-async function askOpenCode1(server: Server, host: string): Promise<Finding> {
+async function askOpenCode1(server: Target, host: string): Promise<Finding> {
   const tools = await get(server, '/experimental/tool/ids', z.array(z.string()));
   if (!tools) return fail(`${host} could not open a project.`, 'Run `opencode debug config` to see why.');
   const missing = TOOLS.filter((tool) => !tools.includes(tool));
@@ -80,7 +79,7 @@ async function askOpenCode1(server: Server, host: string): Promise<Finding> {
 }
 
 /** Undefined while it is loading, when the list lacks even the built-in plugins. */
-async function askOpenCode2(server: Server, host: string): Promise<Finding | undefined> {
+async function askOpenCode2(server: Target, host: string): Promise<Finding | undefined> {
   const plugins = (await get(server, '/api/plugin', Plugins))?.data;
   if (!plugins) return fail(`${host} could not open a project.`, 'Run `opencode debug config` to see why.');
   if (plugins.length === 0) return undefined;
@@ -90,16 +89,15 @@ async function askOpenCode2(server: Server, host: string): Promise<Finding | und
   return fail(`${host} did not load the plugin${reason}.`, SEE_LOG);
 }
 
-async function get<T>(server: Server, path: string, schema: z.ZodType<T>): Promise<T | undefined> {
-  const { url, credentials, directory, workspace } = server;
-  const headers = {
-    ...(credentials && { authorization: `Basic ${Buffer.from(credentials).toString('base64')}` }),
-    ...(directory && { 'x-opencode-directory': encodeURIComponent(directory) }),
-  };
+/** Undefined unless the server answers with that shape. */
+async function get<T>(server: Target, path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  const { url, credentials, directory = '', workspace } = server;
   const query = workspace ? `?${new URLSearchParams({ workspace })}` : '';
-  const { status, body } = await httpRequest(url + path + query, { method: 'GET', headers }).catch((error: unknown) => {
-    throw new LmasError(`At ${url}, ${explain(error)}.`, 'Check that it is running.');
-  });
-  if (status !== 401) return parseJson(schema, body);
-  throw new LmasError(`${url} wants ${credentials ? 'another' : 'a'} password.`, 'Set LMAS_OPENCODE_PASSWORD.');
+  try {
+    return schema.safeParse(await serverApi(server, directory)('GET', path + query)).data;
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw new LmasError(`At ${url}, ${explain(error)}.`, 'Check that it is running.');
+    if (error.status !== 401) return undefined;
+    throw new LmasError(`${url} wants ${credentials ? 'another' : 'a'} password.`, 'Set LMAS_OPENCODE_PASSWORD.');
+  }
 }
