@@ -1,3 +1,76 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import * as z from 'zod';
+import { Duration } from '../../machines/duration.ts';
+import { Builder } from '../../machines/review/events.ts';
+import { reviewChart } from '../../machines/review/machine.ts';
+import { EventLog } from '../../runtime/log/event-log.ts';
+import { parsedBy } from './output.ts';
 
-export function register(_program: Command): void {}
+type Actions = typeof import('./review-actions.ts');
+
+const DEFAULT_TIMEOUT_MS = 900_000;
+const Text = z.string().trim().min(1, 'It must not be blank.');
+const Timeout = Duration.refine((ms) => ms > 0, 'It must be longer than 0.');
+
+export function register(program: Command): void {
+  const review = program
+    .command('review')
+    .description('Have a second agent review a plan, then inspect what was built from it')
+    .addHelpText(
+      'after',
+      '\nExit codes: 0 approved or done; 1 REVISE, BLOCKED, a failed check or proof; 2 bad input or a refused step;\n' +
+        '3 a round that gave no valid verdict, or a loop that waits.',
+    );
+  const add = (name: keyof Actions, description: string): Command =>
+    review
+      .command(name)
+      .description(description)
+      .option('--plan <file>', 'the plan (default: PLAN.md)', parsedBy(Text))
+      .option('--json', 'print JSON')
+      .action(async (options) => (await import('./review-actions.ts'))[name](options));
+  const addRound = (name: keyof Actions, description: string): Command =>
+    add(name, description)
+      .option('--model <provider/model>', "the other agent's model (default: the last round's)", parsedBy(Text))
+      .option('--variant <name>', "the model's variant or effort", parsedBy(Text))
+      .option('--feedback <file>', 'a JSON list of {"id", "accepted", "reason"} that answers every finding')
+      .addOption(timeout());
+
+  addRound('plan', "Hold the next round of the plan's review").option('--fresh', 'start a new reviewer session');
+  add('check', 'Exit with 0 only if the latest round approved the plan exactly as it is');
+  add('authorize', "Record the user's decision to have the plan built")
+    .addOption(new Option('--builder <name>', 'who builds').choices(Builder.options).makeOptionMandatory())
+    .option('--unreviewed-spec', 'build a plan that no round has approved')
+    .addOption(proof());
+  addRound('build', 'Have OpenCode or the loop build the plan, or fix the build')
+    .option('--run-graph <hash>', "the user's go-ahead for the graph that was shown, and for its gate commands")
+    .addOption(proof());
+  add('proof', "Run the commands in the plan's fenced proof block").addOption(proof()).addOption(timeout());
+  addRound('inspect', 'Have a fresh session of the agent that did not build inspect the diff').addOption(
+    new Option('--resume [session]').hideHelp(),
+  );
+  add('accept', "Record the user's approval of the diff").option('--uninspected', 'go without a passed inspection');
+  add('reopen', "Record the user's decision to lift a block, or to grant one more round");
+  add('close', 'End the review without accepting a diff');
+  add('status', 'Say where the review stands, and the next legal step');
+
+  review.command('work <dir> <run>', { hidden: true }).action(async (dir: string, run: string) => {
+    const [{ work }, { AGENTS }] = await Promise.all([
+      import('../../runtime/reviews/work.ts'),
+      import('../review-agents.ts'),
+    ]);
+    await work(new EventLog(reviewChart, dir), run, AGENTS);
+  });
+  review.command('search <root> <state>', { hidden: true }).action(async (root: string, stateDir: string) => {
+    await (await import('../opencode/search-server.ts')).serveSearch({ root, stateDir });
+  });
+}
+
+function timeout(): Option {
+  return new Option('--timeout <duration>', 'end it after this long')
+    .argParser(parsedBy(Timeout))
+    .default(DEFAULT_TIMEOUT_MS, '900s');
+}
+
+function proof(): Option {
+  return new Option('--proof <command>', 'the proof, for a plan that has no proof block').argParser(parsedBy(Text));
+}

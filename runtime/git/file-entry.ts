@@ -1,11 +1,10 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, readFileSync, readlinkSync, type Stats } from 'node:fs';
-import { basename } from 'node:path';
 import { errorCode } from '../errors.ts';
+import { isSecretFile } from '../secrets.ts';
 import type { FileEntry } from './store.ts';
 
 const LARGEST_COPY = 1024 * 1024;
-const SECRET_NAME = /^\.env|\.(env|pem|key|p12|pfx)$|^id_(rsa|dsa|ecdsa|ed25519)$|^\.(netrc|npmrc|pypirc|pgpass)$/i;
 
 /** What a file holds now. `object` is its content as a git blob, unless that is withheld. */
 export async function readEntry(
@@ -14,7 +13,7 @@ export async function readEntry(
   algorithm: string,
 ): Promise<{ entry: FileEntry; object?: Buffer }> {
   const mode = stats.isSymbolicLink() ? '120000' : stats.mode & 0o100 ? '100755' : '100644';
-  const isSecret = SECRET_NAME.test(basename(path));
+  const isSecret = isSecretFile(path);
   const hash = createHash(algorithm);
   try {
     if (stats.size > LARGEST_COPY) {

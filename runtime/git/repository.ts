@@ -46,7 +46,8 @@ async function lookUp(root: string, args: string[]): Promise<string | undefined>
   return result.stdout || undefined;
 }
 
-function runGit(root: string, args: string[], { env, input }: GitOptions = {}): Promise<ExecResult> {
+/** For the commands whose exit code is an answer. */
+export function runGit(root: string, args: string[], { env, input }: GitOptions = {}): Promise<ExecResult> {
   const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATION.test(name)));
   // Looking must not refresh the user's index, start a file monitor or leave a shared index behind.
   const settings = [

@@ -26,9 +26,12 @@ type Nest = Map<string, Nest | FileEntry>;
 /**
  * A SHA-256 of every file that git does not ignore, tracked or not. It depends on content and mode alone, not on what
  * is staged or committed. Only files that changed since the last snapshot are read, and only text that the
- * repository lacks is copied. The repository's index and objects are never written.
+ * repository lacks is copied. The repository's index and objects are never written. `standIns` replace the files at their paths.
  */
-export async function takeSnapshot({ root, store, exclude = [] }: WorkTree): Promise<string> {
+export async function takeSnapshot(
+  { root, store, exclude = [] }: WorkTree,
+  standIns: ReadonlyMap<string, FileEntry | undefined> = new Map(),
+): Promise<string> {
   const settledBefore = Date.now() - SETTLED_MS;
   const isExcluded = excluder(root, [store, ...exclude]);
   const inGit = isRepository(root);
@@ -42,7 +45,7 @@ export async function takeSnapshot({ root, store, exclude = [] }: WorkTree): Pro
   const top: Nest = new Map();
 
   for (const [path, staged] of listing) {
-    const stats = isExcluded(path) ? undefined : ifPresent(() => lstatSync(join(root, path)));
+    const stats = isExcluded(path) || standIns.has(path) ? undefined : ifPresent(() => lstatSync(join(root, path)));
     if (!stats?.isFile() && !stats?.isSymbolicLink()) continue;
     const last = known.get(path);
     if (last?.fingerprint === fingerprint(stats)) {
@@ -56,6 +59,8 @@ export async function takeSnapshot({ root, store, exclude = [] }: WorkTree): Pro
     known.set(path, { fingerprint: fingerprint(stats), entry });
     hasLearned = true;
   }
+
+  for (const [path, entry] of standIns) if (entry && !isExcluded(path)) place(top, path, entry);
 
   mkdirSync(store, { recursive: true, mode: 0o700 });
   if (hasLearned) writePrivate(cache, JSON.stringify([...known]));

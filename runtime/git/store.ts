@@ -2,10 +2,10 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { deflateSync } from 'node:zlib';
-import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
 import { LmasError } from '../errors.ts';
 import { parseJson, readText } from '../files.ts';
+import { replaceFile } from '../replace-file.ts';
 
 export const Withheld = z.enum(['secret', 'large', 'binary', 'unreadable']);
 export type Withheld = z.infer<typeof Withheld>;
@@ -43,5 +43,5 @@ export function objectsDir(store: string): string {
 function writeOnce(path: string, content: () => string | Buffer): void {
   if (existsSync(path)) return;
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  writeFileAtomic.sync(path, content(), { mode: 0o600, fsync: false });
+  replaceFile(path, content(), { mode: 0o600, fsync: false });
 }

@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
+import { snapshotAsCommitted } from '../../../runtime/git/committed.ts';
 import { changesBetween, diffBetween } from '../../../runtime/git/diff.ts';
 import { currentBranch, headCommit, uncommittedPaths } from '../../../runtime/git/repository.ts';
 import { takeSnapshot } from '../../../runtime/git/snapshot.ts';
@@ -110,4 +111,15 @@ test('branch, HEAD and uncommitted paths, before and after the first commit', as
   commit(root);
   git(root, 'checkout', '--quiet', '--detach');
   expect(await facts()).toEqual([undefined, git(root, 'rev-parse', 'HEAD'), []]);
+});
+
+test('the committed snapshot leaves out staged, unstaged and untracked work', async () => {
+  const root = gitProject();
+  const tree = treeAt(root);
+  commit(root, { 'a.txt': 'one\n', 'same.txt': 'one\n', 'a.bin': 'a\0b', '.env': 'KEY=1' });
+  const clean = await takeSnapshot(tree);
+  write(root, { 'a.txt': 'two\n', 'staged.txt': '', 'new/untracked.txt': '' });
+  git(root, 'rm', '--quiet', 'a.bin', '.env');
+  git(root, 'add', 'staged.txt');
+  expect(await snapshotAsCommitted(tree)).toBe(clean);
 });

@@ -1,0 +1,64 @@
+import type { AgentName } from './events.ts';
+import type { Entry, Ledger } from './ledger.ts';
+
+/** The files as they are now. */
+export type Facts = {
+  /** Undefined if the file is missing. */
+  plan: string | undefined;
+  graph: string | undefined;
+  /** Empty until a build is authorized, since nothing before that depends on the code. */
+  tree: string;
+  /** The paths that differ between two trees. */
+  changed(before: string, after: string): string[];
+};
+
+export type Checkout = { tree: string; head?: string | undefined };
+
+/** What an inspector must read: the diff from `since` to the tree as it is. */
+export type Assignment = { inspector: AgentName; since: string };
+
+/** Where the first builder began. A later plan or authorization keeps it, so no code escapes inspection. */
+export function baseline({ entries }: Ledger): Checkout | undefined {
+  for (const entry of entries) {
+    if (entry.kind === 'build' || entry.kind === 'loop') return entry.start;
+    const event = entry.kind === 'decision' ? entry.event : undefined;
+    if (event?.type === 'build.authorized' && event.builder === 'claude') return event;
+  }
+  return undefined;
+}
+
+/**
+ * No agent grades its own work. Whatever OpenCode did not write counts as Claude's, so after edits on top of a
+ * delegated build, each agent inspects the other's part.
+ */
+export function assignments(ledger: Ledger, facts: Facts): Assignment[] {
+  const since = baseline(ledger)?.tree;
+  if (since === undefined) return [];
+  if (!ledger.entries.some(isDelegated)) return [{ inspector: 'opencode', since }];
+  const edited = beforeOutsideEdit(ledger.entries, since, facts);
+  return [{ inspector: 'claude', since }, ...(edited ? [{ inspector: 'opencode' as const, since: edited }] : [])];
+}
+
+/** The paths that others have changed since OpenCode last built. */
+export function editsSinceDelegation({ entries }: Ledger, facts: Facts): string[] {
+  const last = entries.filter(isDelegated).at(-1);
+  const left = last && beforeOutsideEdit(entries.slice(entries.indexOf(last)), last.start.tree, facts);
+  return left ? facts.changed(left, facts.tree) : [];
+}
+
+export function isDelegated(entry: Entry): entry is Extract<Entry, { kind: 'build' | 'loop' }> {
+  return entry.kind === 'build' || entry.kind === 'loop';
+}
+
+/** The tree just before the first edit that neither a delegated builder nor a proof made, if there was one. */
+function beforeOutsideEdit(entries: Entry[], from: string, facts: Facts): string | undefined {
+  let known = from;
+  const isKnown = (tree: string): boolean => facts.changed(known, tree).length === 0;
+  for (const entry of entries) {
+    if (entry.kind === 'proof' && isKnown(entry.start.tree)) known = entry.result?.tree ?? known;
+    if (!isDelegated(entry)) continue;
+    if (!isKnown(entry.start.tree)) return known;
+    known = entry.result?.tree ?? (entry.kind === 'build' ? entry.failure?.tree : undefined) ?? known;
+  }
+  return isKnown(facts.tree) ? undefined : known;
+}

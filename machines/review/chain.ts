@@ -1,0 +1,141 @@
+import { type Assignment, assignments, type Facts } from './authorship.ts';
+import {
+  authorization,
+  type Entry,
+  hasPassed,
+  type Ledger,
+  lastCompleted,
+  ofKind,
+  sinceAuthorization,
+} from './ledger.ts';
+
+export type LinkName = 'plan' | 'authorization' | 'graph' | 'gates' | 'build' | 'proof' | 'inspection';
+
+/** One piece of evidence. `hash` is that of the file or tree that it vouches for. */
+export type Link = { name: LinkName; status: 'holds' | 'missing' | 'failed' | 'stale'; detail: string; hash?: string };
+
+type Standing = Omit<Link, 'name'>;
+
+const LISTED_PATHS = 5;
+
+/** The evidence from plan to inspection, checked against the files. Nothing holds after a link that does not. */
+export function chainOf(ledger: Ledger, facts: Facts): Link[] {
+  const links = ownStandings(ledger, facts);
+  const broken = links.findIndex(({ status }) => status !== 'holds');
+  return links.map((link, index) =>
+    broken >= 0 && index > broken && link.status === 'holds'
+      ? { ...link, status: 'stale', detail: `it depends on the ${links[broken]?.name}` }
+      : link,
+  );
+}
+
+/** The first link that does not hold, among those before `name` if one is given. */
+export function brokenLink(ledger: Ledger, facts: Facts, name?: LinkName): Link | undefined {
+  const broken = ownStandings(ledger, facts).find((link) => link.name === name || link.status !== 'holds');
+  return broken?.name === name ? undefined : broken;
+}
+
+/** Whether the latest round approved exactly the bytes that the plan has now. */
+export function approval({ entries }: Ledger, plan: string | undefined): Standing {
+  const round = ofKind(entries, 'plan').at(-1);
+  if (!round) return missing('no round has been held');
+  if (round.failure) return { status: 'failed', detail: 'the latest round gave no valid verdict' };
+  if (!round.result) return missing('a round is running');
+  const { verdict } = round.result.response;
+  if (verdict !== 'APPROVED') return { status: 'failed', detail: `the latest verdict is ${verdict}` };
+  return sameFile('plan', round.start.plan, plan, 'approved');
+}
+
+/** The inspection that the tree as it is still needs, if any. */
+export function owedInspection(ledger: Ledger, facts: Facts): Assignment | undefined {
+  return assignments(ledger, facts).find((owed) => inspectionBy(owed, evidence(ledger), facts).status !== 'holds');
+}
+
+export function listPaths(paths: string[]): string {
+  const more = paths.length - LISTED_PATHS;
+  return paths.slice(0, LISTED_PATHS).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+function ownStandings(ledger: Ledger, facts: Facts): Link[] {
+  const granted = authorization(ledger);
+  const entries = sinceAuthorization(ledger);
+  const inspections = (granted ? assignments(ledger, facts) : []).map((owed) =>
+    inspectionBy(owed, evidence(ledger), facts),
+  );
+  const standings: Partial<Record<LinkName, Standing>> = {
+    plan: granted?.unreviewed
+      ? sameFile('plan', granted.plan, facts.plan, 'authorized unreviewed')
+      : approval(ledger, facts.plan),
+    authorization: granted ? holds(`the builder is ${granted.builder}`) : missing('the user has authorized no build'),
+    ...(granted?.builder === 'loop' && { graph: graph(entries, facts), gates: gates(entries) }),
+    ...(granted?.builder === 'opencode' && { build: build(entries) }),
+    proof: proof(evidence(ledger), facts),
+    inspection: inspections.find(({ status }) => status !== 'holds') ?? inspections[0] ?? missing('nothing is built'),
+  };
+  return Object.entries(standings).map(([name, standing]) => ({ name: name as LinkName, ...standing }));
+}
+
+/** A proof or an inspection vouches for one loop's work only, even if another loop leaves the same tree. */
+function evidence(ledger: Ledger): Entry[] {
+  const entries = sinceAuthorization(ledger);
+  return entries.slice(entries.findLastIndex(({ kind }) => kind === 'loop') + 1);
+}
+
+function graph(entries: Entry[], facts: Facts): Standing {
+  const loop = ofKind(entries, 'loop').at(-1);
+  if (loop && facts.graph !== undefined) return sameFile('graph', loop.start.graph, facts.graph, 'given the go-ahead');
+  if (loop) return { status: 'stale', detail: 'the graph file is gone', hash: loop.start.graph };
+  const isDrawn = lastCompleted(ofKind(entries, 'graph')) && facts.graph !== undefined;
+  return missing(isDrawn ? "the graph waits for the user's go-ahead" : 'no graph has been made from the plan');
+}
+
+function gates(entries: Entry[]): Standing {
+  const loop = ofKind(entries, 'loop').at(-1);
+  if (!loop?.result) return missing(loop ? `the loop ${loop.start.loop} has not ended` : 'no loop has run');
+  const { status, nodes, tree } = loop.result;
+  const detail = `the loop is ${status}, with ${nodes.filter((node) => node.status === 'DONE').length} of ${nodes.length} nodes DONE`;
+  return { status: status === 'completed' ? 'holds' : 'failed', detail, hash: tree };
+}
+
+function build(entries: Entry[]): Standing {
+  const built = lastCompleted(ofKind(entries, 'build'))?.result;
+  return built ? holds('opencode has built', built.tree) : missing('no build has been completed');
+}
+
+function proof(entries: Entry[], facts: Facts): Standing {
+  const step = ofKind(entries, 'proof').at(-1);
+  if (!step || !(step.result || step.failure)) return missing(step ? 'the proof is running' : 'no proof has run');
+  const hash = step.start.tree;
+  const passed = step.result && hasPassed(step.result);
+  return (
+    edited('the proof began', hash, facts) ??
+    (passed ? holds('every command passed', hash) : { status: 'failed', detail: 'the latest proof failed', hash })
+  );
+}
+
+function inspectionBy({ inspector }: Assignment, entries: Entry[], facts: Facts): Standing {
+  const step = ofKind(entries, 'inspection').findLast(({ start }) => start.inspector === inspector);
+  if (!step?.result) return missing(`${inspector} has given no verdict on this code`);
+  const [hash, { verdict }] = [step.start.tree, step.result.response];
+  const detail = `${verdict} by ${inspector}`;
+  return edited('the inspection', hash, facts) ?? { status: verdict === 'APPROVED' ? 'holds' : 'failed', detail, hash };
+}
+
+function edited(since: string, hash: string, facts: Facts): Standing | undefined {
+  const paths = facts.changed(hash, facts.tree);
+  if (paths.length === 0) return undefined;
+  return { status: 'stale', detail: `the code has changed since ${since} (${listPaths(paths)})`, hash };
+}
+
+function sameFile(name: string, hash: string, now: string | undefined, done: string): Standing {
+  if (hash === now) return holds(done, hash);
+  return { status: 'stale', detail: `the ${name} has changed since it was ${done}`, hash };
+}
+
+function holds(detail: string, hash?: string): Standing {
+  return { status: 'holds', detail, hash };
+}
+
+function missing(detail: string): Standing {
+  return { status: 'missing', detail };
+}

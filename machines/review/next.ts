@@ -1,0 +1,110 @@
+import { editsSinceDelegation, type Facts } from './authorship.ts';
+import { brokenLink, type Link, owedInspection } from './chain.ts';
+import type { EventOf } from './events.ts';
+import {
+  authorization,
+  decisions,
+  lastCompleted,
+  ofKind,
+  runningLoop,
+  runningStep,
+  type StepKind,
+  sinceAuthorization,
+} from './ledger.ts';
+import { fixRounds, inspections, isSpent, planRounds } from './limits.ts';
+import type { Review } from './machine.ts';
+import type { Finding } from './verdict.ts';
+
+/** `command` follows `lmas review`. `isUsers` marks a decision that no agent may take. */
+export type Next = { command: string; why: string; isUsers: boolean; grants?: EventOf<'review.reopened'>['grants'] };
+
+export const COMMANDS: Record<StepKind, string> = {
+  plan: 'plan',
+  graph: 'build',
+  build: 'build',
+  proof: 'proof',
+  inspection: 'inspect',
+};
+
+/** The legal step that moves the review on. Undefined once it has ended. */
+export function nextStep(review: Review, facts: Facts): Next | undefined {
+  if (review.snapshot.status === 'done') return undefined;
+  if (review.snapshot.matches('blocked')) {
+    return reopen('retry', `${decisions(review.entries, 'review.blocked').at(-1)?.reason}; mend the cause first`);
+  }
+  const running = runningStep(review);
+  if (running) return agents(COMMANDS[running.kind], `it waits for the running ${running.kind} step`);
+  if (runningLoop(review)) return agents('build', 'it carries the loop on');
+  const link = brokenLink(review, facts);
+  return link ? mend(link, review, facts) : users('accept', 'the diff is proved and inspected');
+}
+
+/** Whether a graph made from the authorized plan is there to be given the go-ahead. */
+export function hasGraph(review: Review, facts: Facts): boolean {
+  return lastCompleted(ofKind(sinceAuthorization(review), 'graph')) !== undefined && facts.graph !== undefined;
+}
+
+/** The findings of the latest verdict, on the plan or on the code. */
+export function openFindings({ entries }: Review): Finding[] {
+  const judged = entries.filter((entry) => entry.kind === 'plan' || entry.kind === 'inspection');
+  return lastCompleted(judged)?.result?.response.findings ?? [];
+}
+
+/** The files as the log last saw them, for a reader that cannot or need not look. */
+export function recordedFacts({ entries }: Review): Facts {
+  const events = entries.flatMap((entry): object[] =>
+    entry.kind === 'decision' ? [entry.event] : [entry.start, entry.result ?? {}],
+  );
+  const { plan, graph, tree = '' }: Partial<Facts> = Object.assign({}, ...events);
+  return { plan, graph, tree, changed: (before: string, after: string): string[] => (before === after ? [] : ['?']) };
+}
+
+function mend({ name, status, detail }: Link, review: Review, facts: Facts): Next {
+  switch (name) {
+    case 'plan': {
+      if (isSpent(planRounds(review))) return reopen('plan round', `${detail}, and no plan round is left`);
+      const verdict = lastCompleted(ofKind(review.entries, 'plan'))?.result?.response.verdict;
+      return agents(verdict === 'REVISE' ? 'plan --feedback FILE' : 'plan', detail);
+    }
+    case 'authorization':
+      return users(
+        'authorize --builder claude|opencode|loop',
+        'the plan is approved, and building it is up to the user',
+      );
+    case 'graph':
+      return hasGraph(review, facts) ? users('build', `${detail}; this shows it`) : agents('build', detail);
+    case 'gates':
+      return users('build', `${detail}; retry a node or edit the graph first`);
+    case 'build':
+      return agents('build', detail);
+    case 'proof':
+      return status === 'failed' ? fix(detail, review, facts) : agents('proof', detail);
+    case 'inspection': {
+      const owed = owedInspection(review, facts);
+      if (owed && isSpent(inspections(review, owed.inspector))) {
+        return reopen('fix round', `${detail}, and no inspection is left`);
+      }
+      return status === 'failed' ? fix(detail, review, facts) : agents('inspect', detail);
+    }
+  }
+}
+
+function fix(detail: string, review: Review, facts: Facts): Next {
+  if (authorization(review)?.builder === 'claude' || editsSinceDelegation(review, facts).length > 0) {
+    return agents('proof', `${detail}; fix the code first`);
+  }
+  if (isSpent(fixRounds(review))) return reopen('fix round', `${detail}, and no fix round is left`);
+  return agents('build', `${detail}; this starts a fix round`);
+}
+
+function reopen(grants: Next['grants'], why: string): Next {
+  return { ...users('reopen', why), grants };
+}
+
+function users(command: string, why: string): Next {
+  return { command, why, isUsers: true };
+}
+
+function agents(command: string, why: string): Next {
+  return { command, why, isUsers: false };
+}

@@ -1,0 +1,34 @@
+const FENCE = /^\s*(`{3,}|~{3,})\s*([^\s`]*)[^`]*$/;
+
+/**
+ * The commands in a plan's fenced `proof` blocks: one for each line, or for several lines joined by backslashes.
+ * A block that is quoted inside another fence or a comment, or is never closed, holds none.
+ */
+export function proofCommands(plan: string): string[] {
+  const commands: string[] = [];
+  let open: { fence: string; isProof: boolean; lines: string[] } | undefined;
+  let isComment = false;
+  for (const line of plan.split(/\r\n?|\n/)) {
+    const [, fence = '', info = ''] = (line.length < 200 && FENCE.exec(line)) || [];
+    if (!open) {
+      isComment = (isComment || line.trimStart().startsWith('<!--')) && !line.includes('-->');
+      if (fence && !isComment) open = { fence, isProof: info.toLowerCase() === 'proof', lines: [] };
+    } else if (fence.startsWith(open.fence) && info === '') {
+      if (open.isProof) commands.push(...commandsIn(open.lines));
+      open = undefined;
+    } else {
+      open.lines.push(line);
+    }
+  }
+  return commands;
+}
+
+function commandsIn(lines: string[]): string[] {
+  return lines
+    .filter((line) => !line.trimStart().startsWith('#'))
+    .join('\n')
+    .replaceAll('\\\n', '')
+    .split('\n')
+    .map((line) => line.trim().replace(/^\$ /, ''))
+    .filter((line) => line !== '');
+}

@@ -1,0 +1,150 @@
+import { editsSinceDelegation, type Facts, isDelegated } from './authorship.ts';
+import { approval, brokenLink, type LinkName, listPaths } from './chain.ts';
+import type { AgentName, Builder, Speaker } from './events.ts';
+import {
+  authorization,
+  lastCompleted,
+  ofKind,
+  runningLoop,
+  runningStep,
+  type StepOf,
+  sinceAuthorization,
+} from './ledger.ts';
+import { type Allowance, fixRounds, inspections, isSpent, planRounds } from './limits.ts';
+import { type Review, stateOf } from './machine.ts';
+import { type Answers, listFindings, type Verdict } from './verdict.ts';
+
+/** Why a step is illegal. Without a `remedy`, the review's next legal step is the remedy. */
+export type Refusal = { what: string; remedy?: string };
+
+export type GitStatus = { head: string | undefined; uncommitted: string[] };
+
+type Asked = Speaker & { answers?: Answers | undefined };
+
+export function whyNotNow(review: Review): Refusal | undefined {
+  if (review.snapshot.matches('resting')) return undefined;
+  const busy = runningStep(review)?.kind ?? runningLoop(review)?.kind;
+  return { what: `The review is ${stateOf(review)}${busy ? `, and its ${busy} step has not ended` : ''}.` };
+}
+
+export function whyNotPlan(review: Review, asked: Asked & { fresh: boolean }): Refusal | undefined {
+  const last = lastCompleted(ofKind(review.entries, 'plan'));
+  const verdict = last?.result?.response;
+  if (isSpent(planRounds(review))) return atLimit('plan rounds', planRounds(review), verdict);
+  if (verdict?.verdict === 'REVISE' && !asked.answers) return unanswered('The last round said REVISE.', verdict);
+  return whyNotAnswers(verdict, asked.answers) ?? (asked.fresh ? undefined : whyNotResume(last, asked, '--fresh'));
+}
+
+export function whyNotAuthorize(
+  review: Review,
+  facts: Facts,
+  asked: { builder: Builder; unreviewed: boolean },
+): Refusal | undefined {
+  const { status, detail } = approval(review, facts.plan);
+  if (status !== 'holds' && !asked.unreviewed) return { what: `The plan is not approved: ${detail}.` };
+  const granted = authorization(review);
+  if (granted?.builder !== asked.builder || granted.plan !== facts.plan) return undefined;
+  return { what: `A build of this plan by ${asked.builder} is already authorized.` };
+}
+
+/** Refuses a step unless every link before `link` holds. */
+export function whyNotReach(review: Review, facts: Facts, link?: LinkName): Refusal | undefined {
+  const broken = brokenLink(review, facts, link);
+  return broken && { what: `The ${broken.name} link is ${broken.status}: ${broken.detail}.` };
+}
+
+/** The first delegated build starts from a clean checkout, and later ones from what it left. */
+export function whyNotDelegate(review: Review, facts: Facts, git: GitStatus): Refusal | undefined {
+  const last = review.entries.filter(isDelegated).at(-1);
+  if (!sinceAuthorization(review).some(isDelegated)) {
+    const isAsLeft = last && last.start.head === git.head && editsSinceDelegation(review, facts).length === 0;
+    if (git.uncommitted.length === 0 || isAsLeft) return undefined;
+    return {
+      what: `A delegated build needs a clean checkout, and this one has changes: ${listPaths(git.uncommitted)}.`,
+      remedy: 'Ask their owner to commit them or set them aside; never discard them.',
+    };
+  }
+  if (last?.start.head === git.head) return undefined;
+  return {
+    what: `HEAD has moved from ${last?.start.head ?? 'no commit'}, where the build began.`,
+    remedy: 'Move it back with `git reset --mixed`, or go on with `lmas review authorize --builder claude`.',
+  };
+}
+
+export function whyNotBuild(review: Review, facts: Facts, asked: Asked): Refusal | undefined {
+  const entries = sinceAuthorization(review);
+  const verdict = lastCompleted(ofKind(entries, 'inspection'))?.result?.response;
+  if (isSpent(fixRounds(review))) return atLimit('fix rounds', fixRounds(review), verdict);
+  const edits = entries.some(isDelegated) ? editsSinceDelegation(review, facts) : [];
+  if (edits.length > 0) {
+    return {
+      what: `The checkout has changed since the builder left it: ${listPaths(edits)}.`,
+      remedy: 'Undo those edits, or finish the fix by hand and run `lmas review proof`.',
+    };
+  }
+  return whyNotAnswers(verdict, asked.answers) ?? whyNotResume(lastCompleted(ofKind(entries, 'build')), asked);
+}
+
+export function whyNotInspect(
+  review: Review,
+  facts: Facts,
+  inspector: AgentName,
+  answers: Answers | undefined,
+): Refusal | undefined {
+  const steps = ofKind(sinceAuthorization(review), 'inspection');
+  const last = lastCompleted(steps.filter(({ start }) => start.inspector === inspector));
+  const verdict = last?.result?.response;
+  const edits = last ? facts.changed(last.start.tree, facts.tree) : [];
+  const allowance = inspections(review, inspector);
+  if (isSpent(allowance)) return atLimit('inspections', allowance, verdict, edits);
+  // Otherwise the same code could be shown to one inspector after another until one agreed.
+  if (verdict?.verdict === 'REVISE' && edits.length === 0 && !answers) {
+    return unanswered('The code has not changed since its inspection said REVISE.', verdict);
+  }
+  return whyNotAnswers(verdict, answers);
+}
+
+function whyNotAnswers(verdict: Verdict | undefined, answers: Answers | undefined): Refusal | undefined {
+  if (!answers) return undefined;
+  const findings = verdict?.findings ?? [];
+  const [known, answered] = [new Set(findings.map(({ id }) => id)), new Set(answers.map(({ id }) => id))];
+  const skipped = findings.filter(({ id }) => !answered.has(id));
+  if (skipped.length > 0) {
+    return { what: `The feedback does not answer ${listFindings(skipped)}.`, remedy: 'Answer every finding.' };
+  }
+  const unknown = [...answered].filter((id) => !known.has(id));
+  if (unknown.length === 0) return undefined;
+  return {
+    what: `The feedback answers ${unknown.join(', ')}, which the last round did not report.`,
+    remedy: 'Answer the findings of that round only.',
+  };
+}
+
+function whyNotResume(
+  last: StepOf<'plan' | 'build'> | undefined,
+  asked: Speaker,
+  wayOut?: string,
+): Refusal | undefined {
+  const differs = (['model', 'variant'] as const).find((key) => last && asked[key] !== last.start[key]);
+  if (!differs) return undefined;
+  return {
+    what: `The session began with ${last?.start[differs] ?? `the default ${differs}`}, not ${asked[differs] ?? 'the default'}.`,
+    remedy: `Leave --model and --variant out${wayOut ? `, or start a new session with ${wayOut}` : ''}.`,
+  };
+}
+
+function unanswered(what: string, { findings }: Verdict): Refusal {
+  return {
+    what: `${what} Open findings: ${listFindings(findings)}.`,
+    remedy: 'Pass --feedback FILE, a JSON list with {"id", "accepted", "reason"} for each.',
+  };
+}
+
+function atLimit(name: string, { limit }: Allowance, verdict: Verdict | undefined, edits: string[] = []): Refusal {
+  const open = verdict?.findings.length ? ` Open findings: ${listFindings(verdict.findings)}.` : '';
+  const uninspected = edits.length > 0 ? ` Uninspected edits: ${listPaths(edits)}.` : '';
+  return {
+    what: `All ${limit} ${name} are used.${open}${uninspected}`,
+    remedy: 'Stop and tell the user, who can grant one more with `lmas review reopen` or end with `lmas review close`.',
+  };
+}

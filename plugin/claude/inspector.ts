@@ -1,0 +1,107 @@
+import { existsSync } from 'node:fs';
+import * as z from 'zod';
+import type { Speaker, Turn } from '../../machines/review/events.ts';
+import { LmasError } from '../../runtime/errors.ts';
+import { writePrivate } from '../../runtime/files.ts';
+import type { Project } from '../../runtime/log/project.ts';
+import { findOnPath } from '../../runtime/process/exec.ts';
+import type { Agent, TurnOutcome, TurnRequest } from '../../runtime/reviews/agent.ts';
+import { artifacts } from '../../runtime/reviews/artifacts.ts';
+import { hiddenPaths } from '../../runtime/reviews/hidden.ts';
+import { sha256 } from '../../runtime/reviews/inputs.ts';
+import { runTurnCommand, type TurnOutput } from '../../runtime/reviews/turn-command.ts';
+import { SECRET_FILES } from '../../runtime/secrets.ts';
+import { clip } from '../../runtime/text.ts';
+
+const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];
+
+/** The user's own settings stay, since they may hold the login. No hook, plugin or CLAUDE.md of anyone's is loaded. */
+const READ_ONLY = [
+  ...['--tools', 'Read,Grep,Glob', '--permission-mode', 'dontAsk'],
+  ...['--safe-mode', '--setting-sources', 'user', '--strict-mcp-config', '--no-session-persistence'],
+];
+
+/** What a Claude Code session tells its shell about itself. The inspector must not take itself for that session. */
+const CALLER = /^(CLAUDECODE|CLAUDE_PID|CLAUDE_CODE_(SESSION_|MESSAGING_|ENTRYPOINT).*)$/;
+
+const Init = z.object({ session_id: z.string(), cwd: z.string(), claude_code_version: z.string() });
+const count = z.number().default(0);
+const Result = z.object({
+  subtype: z.string(),
+  is_error: z.boolean(),
+  result: z.string().default(''),
+  total_cost_usd: count,
+  modelUsage: z
+    .record(
+      z.string(),
+      z.object({
+        inputTokens: count,
+        outputTokens: count,
+        cacheReadInputTokens: count,
+        cacheCreationInputTokens: count,
+      }),
+    )
+    .default({}),
+});
+
+/** The `claude` on PATH. Every turn is a new session that can only read. */
+export const claudeInspector: Agent = { check, takeTurn };
+
+async function check(_project: Project, { model, variant }: Speaker): Promise<void> {
+  findClaude();
+  if (model && !/^(anthropic\/)?[^/]+$/.test(model)) {
+    throw new LmasError(`Claude Code inspects this build, and has no model "${model}".`, 'Name one of its own.');
+  }
+  if (variant && !EFFORTS.includes(variant)) {
+    throw new LmasError(`Claude Code has no effort level "${variant}".`, `Use one of ${EFFORTS.join(', ')}.`);
+  }
+}
+
+async function takeTurn(request: TurnRequest): Promise<TurnOutcome> {
+  const { project, dir, handout, model, variant } = request;
+  const executable = findClaude();
+  const hidden = (await hiddenPaths(project)).flatMap((path) => [`./${path}`, `./${path}/**`]);
+  const deny = [...SECRET_FILES.map((name) => `**/${name}`), ...hidden].map((pattern) => `Read(${pattern})`);
+  const settings = JSON.stringify({ permissions: { deny } });
+  const command = [
+    ...[executable, '--print', '--verbose', '--output-format', 'stream-json', ...READ_ONLY, '--settings', settings],
+    ...(handout && existsSync(handout) ? ['--add-dir', handout] : []),
+    ...(model ? ['--model', model.replace(/^anthropic\//, '')] : []),
+    ...(variant ? ['--effort', variant] : []),
+  ];
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !CALLER.test(name)));
+  const output = await runTurnCommand(request, command, env);
+  writePrivate(artifacts(dir).transcript, `${JSON.stringify({ messages: output.events }, null, 2)}\n`);
+  return readTurn(output, { executable, profile: { name: 'read-only', sha256: sha256(`${READ_ONLY} ${settings}`) } });
+}
+
+function readTurn(output: TurnOutput, known: Pick<Turn, 'executable' | 'profile'>): TurnOutcome {
+  const { exitCode, events, counts, lastWords } = output;
+  const init = Init.safeParse(events.find(({ subtype }) => subtype === 'init')).data;
+  const result = Result.safeParse(events.findLast(({ type }) => type === 'result')).data;
+  const usage = Object.entries(result?.modelUsage ?? {});
+  // A provider's error has the subtype `success` too.
+  const errors = result?.is_error ? [clip(result.result || result.subtype, 500)] : [];
+  const turn: Turn = {
+    ...known,
+    version: init?.claude_code_version,
+    exitCode,
+    events: { ...counts, errors },
+    session: init && { id: init.session_id },
+    directory: init?.cwd,
+    outcome: result && (result.is_error ? 'failed' : 'succeeded'),
+    models: usage.map(([name]) => `anthropic/${name}`),
+    messages: counts.types.assistant ?? 0,
+    tokens: usage.flatMap(([, tokens]) => Object.values(tokens)).reduce((sum, tokens) => sum + tokens, 0),
+    costUsd: result?.total_cost_usd ?? 0,
+  };
+  const isWhole = exitCode === 0 && init && result && !result.is_error;
+  const failure = isWhole ? undefined : `Claude Code exited with ${exitCode}. ${errors[0] ?? lastWords}`.trim();
+  return { turn, text: result?.result ?? '', failure };
+}
+
+function findClaude(): string {
+  const path = findOnPath('claude');
+  if (path) return path;
+  throw new LmasError('There is no `claude` on PATH to inspect what OpenCode built.', 'Install Claude Code.');
+}

@@ -1,0 +1,110 @@
+import { readFileSync } from 'node:fs';
+import { closest } from 'fastest-levenshtein';
+import { parse as parseJsonc } from 'jsonc-parser';
+import { nanoid } from 'nanoid';
+import type { Speaker } from '../../machines/review/events.ts';
+import { LmasError } from '../../runtime/errors.ts';
+import { parseJson, writePrivate } from '../../runtime/files.ts';
+import type { Project } from '../../runtime/log/project.ts';
+import { exec, findOnPath } from '../../runtime/process/exec.ts';
+import { selfCommand } from '../../runtime/process/self.ts';
+import type { Agent, TurnOutcome, TurnRequest } from '../../runtime/reviews/agent.ts';
+import { artifacts } from '../../runtime/reviews/artifacts.ts';
+import { capture } from '../../runtime/reviews/capture.ts';
+import { sha256 } from '../../runtime/reviews/inputs.ts';
+import { runTurnCommand } from '../../runtime/reviews/turn-command.ts';
+import { clip } from '../../runtime/text.ts';
+import { runDialect1 } from '../opencode1/run-dialect.ts';
+import { runDialect2 } from '../opencode2/run-dialect.ts';
+import { findOpenCode } from './find.ts';
+import type { Rule } from './rights.ts';
+import type { Call, RunDialect } from './run-dialect.ts';
+import { rulesFor, SEARCH_SERVER } from './run-rights.ts';
+import { judgeTurn, sessionOf } from './turn.ts';
+
+type Config = Record<'agent' | 'mcp', object>;
+
+const DIALECTS = { 1: runDialect1, 2: runDialect2 };
+const CALL_TIMEOUT_MS = 120_000;
+
+/** The `opencode` on PATH, through one `opencode run` for each turn. */
+export const openCodeAgent: Agent = { check, takeTurn };
+
+async function check(project: Project, { model, variant }: Speaker): Promise<void> {
+  if (!model && findOnPath('opencode')) return;
+  const { path, major } = await findOpenCode();
+  const models = await DIALECTS[major].models(caller(path, project, environment()));
+  const variants = models.get(model ?? '');
+  if (!variants) {
+    const guess = models.size > 0 ? `Did you mean ${closest(model ?? '', [...models.keys()])}? ` : '';
+    throw new LmasError(`OpenCode has no model "${model}".`, `${guess}See \`opencode models\`.`);
+  }
+  if (variant && !variants.includes(variant)) {
+    const next = variants.length > 0 ? `Use one of ${variants.join(', ')}.` : 'Leave --variant out.';
+    throw new LmasError(`The model ${model} has no variant "${variant}".`, next);
+  }
+}
+
+async function takeTurn(request: TurnRequest): Promise<TurnOutcome> {
+  const [{ path, major, version }, rules] = await Promise.all([findOpenCode(), rulesFor(request)]);
+  const dialect = DIALECTS[major];
+  const files = artifacts(request.dir);
+  // Other configuration can add to an agent whose name it knows.
+  const agent = `lmas-${request.rights === 'read' ? 'reviewer' : 'builder'}-${nanoid(8)}`;
+  const config = configFor(request, dialect, agent, rules);
+  writePrivate(files.config, `${JSON.stringify(config, null, 2)}\n`);
+  const env = environment(config);
+
+  const expected = await dialect.prepare(caller(path, request.project, env), request, agent, rules);
+  const flags = ['--format', 'json', '--agent', agent, '--title', request.title, ...dialect.runFlags(request)];
+  const startedAt = Date.now();
+  const output = await runTurnCommand(
+    request,
+    [path, 'run', ...flags, ...(expected ? ['--session', expected] : [])],
+    env,
+  );
+
+  const session = sessionOf(output);
+  if (session) {
+    const streams = { stdout: files.transcript, stderr: files.stderr };
+    await capture([path, ...dialect.exportArgs(session)], { cwd: request.project.root, env, ...streams });
+  }
+  const transcript = parseJson(dialect.Transcript, readFileSync(files.transcript, 'utf8'));
+  const known = { executable: path, version, profile: { name: agent, sha256: sha256(JSON.stringify(rules)) } };
+  return judgeTurn(request, { known, expected, startedAt, output, transcript });
+}
+
+/** In the format of OpenCode 1, which OpenCode 2 reads too. Rules hold only on an agent of our own. */
+function configFor({ project, rights }: TurnRequest, dialect: RunDialect, agent: string, rules: Rule[]): Config {
+  const permission: Record<string, Record<string, string>> = {};
+  for (const { tool, pattern, effect } of rules) permission[tool] = { ...permission[tool], [pattern]: effect };
+  const command = selfCommand('review', 'search', project.root, project.stateDir);
+  const reader = {
+    mcp: { [SEARCH_SERVER]: { type: 'local', command, ...dialect.serverOptions } },
+    // Reading a file starts its language server, which may be a program in the repository.
+    lsp: false,
+  };
+  const common = { agent: { [agent]: { mode: 'primary', permission } }, mcp: {}, share: 'disabled', snapshot: false };
+  return rights === 'read' ? { ...common, ...reader } : common;
+}
+
+/** The user's providers, logins and plugins stay. The project's configuration and plugins are not loaded. */
+function environment(config?: Config): NodeJS.ProcessEnv {
+  const env = { ...process.env, OPENCODE_DISABLE_PROJECT_CONFIG: '1', LMAS_PASSIVE: '1' };
+  if (!config) return env;
+  const users: Partial<Config> = parseJsonc(process.env.OPENCODE_CONFIG_CONTENT || '{}') ?? {};
+  const both = { agent: { ...users.agent, ...config.agent }, mcp: { ...users.mcp, ...config.mcp } };
+  return { ...env, OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...users, ...config, ...both }) };
+}
+
+function caller(path: string, { root }: Project, env: NodeJS.ProcessEnv): Call {
+  return async (...args: string[]): Promise<string> => {
+    const { stdout, failure } = await exec(path, args, { cwd: root, env, timeoutMs: CALL_TIMEOUT_MS });
+    if (failure === undefined) return stdout;
+    const command = args.slice(0, 4).join(' ');
+    throw new LmasError(
+      `\`opencode ${command}\` failed: ${clip(`${failure} ${stdout}`.trim(), 300)}.`,
+      'Try it by hand to see why.',
+    );
+  };
+}

@@ -1,0 +1,44 @@
+import * as z from 'zod';
+import type { Speaker } from '../../machines/review/events.ts';
+import type { TurnRequest } from '../../runtime/reviews/agent.ts';
+import type { Rule } from './rights.ts';
+
+/** Runs `opencode` with these arguments in the turn's environment, and returns what it prints. Throws if it fails. */
+export type Call = (...args: string[]) => Promise<string>;
+
+export const Tokens = z
+  .object({
+    input: z.number(),
+    output: z.number(),
+    reasoning: z.number(),
+    cache: z.object({ read: z.number(), write: z.number() }),
+  })
+  .transform(({ input, output, reasoning, cache }) => input + output + reasoning + cache.read + cache.write);
+
+export const Part = z.object({ type: z.string(), text: z.string().optional() });
+
+/** One step of the agent's. `model` is `provider/model`. */
+export type Reply = {
+  createdAt: number;
+  agent: string;
+  model: string;
+  variant: string | undefined;
+  parts: z.infer<typeof Part>[];
+  tokens: number;
+  cost: number;
+};
+
+export type Transcript = { id: string; createdAt: number; directory: string; outcome?: string; replies: Reply[] };
+
+/** What `opencode run` and its companions do differently in OpenCode 1 and 2. */
+export type RunDialect = {
+  /** Each `provider/model` that the user has, with its variants. */
+  models(call: Call): Promise<Map<string, string[]>>;
+  /** Added to the entry of an MCP server. */
+  serverOptions: object;
+  /** Makes the session ready, and returns its id if that is known before the turn. */
+  prepare(call: Call, request: TurnRequest, agent: string, rules: Rule[]): Promise<string | undefined>;
+  runFlags(speaker: Speaker): string[];
+  exportArgs(session: string): string[];
+  Transcript: z.ZodType<Transcript>;
+};

@@ -1,0 +1,67 @@
+import { join } from 'node:path';
+import type { TurnRequest } from '../../runtime/reviews/agent.ts';
+import { hiddenFolders, hiddenPaths } from '../../runtime/reviews/hidden.ts';
+import { SECRET_FILES } from '../../runtime/secrets.ts';
+import type { Rule } from './rights.ts';
+
+// Tools have their names from OpenCode 1.
+
+/** The name of the server behind the search tool. OpenCode puts it before the name of the tool. */
+export const SEARCH_SERVER = 'repository';
+
+const GIT_WRITES =
+  'commit push pull fetch merge rebase reset revert cherry-pick am checkout switch restore clean stash branch tag ' +
+  'worktree remote config update-ref filter-branch gc clone';
+const PUBLISHERS = ['npm publish', 'pnpm publish', 'yarn publish', 'cargo publish', 'twine upload', 'docker push'];
+const PROGRAMS = 'sudo doas su curl wget ssh scp sftp rsync nc gh opencode claude';
+
+export function rulesFor(request: TurnRequest): Promise<Rule[]> | Rule[] {
+  return request.rights === 'read' ? readerRules(request) : builderRules(request);
+}
+
+/**
+ * There is no shell, since even `git diff` can write a file. There is no `grep`, since its rules see the pattern and
+ * not the path, so it would print any `.env`; the search tool stands in for it.
+ */
+async function readerRules({ project, handout }: TurnRequest): Promise<Rule[]> {
+  const secrets = SECRET_FILES.flatMap((name) => [name, `*/${name}`]);
+  const hidden = (await hiddenPaths(project)).flatMap((path) => [path, `${path}/*`]);
+  return [
+    ...denied('*', ['*']),
+    allowed('read'),
+    ...denied('read', [...secrets, ...hidden]),
+    allowed('glob'),
+    allowed(`${SEARCH_SERVER}_search`),
+    ...handoutRules(handout),
+  ];
+}
+
+/** Only denials, because an agent's rules override the user's. They stop mistakes; a shell can get around them. */
+function builderRules({ project, handout }: TurnRequest): Rule[] {
+  const git = GIT_WRITES.split(' ').flatMap((verb) => [`git ${verb}`, `git -* ${verb}`]);
+  const commands = [...git, ...PUBLISHERS, ...PROGRAMS.split(' '), '*lmas review'];
+  return [
+    ...denied(
+      'bash',
+      commands.flatMap((command) => [command, `${command} *`]),
+    ),
+    ...denied(
+      'edit',
+      hiddenFolders(project).map((folder) => `${folder}/*`),
+    ),
+    ...['task', 'question', 'webfetch', 'websearch', 'lmas_*'].flatMap((tool) => denied(tool, ['*'])),
+    ...handoutRules(handout),
+  ];
+}
+
+function handoutRules(handout: string | undefined): Rule[] {
+  return handout ? [allowed('external_directory', join(handout, '*'))] : [];
+}
+
+function denied(tool: string, patterns: string[]): Rule[] {
+  return patterns.map((pattern) => ({ tool, pattern, effect: 'deny' }));
+}
+
+function allowed(tool: string, pattern = '*'): Rule {
+  return { tool, pattern, effect: 'allow' };
+}

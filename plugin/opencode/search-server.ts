@@ -1,0 +1,56 @@
+import { createInterface } from 'node:readline';
+import * as z from 'zod';
+import { parseJson } from '../../runtime/files.ts';
+import type { Project } from '../../runtime/log/project.ts';
+import { VERSION } from '../../runtime/package.ts';
+import { searchProject } from '../../runtime/reviews/search.ts';
+import { SEARCH_SERVER } from './run-rights.ts';
+
+const Query = z.object({
+  pattern: z.string().describe('A POSIX extended regular expression.'),
+  path: z.string().optional().describe('A file, folder or glob such as src/*.ts, from the top of the repository.'),
+});
+
+const TOOL = {
+  name: 'search',
+  description: 'Finds the lines in the repository that match a pattern, as path:line:text.',
+  inputSchema: z.toJSONSchema(Query),
+};
+
+/** A notification has no id, and gets no answer. */
+const Request = z.object({
+  id: z.union([z.string(), z.number()]),
+  method: z.string(),
+  params: z.object({ protocolVersion: z.string(), arguments: z.unknown() }).partial().default({}),
+});
+
+/** Gives a reviewer its one search tool, over the Model Context Protocol on standard input and output. */
+export async function serveSearch(project: Project): Promise<void> {
+  for await (const line of createInterface({ input: process.stdin })) {
+    const request = parseJson(Request, line);
+    if (!request) continue;
+    const result = await answer(project, request);
+    const reply = result ? { result } : { error: { code: -32601, message: 'Method not found' } };
+    console.log(JSON.stringify({ jsonrpc: '2.0', id: request.id, ...reply }));
+  }
+}
+
+async function answer(project: Project, { method, params }: z.infer<typeof Request>): Promise<object | undefined> {
+  switch (method) {
+    case 'initialize': {
+      const serverInfo = { name: SEARCH_SERVER, version: VERSION };
+      return { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo };
+    }
+    case 'ping':
+      return {};
+    case 'tools/list':
+      return { tools: [TOOL] };
+    case 'tools/call': {
+      const { data, error } = Query.safeParse(params.arguments);
+      const text = data ? await searchProject(project, data.pattern, data.path) : z.prettifyError(error);
+      return { content: [{ type: 'text', text }], isError: !data };
+    }
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,55 @@
+import * as z from 'zod';
+import { parseJson } from '../../runtime/files.ts';
+import { Part, type RunDialect, Tokens } from '../opencode/run-dialect.ts';
+
+const Created = z.object({ created: z.number() });
+const Model = z.object({ variants: z.record(z.string(), z.unknown()).default({}) });
+
+const Assistant = z.object({
+  info: z.object({
+    role: z.literal('assistant'),
+    time: Created,
+    agent: z.string(),
+    providerID: z.string(),
+    modelID: z.string(),
+    variant: z.string().optional(),
+    summary: z.boolean().optional(),
+    tokens: Tokens,
+    cost: z.number(),
+  }),
+  parts: z.array(Part),
+});
+
+export const runDialect1: RunDialect = {
+  async models(call): Promise<Map<string, string[]>> {
+    // Each name is on a line of its own, followed by indented JSON.
+    const listed = (await call('models', '--verbose')).matchAll(/^(\S+\/.+)\n(\{\n[\s\S]*?\n\})$/gm);
+    return new Map(
+      [...listed].map(([, name = '', json]) => [name, Object.keys(parseJson(Model, json)?.variants ?? {})]),
+    );
+  },
+  serverOptions: {},
+  prepare: async (_call, { resume }): Promise<string | undefined> => resume?.id,
+  // A resumed session forgets its variant, so it is named every time.
+  runFlags: ({ model, variant }) => [...(model ? ['--model', model] : []), ...(variant ? ['--variant', variant] : [])],
+  exportArgs: (session) => ['export', session],
+  Transcript: z
+    .object({
+      info: z.object({ id: z.string(), directory: z.string(), time: Created }),
+      messages: z.array(z.union([Assistant, z.object({ info: z.object({ role: z.literal('user') }) })])),
+    })
+    .transform(({ info, messages }) => ({
+      id: info.id,
+      createdAt: info.time.created,
+      directory: info.directory,
+      replies: messages
+        .filter((message) => 'parts' in message)
+        // The summary that a compaction writes may quote an earlier verdict.
+        .filter(({ info }) => !info.summary)
+        .map(({ info: { time, agent, providerID, modelID, variant, tokens, cost }, parts }) => ({
+          ...{ agent, variant, parts, tokens, cost },
+          createdAt: time.created,
+          model: `${providerID}/${modelID}`,
+        })),
+    })),
+};

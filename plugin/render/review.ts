@@ -1,0 +1,76 @@
+import { hasPassed, type Step } from '../../machines/review/ledger.ts';
+import type { Finding, Verdict } from '../../machines/review/verdict.ts';
+import { blocks } from '../../runtime/markdown.ts';
+import { outputTails } from '../../runtime/reviews/result.ts';
+import { type ReviewLog, stepDir } from '../../runtime/reviews/shelf.ts';
+import type { ReviewView } from '../../runtime/reviews/view.ts';
+import { oneLine, quoteLines } from '../../runtime/text.ts';
+import { formatDuration } from '../../runtime/time.ts';
+import { table } from './table.ts';
+
+export function renderStatus(view: ReviewView): string {
+  const { plan, status, stale, rounds, chain, findings, running } = view;
+  const links = chain.map(({ name, status, hash, detail }) => [`  ${name}`, status, hash?.slice(0, 12) ?? '', detail]);
+  const but = stale ? `, but its ${stale} link is stale` : '';
+  return blocks(
+    oneLine(`The review of ${plan} is ${status}${but}. Plan rounds used: ${rounds.used} of ${rounds.limit}.`),
+    table(links),
+    findings.length > 0 && `Open findings:\n${findings.map((finding) => `  ${headline(finding)}`).join('\n')}`,
+    running && `At work: ${running}`,
+    renderNext(view),
+  );
+}
+
+export function renderNext({ next }: ReviewView): string | undefined {
+  return next && oneLine(`Next${next.isUsers ? ', for the user to decide' : ''}: ${next.command}  (${next.why})`);
+}
+
+/** The outcome comes last but for the next step, since a wake carries only the end of the output. */
+export function renderStep(log: ReviewLog, step: Step): string {
+  const where = `Details: ${stepDir(log, step)}/result.json`;
+  const { result, failure } = step;
+  switch (result?.type) {
+    case 'plan.judged':
+    case 'inspection.judged':
+      return blocks(...verdictParagraphs(result.response), `${modelLine(result.turn.models)}\n${where}`);
+    case 'graph.built':
+      return where;
+    case 'build.ended':
+      return blocks(`The builder's report, which proves nothing:\n${quoteLines(result.report)}`, where);
+    case 'proof.ended': {
+      const rows = result.results.map(({ command, exitCode, ms }) => [`exit ${exitCode}`, formatDuration(ms), command]);
+      const isPass = hasPassed(result);
+      return blocks(!isPass && output(log, step), table(rows), `The proof ${isPass ? 'passed' : 'FAILED'}. ${where}`);
+    }
+    case undefined: {
+      const what = step.kind === 'proof' ? 'The proof FAILED.' : 'The round failed, and is not counted.';
+      const why = oneLine(failure?.error ?? 'The review was closed.');
+      return blocks(step.kind === 'proof' && output(log, step), `${what} ${why}\n${where}`);
+    }
+  }
+}
+
+function verdictParagraphs({ verdict, summary, findings, limitations }: Verdict): string[] {
+  return [
+    ...findings.map(
+      (finding) =>
+        `${headline(finding)}\n  Evidence: ${oneLine(finding.evidence)}\n  Recommendation: ${oneLine(finding.recommendation)}`,
+    ),
+    limitations.map((limitation) => `Not checked: ${oneLine(limitation)}`).join('\n'),
+    `${verdict}: ${oneLine(summary)}`,
+  ];
+}
+
+function headline({ id, severity, title, path }: Finding): string {
+  return oneLine(`[${severity}] ${id}: ${title}${path ? ` (${path})` : ''}`);
+}
+
+function modelLine(models: string[]): string {
+  return oneLine(`Model: ${models.join(', ')}`);
+}
+
+function output(log: ReviewLog, step: Step): string {
+  const { stdout_tail, stderr_tail } = outputTails(log, step);
+  const tails = Object.entries({ stdout: stdout_tail, stderr: stderr_tail }).filter(([, tail]) => tail.trim() !== '');
+  return tails.map(([name, tail]) => `End of ${name}:\n${quoteLines(tail)}`).join('\n');
+}

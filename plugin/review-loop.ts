@@ -1,0 +1,55 @@
+import { copyFileSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { loopChart } from '../machines/loop/chart.ts';
+import type { LoopState } from '../machines/loop/state.ts';
+import { statusOf } from '../machines/node/view.ts';
+import type { LoopOutcome } from '../machines/review/events.ts';
+import { runningLoop } from '../machines/review/ledger.ts';
+import { takeSnapshot } from '../runtime/git/snapshot.ts';
+import { LOG_FILE } from '../runtime/log/event-log.ts';
+import { Shelf } from '../runtime/log/shelf.ts';
+import { archiveDir, type LoopLog, loopShelf } from '../runtime/loops/shelf.ts';
+import { publishReview } from '../runtime/reviews/publish.ts';
+import { loopCopyDir, projectOf, type ReviewLog, workTree } from '../runtime/reviews/shelf.ts';
+
+// Reviews and loops know nothing of each other. They meet here.
+
+/** The loop with that id, archived or not. Undefined if it never started. */
+export function findLoop(review: ReviewLog, id: string): LoopLog | undefined {
+  const project = projectOf(review);
+  const shelves = [loopShelf(project), new Shelf(loopChart, archiveDir(project))];
+  return shelves.map((shelf) => shelf.open(id)).find((log) => log.isReadable);
+}
+
+/** If the review's loop has ended, whoever drove it, records each node's result and keeps a copy of the loop's log. */
+export async function collectLoop(review: ReviewLog): Promise<void> {
+  const id = runningLoop(review.state)?.start.loop;
+  const loop = id === undefined ? undefined : findLoop(review, id);
+  const outcome = loop && outcomeOf(loop);
+  if (!loop || !outcome) return;
+  const copy = loopCopyDir(review, loop.id);
+  mkdirSync(copy, { recursive: true, mode: 0o700 });
+  copyFileSync(loop.file, join(copy, LOG_FILE));
+  await endLoop(review, loop.id, outcome);
+}
+
+export async function endLoop(review: ReviewLog, loop: string, outcome: LoopOutcome): Promise<void> {
+  review.offer({ type: 'loop.ended', loop, tree: await takeSnapshot(workTree(review)), ...outcome });
+  publishReview(review);
+}
+
+/** Undefined while the loop can go on. */
+export function outcomeOf({ state, inert }: LoopLog): LoopOutcome | undefined {
+  const { value } = state.loop;
+  const hasEnded = value !== 'running' && value !== 'paused';
+  return hasEnded || inert ? { status: hasEnded ? value : 'cancelled', nodes: nodesOf(state) } : undefined;
+}
+
+function nodesOf({ nodes }: LoopState): LoopOutcome['nodes'] {
+  return [...nodes.values()].map(({ spec: { id, gate }, snapshot, attempts }) => ({
+    id,
+    status: statusOf(snapshot),
+    attempts: attempts.length,
+    gate: gate.command ? { command: gate.command, exitCode: attempts.at(-1)?.gates.at(-1)?.exitCode } : undefined,
+  }));
+}

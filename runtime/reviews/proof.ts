@@ -1,0 +1,45 @@
+import type { ProofResult } from '../../machines/review/events.ts';
+import { authorization, type Ledger, sinceAuthorization } from '../../machines/review/ledger.ts';
+import { proofCommands } from '../../machines/review/proof-block.ts';
+import { LmasError } from '../errors.ts';
+import { artifacts } from './artifacts.ts';
+import { capture } from './capture.ts';
+import type { Document } from './inputs.ts';
+
+/** The plan's own proof, else the one that the user authorized, else the one given now or last time. */
+export function chooseProof(ledger: Ledger, plan: Document, given: string | undefined): string[] {
+  const planned = plannedProof(plan, given);
+  if (planned.length > 0) return planned;
+  const authorized = authorization(ledger)?.proof;
+  if (authorized && given && given !== authorized) {
+    throw new LmasError(`The user authorized \`${authorized}\` as the proof.`, 'Leave --proof out.');
+  }
+  const command = authorized ?? given;
+  const earlier = sinceAuthorization(ledger).findLast((entry) => entry.kind === 'proof' || entry.kind === 'build');
+  const commands = command ? [command] : earlier?.start.commands;
+  if (commands) return commands;
+  throw new LmasError(
+    'The plan has no fenced `proof` block with a command in it.',
+    'Name the command with --proof CMD.',
+  );
+}
+
+/** Refuses to let a given command replace those that the approval covers. */
+export function plannedProof(plan: Document, given: string | undefined): string[] {
+  const commands = proofCommands(plan.text);
+  if (commands.length === 0 || given === undefined) return commands;
+  throw new LmasError('The plan has its own `proof` block, which --proof cannot replace.', 'Leave --proof out.');
+}
+
+/** Runs every command, each in a shell of its own at the top of the repository. */
+export async function runProof(root: string, dir: string, commands: string[]): Promise<ProofResult[]> {
+  const { stdout, stderr } = artifacts(dir);
+  const results: ProofResult[] = [];
+  for (const command of commands) {
+    const startedAt = Date.now();
+    // With -e, `a; b` does not pass on the strength of `b` alone.
+    const exitCode = await capture(['/bin/sh', '-ec', command], { cwd: root, env: process.env, stdout, stderr });
+    results.push({ command, exitCode, ms: Date.now() - startedAt });
+  }
+  return results;
+}

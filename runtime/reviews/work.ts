@@ -1,0 +1,125 @@
+import { mkdirSync } from 'node:fs';
+import { parseResultBlock } from '../../machines/result-block.ts';
+import { listPaths } from '../../machines/review/chain.ts';
+import type { ReviewEvent, Session } from '../../machines/review/events.ts';
+import { isStep, runningStep, type Step, type StepOf } from '../../machines/review/ledger.ts';
+import { RESULT_TAG, Verdict } from '../../machines/review/verdict.ts';
+import { explain } from '../errors.ts';
+import { writePrivate } from '../files.ts';
+import { changesBetween } from '../git/diff.ts';
+import { headCommit } from '../git/repository.ts';
+import { takeSnapshot } from '../git/snapshot.ts';
+import { crashPoint } from '../log/crash-point.ts';
+import { clip } from '../text.ts';
+import type { Agent, Agents, TurnOutcome } from './agent.ts';
+import { artifacts, projectRedactor } from './artifacts.ts';
+import { hashFile } from './inputs.ts';
+import { promptFor } from './prompts.ts';
+import { runProof } from './proof.ts';
+import { type Failure, failed, settleReview, stopOf, tidyUp } from './settle.ts';
+import { handoutDir, planFiles, projectOf, type ReviewLog, stepDir, workTree } from './shelf.ts';
+
+const LONGEST_REPORT = 4000;
+
+/** The body of a step's run: does the step and records its outcome, whether or not anyone is waiting for it. */
+export async function work(log: ReviewLog, run: string, agents: Agents): Promise<void> {
+  log.assertOurs();
+  const step = runningStep(log.state);
+  if (step?.start.run !== run) return;
+  mkdirSync(stepDir(log, step), { recursive: true, mode: 0o700 });
+  // The agent is interrupted along with us. Staying lets it end its turn, and keeps what is known of that turn.
+  process.on('SIGINT', () => {});
+  const outcome = await perform(log, step, agents).catch((error: unknown): Failure => ({ error: explain(error) }));
+  await tidyUp(log, step);
+  crashPoint('before:step.ended');
+  log.offer('type' in outcome ? outcome : await failed(log, step, { ...outcome, ...stopOf(log, step) }));
+  await settleReview(log);
+}
+
+async function perform(log: ReviewLog, step: Step, agents: Agents): Promise<ReviewEvent | Failure> {
+  switch (step.kind) {
+    case 'plan':
+      return judge(log, step, agents.opencode, await takeSnapshot(workTree(log)));
+    case 'inspection':
+      return judge(log, step, agents[step.start.inspector], step.start.tree);
+    case 'build':
+      return build(log, step, agents.opencode);
+    case 'graph':
+      return graph(log, step, agents.opencode);
+    case 'proof': {
+      const results = await runProof(projectOf(log).root, stepDir(log, step), step.start.commands);
+      return { type: 'proof.ended', run: step.start.run, tree: await takeSnapshot(workTree(log)), results };
+    }
+  }
+}
+
+async function judge(
+  log: ReviewLog,
+  step: StepOf<'plan' | 'inspection'>,
+  reviewer: Agent,
+  before: string,
+): Promise<ReviewEvent | Failure> {
+  const { turn, text, failure } = await ask(log, step, reviewer, await promptFor(log, step));
+  const block = parseResultBlock(text, RESULT_TAG, Verdict);
+  const error = failure ?? planEdit(log, step) ?? (await treeEdit(log, before));
+  if (error) return { error, turn, unverified: block.ok ? block.value : undefined };
+  if (!block.ok) return { error: block.problem, turn };
+  return { type: `${step.kind}.judged`, run: step.start.run, turn, response: block.value };
+}
+
+async function build(log: ReviewLog, step: StepOf<'build'>, builder: Agent): Promise<ReviewEvent | Failure> {
+  const { turn, text, failure } = await ask(log, step, builder, await promptFor(log, step));
+  const head = await headCommit(projectOf(log).root);
+  const moved = head === step.start.head ? undefined : `HEAD moved to ${head} during the build, which may not commit.`;
+  const error = moved ?? failure ?? planEdit(log, step);
+  if (error) return { error, turn };
+  const tree = await takeSnapshot(workTree(log));
+  return { type: 'build.ended', run: step.start.run, turn, tree, report: clip(text, LONGEST_REPORT) };
+}
+
+async function graph(log: ReviewLog, step: StepOf<'graph'>, reader: Agent): Promise<ReviewEvent | Failure> {
+  const [{ makeGraph }, before] = await Promise.all([import('./graph.ts'), takeSnapshot(workTree(log))]);
+  return makeGraph(log, step, async (prompt, previous) => {
+    const outcome = await ask(log, step, reader, prompt, previous?.session);
+    return { ...outcome, failure: outcome.failure ?? planEdit(log, step) ?? (await treeEdit(log, before)) };
+  });
+}
+
+async function ask(
+  log: ReviewLog,
+  step: Exclude<Step, { kind: 'proof' }>,
+  agent: Agent,
+  prompt: string,
+  resume: Session | undefined = step.start.resume,
+): Promise<TurnOutcome> {
+  const { model, variant } = step.start;
+  const [project, dir] = [projectOf(log), stepDir(log, step)];
+  const { turn, text, failure } = await agent.takeTurn({
+    ...{ project, dir, prompt, model, variant, resume },
+    title: `lmas ${step.kind}: ${log.state.opening.planFile}`,
+    rights: step.kind === 'build' ? 'build' : 'read',
+    handout: handoutDir(log),
+  });
+  writePrivate(artifacts(dir).response, text);
+  const redact = projectRedactor(project.root);
+  const used = log.state.entries
+    .filter(isStep)
+    .map(({ result }) => result && 'turn' in result && result.turn.session?.id);
+  const reused =
+    !resume && used.includes(turn.session?.id ?? '') ? 'It ran in a session that was used before.' : undefined;
+  return {
+    turn: { ...turn, events: { ...turn.events, errors: turn.events.errors.map(redact) } },
+    text: redact(text),
+    failure: failure ?? reused ?? (text.trim() === '' ? 'The reply was empty.' : undefined),
+  };
+}
+
+function planEdit(log: ReviewLog, { start }: Step): string | undefined {
+  return hashFile(planFiles(log.state).plan) === start.plan ? undefined : 'The plan was edited while the round ran.';
+}
+
+async function treeEdit(log: ReviewLog, before: string): Promise<string | undefined> {
+  const tree = workTree(log);
+  const paths = changesBetween(tree, before, await takeSnapshot(tree)).map(({ path }) => path);
+  return paths.length > 0 ? `The code changed while the round ran: ${listPaths(paths)}.` : undefined;
+}

@@ -1,0 +1,64 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { createClaude } from '../../../fixtures/hosts/claude.ts';
+import { loopRoles, result } from '../../../fixtures/model/loop-roles.ts';
+import { verdict } from '../../../fixtures/model/verdicts.ts';
+import { write } from '../../runtime/git/project.ts';
+import { onEachOpenCode } from '../../support/opencode.ts';
+import { reviewProject } from './project.ts';
+
+const GRAPH = {
+  goal: 'Greet people.',
+  nodes: [{ id: 'greet', description: 'Write greeting.txt.', gate: { command: 'test -s greeting.txt' } }],
+};
+
+onEachOpenCode({ start: false }, (host) => {
+  test('the loop builds an approved plan, and each edit voids exactly what depends on it', async () => {
+    await createClaude({ home: host.home, model: host.model });
+    const project = reviewProject(
+      host,
+      loopRoles({
+        chat: ({ text }) => (text.includes('OPENCLAUDE_RESULT') ? verdict('APPROVED') : result(GRAPH)),
+        executor: ({ isFirst }) => (isFirst ? host.shell('echo hello >greeting.txt') : undefined),
+      }),
+    );
+
+    /** Edits a file, and returns the links that this voids and the refusal of `step`. Then it undoes the edit. */
+    async function voidedBy(file, step?) {
+      const original = project.read(file);
+      write(project.dir, { [file]: `${original}# edited\n` });
+      const { chain } = await project.review(0, 'status');
+      const refusal = step && (await project.review(2, step));
+      write(project.dir, { [file]: original });
+      const stale = chain.filter(({ status }) => status === 'stale').map(({ name }) => name);
+      return [stale.join(' '), ...(step ? [refusal] : [])];
+    }
+    const because = (reason) => expect.stringContaining(reason);
+
+    await project.review(0, 'plan');
+    expect(await voidedBy('PLAN.md', 'authorize --builder loop')).toEqual(['plan', because('the plan has changed')]);
+    expect(await voidedBy('README.md')).toEqual(['']);
+
+    await project.review(0, 'authorize --builder loop');
+    const shown = await project.review(3, 'build');
+    expect(shown.gates).toEqual([{ node: 'greet', command: 'test -s greeting.txt' }]);
+    const goAhead = shown.next.replace('lmas review ', '');
+    expect(await voidedBy('PLAN.md', goAhead)).toEqual(['plan authorization', because('The plan link is stale')]);
+    expect(await voidedBy('PLAN.graph.yaml', goAhead)).toEqual(['', because('is not the graph')]);
+    expect(await voidedBy('README.md', goAhead)).toEqual(['', because('needs a clean checkout')]);
+
+    expect(await project.review(0, goAhead)).toMatchObject({ mode: 'inspect', inspector: 'claude', builder: 'loop' });
+    expect(await voidedBy('PLAN.md')).toEqual(['plan authorization graph gates proof inspection']);
+    expect(await voidedBy('PLAN.graph.yaml', 'accept')).toEqual([
+      'graph gates proof inspection',
+      because('The graph link is stale'),
+    ]);
+    expect(await voidedBy('greeting.txt', 'accept')).toEqual(['proof inspection', because('(greeting.txt)')]);
+
+    // The review needs nothing of the loop's any more.
+    rmSync(join(project.dir, '.lmas/loops'), { recursive: true });
+    expect((await project.review(0, 'accept')).status).toBe('accepted');
+    expect(project.read('PLAN-REVIEW-LOG.md')).toContain('greet: DONE, attempts: 1; exit 0: test -s greeting.txt');
+  }, 600_000);
+});

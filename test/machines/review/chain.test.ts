@@ -1,0 +1,51 @@
+import { expect, test } from 'vitest';
+import { assignments } from '../../../machines/review/authorship.ts';
+import { Story } from './story.ts';
+
+const looped = () => new Story().plan('APPROVED').authorize('loop').loop('built').prove().inspect('claude', 'APPROVED');
+
+test.each([
+  [
+    { plan: 'edited' },
+    'plan stale, authorization stale, graph stale, gates stale, proof stale, inspection stale',
+    'plan',
+  ],
+  [{ graph: 'edited' }, 'graph stale, gates stale, proof stale, inspection stale', 'build'],
+  [{ tree: 'edited' }, 'proof stale, inspection stale', 'proof'],
+])('editing %j voids exactly what depends on it, until it is undone', (edit, broken, next) => {
+  const story = looped();
+  const before = { ...story.facts };
+  expect([story.edit(edit).broken, story.next]).toEqual([broken, next]);
+  expect([story.edit(before).broken, story.next, story.state]).toEqual(['', 'accept', 'awaiting the user']);
+});
+
+test('approving an edited plan, or running an edited graph, revives no later evidence', () => {
+  const replanned = looped().edit({ plan: 'edited' }).plan('APPROVED');
+  expect(replanned.broken).toBe('authorization missing, proof missing, inspection missing');
+  expect(looped().edit({ graph: 'edited' }).loop('built').broken).toBe('proof missing, inspection missing');
+});
+
+test('an incomplete loop, or a proof that changes the code, proves nothing', () => {
+  const authorized = () => new Story().plan('APPROVED').authorize('loop');
+  expect(authorized().loop('built', 'incomplete').broken).toContain('gates failed');
+  expect(authorized().loop('built').prove(0, 'formatted').broken).toContain('proof stale');
+});
+
+test('each agent inspects what the other wrote', () => {
+  const own = new Story().authorize('claude', true).edit({ tree: 'built' });
+  expect(assignments(own.review, own.facts)).toEqual([{ inspector: 'opencode', since: 'base' }]);
+
+  const both = looped().edit({ tree: 'edited' }).prove().inspect('claude', 'APPROVED');
+  expect(assignments(both.review, both.facts)).toEqual([
+    { inspector: 'claude', since: 'base' },
+    { inspector: 'opencode', since: 'built' },
+  ]);
+  expect(both.next).toBe('inspect');
+  expect(both.inspect('opencode', 'APPROVED').next).toBe('accept');
+});
+
+test('a new authorization keeps the baseline, so that earlier code is still inspected', () => {
+  const story = new Story().authorize('claude', true).edit({ tree: 'built', plan: 'edited' });
+  story.plan('APPROVED').authorize('claude');
+  expect(assignments(story.review, story.facts)).toEqual([{ inspector: 'opencode', since: 'base' }]);
+});

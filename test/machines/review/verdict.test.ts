@@ -1,0 +1,24 @@
+import { expect, test } from 'vitest';
+import { finding, verdict } from '../../../fixtures/model/verdicts.ts';
+import { parseResultBlock } from '../../../machines/result-block.ts';
+import { RESULT_TAG, Verdict } from '../../../machines/review/verdict.ts';
+import { renderAsset } from '../../../runtime/template.ts';
+
+const read = (answer) => parseResultBlock(answer, RESULT_TAG, Verdict);
+
+test('APPROVED may have low findings', () => {
+  expect(read(verdict('APPROVED', { findings: [finding('F1', { severity: 'low' })] })).ok).toBe(true);
+});
+
+test.each([
+  ['has no <OPENCLAUDE_RESULT> block', 'APPROVED. Looks good to me.'],
+  ['APPROVED cannot have', verdict('APPROVED', { findings: [finding('F1', { severity: 'medium' })] })],
+  ['REVISE needs a finding', verdict('REVISE', { findings: [] })],
+  ['BLOCKED needs a limitation', verdict('BLOCKED', { limitations: [] })],
+  ['the same id', verdict('REVISE', { findings: [finding('F1'), finding('F1')] })],
+  ['summary: Must not be blank', verdict('APPROVED', { summary: ' ' })],
+  ['Unrecognized key', verdict('APPROVED', { score: 10 })],
+  ['verdict: Invalid option', renderAsset('runtime/reviews/prompts/answer-format.md', { tag: RESULT_TAG })],
+])('no verdict: %s', (problem, answer) => {
+  expect(read(answer).problem).toContain(problem);
+});
