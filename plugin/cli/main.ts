@@ -16,6 +16,7 @@ const GROUPS: Group[] = [
   { names: ['loop'], load: () => import('./loop.ts') },
   { names: ['graph'], load: () => import('./graph.ts') },
   { names: ['review'], load: () => import('./review.ts') },
+  { names: ['report'], load: () => import('./report.ts') },
 ];
 
 // Set to make OpenCode run this script. Left in place, it would turn an `opencode` that we start into Bun too.

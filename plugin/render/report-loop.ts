@@ -1,0 +1,137 @@
+import { type GraphNode, hasChecks } from '../../machines/graph/graph.ts';
+import { modelName } from '../../machines/graph/models.ts';
+import type { LoopState, NodeState } from '../../machines/loop/state.ts';
+import { type NodeView, viewNode } from '../../machines/loop/view.ts';
+import type { RunResult } from '../../machines/node/events.ts';
+import type { Attempt, RoleSession } from '../../machines/node/history.ts';
+import type { LoopLog } from '../../runtime/loops/shelf.ts';
+import { blocks, bullets, code, fenced, grid, plain } from '../../runtime/markdown.ts';
+import { drawMermaid } from './graph-mermaid.ts';
+import { STATUS_ICONS, tally } from './graph-status.ts';
+import { firstLine } from './loop.ts';
+import { figures, type Spending } from './report-parts.ts';
+
+/** GitHub draws no more edges than this, and a page with more nodes cannot be read. */
+const MOST_DRAWN = { nodes: 200, edges: 500 };
+
+export function loopOutcome(log: LoopLog): string {
+  const { loop } = log.state;
+  const status = loop.value === 'running' ? 'unfinished' : loop.value;
+  return `**The loop is ${status}:** ${tally(viewNodes(log).map((node) => node.status))}.`;
+}
+
+/** The graph, and every attempt at each of its nodes. */
+export function loopSections(log: LoopLog): string {
+  const { opening, frontier, nodes } = log.state;
+  const { graph, file, branch } = opening;
+  const isDrawn = graph.nodes.length <= MOST_DRAWN.nodes && graph.edges.length <= MOST_DRAWN.edges;
+  const rows = viewNodes(log).map((node) => [
+    plain(node.id),
+    `${STATUS_ICONS[node.status]} ${node.status}`,
+    String(node.attempts),
+    ...(node.attempts > 0 ? figures(node) : ['', '', '']),
+  ]);
+  const tried = [...nodes.values()].filter(({ attempts }) => attempts.length > 0);
+  return blocks(
+    '## Task graph',
+    `${code(file.path)} (SHA-256 ${code(file.sha256)}), run as ${code(log.id)}${branch ? ` on ${code(branch)}` : ''}.`,
+    isDrawn
+      ? fenced(
+          drawMermaid(graph, (id) => frontier.status(id)),
+          'mermaid',
+        )
+      : 'It is too large to draw here.',
+    grid(['Node', 'Status', 'Attempts', 'Time', 'Tokens', 'Cost'], rows),
+    tried.length > 0 &&
+      blocks('<details><summary>Attempts and evidence</summary>', ...tried.map(evidence), '</details>'),
+  );
+}
+
+export function loopSpending({ nodes }: LoopState): Spending[] {
+  return [...nodes.values()]
+    .flatMap(({ attempts }) => attempts.flatMap(({ sessions }) => sessions))
+    .map(({ role, model, usage }) => ({ role: role.replace('_', ' '), model: modelName(model), ...usage }));
+}
+
+/** What the loop's record does not show, as Markdown sentences. */
+export function loopGaps(log: LoopLog): string[] {
+  const { opening, topology } = log.state;
+  const nodes = viewNodes(log);
+  const done = nodes.filter(({ status }) => status === 'DONE').map(({ id }) => topology.node(id));
+  const named = (lead: string, some: { id: string }[]): string[] =>
+    some.length > 0 ? [`${lead}: ${some.map(({ id }) => code(id)).join(', ')}.`] : [];
+  return [
+    ...nodes.flatMap(({ id, status, note = '' }) => {
+      if (status !== 'FAIL' && status !== 'SKIP') return [];
+      return `${code(id)} ${status === 'FAIL' ? 'failed' : 'was skipped'}: ${plain(firstLine(note))}`;
+    }),
+    ...named(
+      'Not finished',
+      nodes.filter(({ status }) => status === 'NEW' || status === 'WIP'),
+    ),
+    ...named(
+      'Done with no gate',
+      done.filter(({ gate }) => !hasChecks(gate)),
+    ),
+    ...named(
+      'Done with no command run to check them',
+      done.filter(({ gate }) => hasChecks(gate) && gate.command === undefined),
+    ),
+    ...(opening.graph.policy.deepReview ? [] : ["Deep review was off, so no node's diff was read as it finished."]),
+  ];
+}
+
+/** As of the log's last record, so that one log always gives the same report. */
+function viewNodes({ state, updatedAt }: LoopLog): NodeView[] {
+  return [...state.nodes.values()].map((node) => viewNode(state, node, updatedAt));
+}
+
+function evidence({ spec, snapshot, attempts }: NodeState): string {
+  const { command, filesExist } = spec.gate;
+  const describe = (attempt: Attempt, index: number): string => {
+    const hasPassed = snapshot.value === 'done' && index === attempts.length - 1;
+    const { failure } = attempt;
+    const ending = failure ? 'failed.' : 'has no result that counts.';
+    // Only a reason's first line is shown: the rest is a command's output, which is not for a public page.
+    const why = failure && failure.stage !== 'command' ? [`Why it failed: ${plain(firstLine(failure.reason))}`] : [];
+    const details = [
+      ...attempt.jobs.map((job) => `It slept on the job ${code(job.run)}, which ${ended(job)}.`),
+      ...(attempt.summary ? [`The executor said: ${plain(attempt.summary)}`] : []),
+      ...(hasPassed && filesExist.length > 0 ? [`Found: ${filesExist.map(code).join(', ')}.`] : []),
+      ...attempt.gates.map((gate) => `The gate's command ${ended(gate)}.`),
+      ...attempt.sessions.flatMap((session) => judgements(spec, session)),
+      ...why,
+    ];
+    return `Attempt ${index + 1} ${hasPassed ? 'passed.' : ending}\n${bullets(details)}`.trimEnd();
+  };
+  return blocks(
+    `### ${code(spec.id)}${spec.name === spec.id ? '' : ` ${plain(spec.name)}`}`,
+    command && fenced(command, 'sh'),
+    bullets(attempts.map(describe)),
+  );
+}
+
+function judgements({ gate }: GraphNode, { result }: RoleSession): string[] {
+  const because = (evidence: string): string => (evidence ? ` (${plain(evidence)})` : '');
+  switch (result?.kind) {
+    case 'checklist':
+      return result.items.map(
+        ({ n, met, evidence }) =>
+          `${met ? 'Met' : 'Not met'}: ${plain(gate.checklist[n - 1] ?? '')}${because(evidence)}`,
+      );
+    case 'findings':
+      if (result.findings.length === 0) return ['The deep review found nothing.'];
+      return result.findings.map(
+        ({ severity, title, evidence }) => `Deep review, ${severity}: ${plain(title)}${because(evidence)}`,
+      );
+    case 'diagnosis':
+      return [`Root cause: ${plain(result.cause)}`, ...(result.advice ? [`Advice: ${plain(result.advice)}`] : [])];
+    default:
+      return [];
+  }
+}
+
+function ended({ outcome, exitCode }: RunResult): string {
+  const hasExited = (outcome === 'succeeded' || outcome === 'failed') && exitCode !== undefined;
+  return hasExited ? `exited with ${exitCode}` : `ended as ${outcome.toUpperCase()}`;
+}

@@ -1,0 +1,118 @@
+import { chainOf, type Link } from '../../machines/review/chain.ts';
+import type { Turn } from '../../machines/review/events.ts';
+import { authorization, decisions, isStep, ofKind, type Step, type StepOf } from '../../machines/review/ledger.ts';
+import type { Review } from '../../machines/review/machine.ts';
+import { recordedFacts } from '../../machines/review/next.ts';
+import type { Finding } from '../../machines/review/verdict.ts';
+import { blocks, bullets, code, grid, plain } from '../../runtime/markdown.ts';
+import { formatDuration } from '../../runtime/time.ts';
+import { type Spending, section } from './report-parts.ts';
+
+type Round = StepOf<'plan' | 'inspection'>;
+
+const ROLES = {
+  plan: 'plan review',
+  graph: 'graph builder',
+  build: 'builder',
+  proof: 'proof',
+  inspection: 'inspection',
+};
+
+/** The links from plan to inspection, for the files as the log last saw them. */
+export function chainSection(review: Review): string {
+  const rows = links(review).map(({ name, status, detail, hash }) => [
+    name,
+    status === 'holds' ? status : `**${status}**`,
+    plain(detail),
+    hash ? code(hash.slice(0, 12)) : '',
+  ]);
+  return section('Evidence', grid(['Link', 'Status', 'Detail', 'SHA-256'], rows));
+}
+
+/** Each round of one kind, with its findings and the answers that they got. */
+export function roundsSection({ entries }: Review, kind: Round['kind']): string {
+  const rounds: Round[] = ofKind(entries, kind);
+  const describe = (round: Round, index: number): string => {
+    const by = round.kind === 'inspection' ? ` by ${round.start.inspector}` : '';
+    const ended = round.result ?? round.failure;
+    const time = ended ? ` (${formatDuration(ended.at - round.start.at)})` : '';
+    const heading = (outcome: string): string => `### Round ${index + 1}${by}: ${outcome}${time}`;
+    if (!round.result) return blocks(heading('no verdict'), round.failure && plain(round.failure.error));
+    const { verdict, summary, findings } = round.result.response;
+    const later = untilNextVerdict(rounds.slice(index + 1));
+    return blocks(
+      heading(verdict),
+      plain(summary),
+      bullets(findings.map((finding) => describeFinding(finding, later))),
+    );
+  };
+  return section(kind === 'plan' ? 'Plan review' : 'Inspection', blocks(...rounds.map(describe)));
+}
+
+export function proofSection({ entries }: Review): string {
+  const rows = ofKind(entries, 'proof').flatMap(({ start, result }, index) =>
+    start.commands.map((command, at) => {
+      const ran = result?.results[at];
+      return [
+        String(index + 1),
+        plain(command),
+        ...(ran ? [String(ran.exitCode), formatDuration(ran.ms)] : ['none', '']),
+      ];
+    }),
+  );
+  return section('Proof', grid(['Run', 'Command', 'Exit code', 'Time'], rows));
+}
+
+export function reviewSpending({ entries }: Review): Spending[] {
+  return entries.filter(isStep).flatMap((step) => {
+    const turn = turnOf(step);
+    if (!turn) return [];
+    return {
+      role: ROLES[step.kind],
+      model: turn.models.join(', ') || 'unknown',
+      tokens: turn.tokens,
+      cost: turn.costUsd,
+    };
+  });
+}
+
+/** What the review's record does not show, as Markdown sentences. */
+export function reviewGaps(review: Review): string[] {
+  const { entries } = review;
+  const broken = links(review).filter(({ status }) => status !== 'holds');
+  const limitations = [ofKind(entries, 'plan'), ofKind(entries, 'inspection')].flatMap((rounds: Round[]) => {
+    const last = rounds.findLast(({ result }) => result);
+    const said = last?.result?.response.limitations ?? [];
+    return said.map((limitation) => `The ${ROLES[last?.kind ?? 'plan']} noted: ${plain(limitation)}`);
+  });
+  return [
+    authorization(review)?.unreviewed && 'The user authorized the build of a plan that was not approved.',
+    decisions(entries, 'diff.accepted').some(({ inspected }) => !inspected) &&
+      'The user accepted the diff without an inspection that approved it.',
+    ...broken.map(({ name, status, detail }) => `Link "${name}" is ${status}: ${plain(detail)}.`),
+    ...limitations,
+  ].filter((gap) => typeof gap === 'string');
+}
+
+function links(review: Review): Link[] {
+  return chainOf(review, recordedFacts(review));
+}
+
+/** Every verdict numbers its findings afresh, so an answer that comes after the next one is not to ours. */
+function untilNextVerdict(rounds: Round[]): Round[] {
+  const next = rounds.findIndex(({ result }) => result);
+  return next < 0 ? rounds : rounds.slice(0, next + 1);
+}
+
+function describeFinding({ id, severity, title, path, evidence, recommendation }: Finding, later: Round[]): string {
+  const answer = later.flatMap(({ start }) => start.answers ?? []).findLast((each) => each.id === id);
+  return `**${plain(id)}** (${severity}${path ? `, ${code(path)}` : ''}): ${plain(title)}\n${bullets([
+    `Evidence: ${plain(evidence)}`,
+    `Recommendation: ${plain(recommendation)}`,
+    answer ? `${answer.accepted ? 'Accepted' : 'Rejected'}: ${plain(answer.reason)}` : 'No answer was recorded.',
+  ])}`;
+}
+
+function turnOf({ result, failure }: Step): Turn | undefined {
+  return result && 'turn' in result ? result.turn : failure?.turn;
+}

@@ -1,0 +1,56 @@
+import { ofKind } from '../../machines/review/ledger.ts';
+import { stateOf } from '../../machines/review/machine.ts';
+import type { Inertness } from '../../runtime/log/event-log.ts';
+import type { LoopLog } from '../../runtime/loops/shelf.ts';
+import { blocks, code, plain } from '../../runtime/markdown.ts';
+import type { ReviewLog } from '../../runtime/reviews/shelf.ts';
+import { loopGaps, loopOutcome, loopSections, loopSpending } from './report-loop.ts';
+import { gapsSection, modelsSection, totals } from './report-parts.ts';
+import { chainSection, proofSection, reviewGaps, reviewSpending, roundsSection } from './report-review.ts';
+
+export function loopReport(log: LoopLog): string {
+  const { opening, endedAt = log.updatedAt } = log.state;
+  const spending = loopSpending(log.state);
+  return blocks(
+    `# ${plain(opening.graph.goal.description) || `Loop of ${code(opening.file.path)}`}`,
+    `${loopOutcome(log)} ${totals(spending, endedAt - opening.at)}`,
+    gapsSection([
+      ...loopGaps(log),
+      'Each gate was checked when its node finished. A later node or edit may have broken what it checks.',
+      ...provenance(log),
+    ]),
+    loopSections(log),
+    modelsSection(spending),
+  );
+}
+
+/** `openLoop` gives undefined for a loop whose log is gone. Only the last loop is shown, but all are counted. */
+export function reviewReport(log: ReviewLog, openLoop: (id: string) => LoopLog | undefined): string {
+  const review = log.state;
+  const ids = [...new Set(ofKind(review.entries, 'loop').map(({ start }) => start.loop))];
+  const loops = ids.map(openLoop);
+  const loop = loops.at(-1);
+  const spending = [...reviewSpending(review), ...loops.flatMap((each) => (each ? loopSpending(each.state) : []))];
+  const lost = ids.filter((_, index) => !loops[index]);
+  return blocks(
+    `# Review of ${code(review.opening.planFile)}`,
+    `**State: ${stateOf(review)}.** ${totals(spending, log.updatedAt - review.opening.at)}`,
+    chainSection(review),
+    gapsSection([
+      ...reviewGaps(review),
+      ...(loop ? [...loopGaps(loop), ...provenance(loop)] : []),
+      ...lost.map((id) => `The log of ${code(id)} is gone or unreadable, so its attempts and cost are left out.`),
+      `This report is made from the log of ${code(log.id)} alone. It does not know of later edits, or of what the session that drove the review spent.`,
+      ...provenance(log),
+    ]),
+    roundsSection(review, 'plan'),
+    loop && loopSections(loop),
+    proofSection(review),
+    roundsSection(review, 'inspection'),
+    modelsSection(spending),
+  );
+}
+
+function provenance({ id, inert }: { id: string; inert: Inertness | undefined }): string[] {
+  return inert ? [`The log of ${code(id)} was not written here, so nothing vouches for it.`] : [];
+}

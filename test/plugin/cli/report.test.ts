@@ -1,0 +1,51 @@
+import { appendFileSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { findProject } from '../../../runtime/log/project.ts';
+import { archiveDir, loopShelf } from '../../../runtime/loops/shelf.ts';
+import { reviewShelf } from '../../../runtime/reviews/shelf.ts';
+import { play, single } from '../../machines/loop/play.ts';
+import { lmas, tempFolder } from '../../support/cli.ts';
+
+/** A project whose graph.yaml has been run to its end as the loop `loop_1`. */
+function looped() {
+  const project = findProject(tempFolder());
+  const { root } = project;
+  const graph = single({ command: 'true' });
+  const file = { path: 'graph.yaml', sha256: 'abc' };
+  const origin = { root, directory: root, host: 'host', session: 'session', templates: {} };
+  const log = loopShelf(project).create('loop_1', () => ({ type: 'loop.started', file, graph, ...origin }));
+  for (const { at: _, ...event } of play(graph).run().events) log.offer(event);
+  return { project, log, run: (...args) => lmas(root, args) };
+}
+
+test('the latest is reported unless an id is given, also from the archive', async () => {
+  const { project, log, run } = looped();
+  expect((await run('report')).stdout).toMatch(/^# Loop of `graph.yaml`\n\n\*\*The loop is completed:\*\* 1 DONE/);
+
+  const limits = { planRounds: 5, fixRounds: 2, failuresInARow: 3 };
+  const opening = { type: 'review.opened', root: project.root, planFile: 'PLAN.md', limits };
+  reviewShelf(project).create('review_1', () => opening);
+  expect(JSON.parse((await run('report', '--json')).stdout)).toMatchObject({ id: 'review_1' });
+
+  mkdirSync(join(archiveDir(project), 'loops'), { recursive: true });
+  renameSync(log.dir, join(archiveDir(project), 'loops', log.id));
+  expect((await run('report', 'loop')).stdout).toContain('The loop is completed');
+});
+
+test('an unknown id and a damaged log are refused', async () => {
+  const { log, run } = looped();
+  appendFileSync(log.file, '\tnot a record\n');
+  const [unknown, damaged] = await Promise.all([run('report', 'nope'), run('report')]);
+  expect(unknown).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('no review or loop "nope"') });
+  expect(damaged).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('No report can be made of loop_1') });
+});
+
+test("a graph is drawn with its own loop's statuses, and another file without them", async () => {
+  const { project, run } = looped();
+  for (const name of ['graph.yaml', 'other.yaml'])
+    writeFileSync(join(project.root, name), 'graph: {nodes: {a, added}}');
+  const [own, other] = await Promise.all([run('graph', 'render'), run('graph', 'render', 'other.yaml')]);
+  expect(own.stdout).toMatch(/a +✅ DONE\n.*added +⬜ NEW/);
+  expect(other.stdout).not.toContain('DONE');
+});
