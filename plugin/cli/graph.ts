@@ -1,14 +1,18 @@
+import { resolve } from 'node:path';
 import { styleText } from 'node:util';
 import { type Command, Option } from 'commander';
+import type { NodeStatus } from '../../machines/graph/graph.ts';
 import { graphJsonSchema } from '../../machines/graph/json-schema.ts';
 import type { Checked } from '../../runtime/graphs/check.ts';
 import { formatProblem, isError } from '../../runtime/graphs/problem.ts';
 import { readGraph, USUAL_FILES } from '../../runtime/graphs/read.ts';
-import { findProject } from '../../runtime/log/project.ts';
+import { findProject, type Project } from '../../runtime/log/project.ts';
 import { oneLine } from '../../runtime/text.ts';
 import { type DrawOptions, drawGraph } from '../render/graph-ascii.ts';
 import { drawMermaid } from '../render/graph-mermaid.ts';
+import { describeBuild } from '../render/graph-preview.ts';
 import { counted } from '../render/graph-status.ts';
+import type { BuildOptions } from './graph-build.ts';
 import { report, terminalWidth } from './output.ts';
 
 type Output = { json?: boolean };
@@ -32,6 +36,19 @@ export function register(program: Command): void {
     .option('--json', 'print the graph, with its defaults filled in, and the drawing as JSON')
     .action(render);
   graph
+    .command('build')
+    .description('Have a read-only agent propose a graph from a plan, a spec or a task list')
+    .argument('<source>', 'the file to plan from')
+    .option('--output <file>', 'where to write it (default: the file that a loop would take)')
+    .option('--force', 'replace a file that exists')
+    .option('--model <provider/model>', "the agent's model (default: OpenCode's)")
+    .option('--variant <name>', "the model's variant or effort")
+    .option('--json', 'print the graph as JSON')
+    .action(build);
+  graph
+    .command('propose <source> <speaker>', { hidden: true })
+    .action(async (source: string, speaker: string) => (await import('./graph-build.ts')).propose(source, speaker));
+  graph
     .command('schema')
     .description('Print the JSON Schema of a graph file, for editors')
     .action(() => console.log(JSON.stringify(graphJsonSchema(), null, 2)));
@@ -41,15 +58,29 @@ function validate(file: string | undefined, options: Output): void {
   reportProblems(readGraph(findProject('.').root, file, process.cwd()), options);
 }
 
-function render(file: string | undefined, options: Output & { mermaid?: boolean }): void {
-  const read = readGraph(findProject('.').root, file, process.cwd());
+async function render(file: string | undefined, options: Output & { mermaid?: boolean }): Promise<void> {
+  const project = findProject('.');
+  const read = readGraph(project.root, file, process.cwd());
   const { name, graph } = read;
   if (!graph) {
     reportProblems(read, options);
     return;
   }
-  const drawing = options.mermaid ? drawMermaid(graph) : drawGraph(graph, forTerminal(options));
+  const status = await loopStatuses(project, read.path);
+  const drawing = options.mermaid ? drawMermaid(graph, status) : drawGraph(graph, { ...forTerminal(options), status });
   report(options, { file: name, graph, drawing }, () => drawing);
+}
+
+/** From the latest loop, if it ran this file. A node that was added to the file since is NEW. */
+async function loopStatuses(project: Project, path: string): Promise<DrawOptions['status']> {
+  const log = (await import('../../runtime/loops/shelf.ts')).latestLoop(project);
+  if (!log?.isReadable || resolve(project.root, log.state.opening.file.path) !== path) return undefined;
+  return (id: string): NodeStatus => log.state.frontier.status(id);
+}
+
+async function build(source: string, options: Output & BuildOptions): Promise<void> {
+  const { name, graph } = await (await import('./graph-build.ts')).buildInRun(source, options);
+  report(options, { file: name, graph }, () => describeBuild(name, graph, 'lmas loop run', forTerminal(options)));
 }
 
 function forTerminal({ json }: Output): DrawOptions {

@@ -7,6 +7,7 @@ import { isPresent } from '../../runtime/process/presence.ts';
 import { printable } from '../../runtime/text.ts';
 import { counted } from '../render/graph-status.ts';
 import { loopStatus, standing } from '../render/loop.ts';
+import { GRAPH_BUILD } from './graph-build.ts';
 import { CLEANUP_DESCRIPTION, cleanUp, describeCleanup } from './loop-cleanup.ts';
 import { LOOP_REQUESTS, type LoopRequest } from './loop-requests.ts';
 
@@ -18,6 +19,7 @@ export type SlashCommand = { name: string; description: string; run(call: Invoca
 
 export const SLASH_COMMANDS: SlashCommand[] = [
   { name: 'todolist-loop', description: 'Run a task graph to verified completion: [file]', run: start },
+  GRAPH_BUILD,
   { name: 'loop-status', description: "Show the loop's progress", run: status },
   ...LOOP_REQUESTS.map((request) => ({
     name: request.slash,

@@ -1,34 +1,32 @@
 import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
-import type { Graph } from '../../machines/graph/graph.ts';
 import { LmasError } from '../errors.ts';
-import { type Ask, proposeGraph, readSource, type Source } from './propose.ts';
+import { replaceFile } from '../replace-file.ts';
+import { readSource, type Source } from './propose.ts';
 import { findGraph, USUAL_FILES } from './read.ts';
 
 /** `source` and `output` are as the user typed them in `cwd`. */
 export type BuildRequest = { root: string; cwd: string; source: string; output?: string; force?: boolean };
 
 /** `name` is the path of the graph from the folder that the user is in. */
-export type Build = { root: string; source: Source; path: string; name: string; force: boolean };
+export type Build = { source: Source; path: string; name: string; force: boolean };
 
 /** Refuses what can be refused before a model is paid for. */
 export function prepareBuild({ root, cwd, output, force = false, ...request }: BuildRequest): Build {
   const source = readSource(root, resolve(cwd, request.source));
   // A new file in the first of the usual places would silently take the place of a graph in a later one.
   const path = output ? resolve(cwd, output) : (findGraph(root, cwd) ?? join(root, USUAL_FILES[0]));
-  const build = { root, source, path, name: relative(cwd, path) || '.', force };
+  const build = { source, path, name: relative(cwd, path) || '.', force };
   checkDestination(build);
   return build;
 }
 
-export async function buildGraph(build: Build, ask: Ask): Promise<Graph> {
-  const { text, graph } = await proposeGraph(ask, build.root, build.source);
+/** The destination is checked again, as the agent has taken minutes. */
+export function saveGraph(build: Build, text: string): void {
   checkDestination(build);
   mkdirSync(dirname(build.path), { recursive: true });
-  if (build.force) writeFileAtomic.sync(build.path, text);
+  if (build.force) replaceFile(build.path, text);
   else writeFileSync(build.path, text, { flag: 'wx' });
-  return graph;
 }
 
 function checkDestination({ source, path, name, force }: Build): void {

@@ -1,5 +1,7 @@
 import { type Cycle, findCycles, type Link } from '../../machines/graph/cycles.ts';
+import type { Gate } from '../../machines/graph/graph.ts';
 import { NodeId, spelledAs, TypedEdge, TypedNode } from '../../machines/graph/graph-file.ts';
+import { parseOption } from '../../machines/run/slurm/options.ts';
 import { type Finding, nearest, type Path, quoted } from './problem.ts';
 
 /** Each suggestion compares a name with every id, so without a bound they would make the check quadratic. */
@@ -39,13 +41,24 @@ function checkGate(id: string, typed: unknown): Finding[] {
   if (!node) return [];
   const { checklist, files_exist, command, on, sbatch } = node.gate;
   const path = ['graph', 'nodes', id];
-  if (sbatch.length > 0 && on !== 'slurm') {
-    const message = `Node ${quoted(id)} has sbatch options, but its command would run here. Add "on: slurm".`;
-    return [{ severity: 'error', path: [...path, 'gate', 'sbatch'], inKey: true, message }];
-  }
-  if (node.skip || command || checklist.length + files_exist.length > 0) return [];
+  const findings = checkSbatch(sbatch, on, [...path, 'gate', 'sbatch']);
+  if (node.skip || command || checklist.length + files_exist.length > 0) return findings;
   const message = `Node ${quoted(id)} has no gate, so nothing shows that its task was done. Add a gate with a command, files_exist or a checklist.`;
-  return [{ severity: 'warning', path, inKey: true, message }];
+  return [...findings, { severity: 'warning', path, inKey: true, message }];
+}
+
+/** Otherwise a bad option would be found only once the node's work is done. */
+function checkSbatch(options: string[], on: Gate['on'], path: Path): Finding[] {
+  if (options.length > 0 && on !== 'slurm') {
+    const message = 'This gate has sbatch options, but its command would run here. Add "on: slurm".';
+    return [{ severity: 'error', path, inKey: true, message }];
+  }
+  return options.flatMap((option, index): Finding[] => {
+    const parsed = parseOption(option);
+    if (!('problem' in parsed)) return [];
+    const message = `The sbatch option ${quoted(option)} ${parsed.problem}. The options are listed in docs/slurm.md.`;
+    return [{ severity: 'error', path: [...path, index], message }];
+  });
 }
 
 function checkFallback(typed: unknown, path: Path): Finding[] {

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { drawGraph } from '../../../plugin/render/graph-ascii.ts';
 import { checkGraph } from '../../../runtime/graphs/check.ts';
 import { loadGraph } from '../../../runtime/graphs/read.ts';
-import { packagePath } from '../../../runtime/package.ts';
+import { packagePath, readAsset } from '../../../runtime/package.ts';
 import { sketch } from '../../support/graphs.ts';
 
 const numbered = (count, line) => Array.from({ length: count }, (_, index) => line(index));
@@ -118,4 +118,10 @@ test('folding keeps what failed, what runs and what comes next, and only in a la
   expect(drawing.match(/(?<=● +)\d+/g).map(Number)).toEqual([7, ...numbered(11, (n) => 100 + n)]);
   expect(drawing).toContain('99 DONE, 1 WIP, 1 FAIL, 199 NEW\n  Not drawn: 99 DONE, 189 NEW');
   expect(drawGraph(chain(20), { status, fold: true })).toBe(drawGraph(chain(20), { status }));
+});
+
+test("the manual's example is valid, and its drawing is current", () => {
+  const manual = readAsset('docs/graphs.md');
+  expect(checkGraph(/```yaml\n([^`]*)/.exec(manual)[1]).problems).toEqual([]);
+  expect(manual).toContain(drawGraph(loadGraph(packagePath('fixtures/graphs'), 'csv-export.yaml').graph));
 });

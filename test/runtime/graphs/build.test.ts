@@ -1,8 +1,9 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { previewGraph } from '../../../plugin/render/graph-preview.ts';
-import { buildGraph, prepareBuild } from '../../../runtime/graphs/build.ts';
+import { prepareBuild, saveGraph } from '../../../runtime/graphs/build.ts';
+import { proposeGraph } from '../../../runtime/graphs/propose.ts';
 import { loadGraph } from '../../../runtime/graphs/read.ts';
 import { tempFolder } from '../../support/cli.ts';
 import { answer, PLANNED_FILES } from '../../support/proposals.ts';
@@ -12,7 +13,16 @@ function project(files = {}) {
   for (const [name, text] of Object.entries({ ...PLANNED_FILES, ...files })) writeFileSync(join(root, name), text);
   const prompts = [];
   const prepare = (options = {}) => prepareBuild({ root, cwd: root, source: 'plan.md', ...options });
-  const build = (answers, options) => buildGraph(prepare(options), async (prompt) => answers[prompts.push(prompt) - 1]);
+  const build = async (answers, options) => {
+    const prepared = prepare(options);
+    const { text, graph } = await proposeGraph(
+      async (prompt) => answers[prompts.push(prompt) - 1],
+      root,
+      prepared.source,
+    );
+    saveGraph(prepared, text);
+    return graph;
+  };
   return { root, prompts, prepare, build, read: (name) => readFileSync(join(root, name), 'utf8') };
 }
 
@@ -89,11 +99,10 @@ test.each([
   expect(prompts).toEqual([expect.any(String), expect.stringContaining(fault)]);
 });
 
-test('after three invalid answers nothing is written', async () => {
-  const { root, prompts, build } = project();
+test('three invalid answers end it', async () => {
+  const { prompts, build } = project();
   await expect(build(['a', 'b', 'c', answer()])).rejects.toMatchObject({ exitCode: 3 });
   expect(prompts).toHaveLength(3);
-  expect(existsSync(join(root, '.todolist-loop'))).toBe(false);
 });
 
 test("the model's text stays text in the file, and its commands are shown whole", async () => {
@@ -122,13 +131,11 @@ test('a graph is neither replaced nor shadowed without --force', async () => {
   expect(read('target.yaml')).toBe(read('graphs/new.yaml'));
 });
 
-test('a graph that appears while the agent works is kept', async () => {
+test('a graph that appears while the agent works is kept', () => {
   const { root, prepare, read } = project();
-  const ask = async () => {
-    writeFileSync(join(root, 'new.yaml'), 'mine');
-    return answer();
-  };
-  await expect(buildGraph(prepare({ output: 'new.yaml' }), ask)).rejects.toThrow('already exists');
+  const prepared = prepare({ output: 'new.yaml' });
+  writeFileSync(join(root, 'new.yaml'), 'mine');
+  expect(() => saveGraph(prepared, 'theirs')).toThrow('already exists');
   expect(read('new.yaml')).toBe('mine');
 });
 

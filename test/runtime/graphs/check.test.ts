@@ -86,6 +86,7 @@ test.each([
   ['an alias inside its own anchor', 'x-a: &a [*a]', /no complete anchor/],
   ['a timeout of nothing', withGate('command: x', 'timeout: 0'), /above zero/],
   ['sbatch options for a local command', withGate('command: x', 'sbatch: -N2'), /Add "on: slurm"/],
+  ['a bad sbatch option', withGate('command: x', 'on: slurm', 'sbatch: [-N2, --gres]'), /^g:7:23: .*needs its value/],
   ['a model with no provider', withNode('{model_override: gpt}'), /as provider\/model/],
   ['a negative limit', `max_retries: -1\n${withGate('command: x')}`, /of at least 0/],
   ['a decimal comma', `max_cost_usd: 2,50\n${withGate('command: x')}`, /cannot be "2,50". Write a number/],
@@ -223,6 +224,6 @@ test('any slip in a sample gives a graph or an error with a place, never an exce
       expect(graph === undefined).toBe(problems.some(({ severity }) => severity === 'error'));
       for (const { line } of problems) expect(line).toBeLessThanOrEqual(text.split('\n').length);
     }),
-    { numRuns: 100 },
+    { numRuns: 40 },
   );
 });

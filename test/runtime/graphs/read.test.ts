@@ -1,7 +1,8 @@
-import { mkdirSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadGraph } from '../../../runtime/graphs/read.ts';
+import { packagePath } from '../../../runtime/package.ts';
 import { tempFolder } from '../../support/cli.ts';
 
 const GRAPH = 'graph:\n  nodes:\n    café:\n';
@@ -33,6 +34,10 @@ test('a byte order mark changes nothing, not even a column', () => {
 
 test.each(['latin1', 'utf16le'])('a file in %s is refused, not misread', (encoding) => {
   expect(() => loadGraph(projectWith(Buffer.from(GRAPH, encoding)))).toThrow('graph.yaml is not UTF-8 text.');
+});
+
+test.each(readdirSync(packagePath('fixtures/graphs')))('the sample %s has no problem', (file) => {
+  expect(loadGraph(packagePath('fixtures/graphs'), file).warnings).toEqual([]);
 });
 
 test('a missing file, a folder and a file over 5 MB are refused by name', () => {
