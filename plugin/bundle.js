@@ -1,8 +1,7 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-import writeFileAtomic from 'write-file-atomic';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
@@ -41,7 +40,10 @@ const isEntry = (file) => basename(file.path) === 'cli.js';
 const files = builds.flatMap((result) => result.outputFiles).sort((a, b) => isEntry(a) - isEntry(b));
 try {
   mkdirSync(dist, { recursive: true });
-  for (const file of files) writeFileAtomic.sync(file.path, file.text, { fsync: false });
+  for (const { path, contents } of files) {
+    writeFileSync(`${path}.${process.pid}`, contents);
+    renameSync(`${path}.${process.pid}`, path);
+  }
 } catch (error) {
   console.error(`lmas: cannot write its bundle to ${dist} (${error.code}). Run lmas once as that folder's owner.`);
   process.exit(2);

@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
-import writeFileAtomic from 'write-file-atomic';
 import type * as z from 'zod';
 import { errorCode } from './errors.ts';
+import { replaceFile } from './replace-file.ts';
 import { oneLine } from './text.ts';
 import { localTime } from './time.ts';
 
@@ -44,7 +44,7 @@ export function parseJson<T>(schema: z.ZodType<T>, text: string | undefined): T 
 
 /** Replaces a file in one step, for its owner only. Pass `durable` unless the file can be derived again. */
 export function writePrivate(path: string, text: string, { durable = false } = {}): void {
-  writeFileAtomic.sync(path, text, { mode: 0o600, fsync: durable });
+  replaceFile(path, text, { mode: 0o600, fsync: durable });
 }
 
 /** Adds a timed line to a diagnostic log that only people read. */

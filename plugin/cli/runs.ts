@@ -47,6 +47,8 @@ export function register(program: Command): void {
     .option('--reason <text>', 'why, for the record and the agent')
     .option('--grace <duration>', 'time between TERM and KILL (default: 10s)', parsedBy(Duration))
     .action(async (run: string, options: RunOptions & { reason?: string; grace?: number }) => {
+      // From inside a sandbox the job cannot be seen, and would be taken for gone.
+      (await import('../adapters.ts')).refuseSandbox(process.env);
       const log = findRun(shelfOf(options), run);
       await settleRun(log);
       const wasLive = viewRun(log).endedAt === undefined;
