@@ -6,7 +6,7 @@ import type { Part } from './api.ts';
 const Info = z.object({
   id: z.string(),
   role: z.string(),
-  time: z.object({ created: z.number() }),
+  time: z.object({ created: z.number(), completed: z.number().optional() }),
   parentID: z.string().optional(),
   agent: z.string().optional(),
   model: z.object({ providerID: z.string(), modelID: z.string(), variant: z.string().optional() }).optional(),

@@ -67,7 +67,10 @@ async function progress(api: Api, wake: Wake): Promise<Receipt | undefined> {
   const prompts = new Set(recent.filter(({ info }) => info.time.created > created).map(({ info }) => info.id)).add(
     message.info.id,
   );
-  const isAnswered = recent.some(({ info }) => info.role === 'assistant' && prompts.has(info.parentID ?? ''));
+  // The host stores an empty answer before it asks the model. If it is killed then, it never takes the turn up again.
+  const isAnswered = recent.some(
+    ({ info, parts }) => prompts.has(info.parentID ?? '') && (parts.length > 0 || info.time.completed),
+  );
   return isAnswered ? { is: 'answered' } : { is: 'stored', busy };
 }
 

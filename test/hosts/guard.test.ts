@@ -1,11 +1,8 @@
-import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { packagePath } from '../../runtime/package.ts';
 import { lastToolResult, obeying, sleepingSession, start, untilEvent, wakesOf } from '../support/handoffs.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
-import { otherPlugin } from '../support/plugins.ts';
-import { eventTypes, HOLD, parseRecord, read, release } from '../support/runs.ts';
+import { withWitness, witnessed } from '../support/plugins.ts';
+import { eventTypes, HOLD, parseRecord, release } from '../support/runs.ts';
 
 const MARKER = '\n<!-- OMO_INTERNAL_INITIATOR -->';
 const CONTINUATIONS = [
@@ -19,19 +16,11 @@ const CONTINUATIONS = [
   { text: 'Continue with the remaining tasks.', synthetic: true },
 ];
 
-/** Notes in the project each prompt that has reached the hooks, which is the only trace that a parked one leaves. */
-const witness = otherPlugin(
-  'witness',
-  `async ({ directory }) => ({ 'chat.message': async () => (await import('node:fs')).appendFileSync(directory + '/prompts', '.') })`,
-  'async () => {}',
-);
-
-// The witness goes first, since no hook runs after ours has stopped a prompt.
-onEachOpenCode({ lmas: false, plugins: [witness, resolve(packagePath('.'))] }, (host) => {
+onEachOpenCode(withWitness(), (host) => {
   /** Sends as a plugin would, and returns once the host has dealt with it. */
   async function sendAsPlugin(project, session, { text, synthetic, metadata }) {
     if (host.version === 1) {
-      const seen = () => (existsSync(join(project.dir, 'prompts')) ? read(project.dir, 'prompts').length : 0);
+      const seen = () => witnessed(project).length;
       const before = seen();
       await project.api('POST', `/session/${session.id}/prompt_async`, {
         parts: [{ type: 'text', text, synthetic, metadata }],

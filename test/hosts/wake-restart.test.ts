@@ -1,6 +1,5 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { heldReply } from '../../fixtures/model/server.ts';
 import { obeying, sleepingSession, start, untilEvent, wakesOf } from '../support/handoffs.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
 import { eventTypes, HOLD, read, release, untilUnwatched } from '../support/runs.ts';
@@ -9,9 +8,13 @@ const agents = { trainer: { prompt: 'You are the trainer.' } };
 const job = start(`${HOLD}; echo ran >> runs`);
 
 onEachOpenCode({ agents, start: false }, (host) => {
-  test('a job that ends after the host is killed wakes its session once, when a long-lived host opens the project', async () => {
+  test('a wake waits for a long-lived host, and is answered once though two hosts die while sending it', async () => {
     await host.start();
-    const project = host.project(obeying({ start: job }));
+    // A host that is about to be killed gets no answer, so that it dies with the wake's turn unfinished.
+    let answer = heldReply().reply;
+    const project = host.project((request) =>
+      request.text.includes('LMAS_COMPLETION') ? answer : obeying({ start: job })(request),
+    );
     const { session, run } = await sleepingSession(project, { agent: 'trainer', model: 'other', variant: 'high' });
     await host.kill();
     release(project.dir);
@@ -38,18 +41,36 @@ onEachOpenCode({ agents, start: false }, (host) => {
         )
         .toBe('dead');
     }
+    answer = Promise.resolve('Awake.');
     await host.start();
     await project.open();
     await untilEvent(run, 'wake.delivered');
     await session.idle();
 
-    const stored = (await session.messages()).filter(({ text }) => text.includes('LMAS_COMPLETION_EVENT'));
-    expect(stored.map(({ text }) => text.match(/LMAS_COMPLETION_EVENT/g).length)).toEqual([1]);
-    expect(wakesOf(project)).toMatchObject([
-      { model: 'other', variant: 'high', system: expect.stringContaining('You are the trainer.') },
-    ]);
+    const texts = (await session.messages()).map(({ text }) => text);
+    expect(texts.join().match(/LMAS_COMPLETION_EVENT|Awake/g)).toEqual(['LMAS_COMPLETION_EVENT', 'Awake']);
+    expect(wakesOf(project).at(-1)).toMatchObject({
+      model: 'other',
+      variant: 'high',
+      system: expect.stringContaining('You are the trainer.'),
+    });
     expect(read(project.dir, 'runs')).toBe('ran\n');
-    expect(existsSync(join(project.dir, '.lmas/runs/.unfinished', run.id))).toBe(false);
+  });
+
+  test('a host that is killed while the job runs, and restarted after it, makes exactly one request for the wake', async () => {
+    if (!host.pid()) await host.start();
+    const project = host.project(obeying({ start: job }));
+    const { session, run } = await sleepingSession(project);
+    await host.kill();
+    release(project.dir);
+    await untilUnwatched(run.dir);
+    await host.start();
+    await project.open();
+
+    await untilEvent(run, 'wake.delivered');
+    await session.idle();
+    expect(project.requests.slice(2)).toEqual(wakesOf(project));
+    expect(wakesOf(project)).toHaveLength(1);
   });
 
   test.runIf(host.version === 2)('the wake arrives though the host has unloaded the idle project', async () => {

@@ -1,5 +1,7 @@
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
+import { readText } from '../../runtime/files.ts';
+import { packagePath } from '../../runtime/package.ts';
 import { tempFolder } from './cli.ts';
 
 /** Another plugin for both OpenCodes, from the source of its `server` and `setup` functions. Returns its folder. */
@@ -12,4 +14,15 @@ export function otherPlugin(id: string, server: string, setup: string) {
     `export default { id: '${id}', server: ${server}, setup: (ctx) => ctx.session && (${setup})(ctx) };`,
   );
   return dir;
+}
+
+/** Settings with a plugin ahead of ours that notes each prompt on OpenCode 1, where a parked one leaves no other trace. */
+export function withWitness(...later: string[]) {
+  const note = `async (_, { parts }) => (await import('node:fs')).appendFileSync(directory + '/prompts', parts[0].text + '\\n')`;
+  const witness = otherPlugin('witness', `async ({ directory }) => ({ 'chat.message': ${note} })`, 'async () => {}');
+  return { lmas: false, plugins: [witness, resolve(packagePath('.')), ...later] };
+}
+
+export function witnessed(project) {
+  return readText(join(project.dir, 'prompts')) ?? '';
 }
