@@ -1,0 +1,114 @@
+import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { findProject } from '../../runtime/log/project.ts';
+import { Presence } from '../../runtime/process/presence.ts';
+import { settleRun } from '../../runtime/runs/settle.ts';
+import { runShelf } from '../../runtime/runs/shelf.ts';
+import { viewRun } from '../../runtime/runs/view.ts';
+import { awaitRun } from '../../runtime/runs/wait.ts';
+import { gitProject, lmas } from '../support/cli.ts';
+import {
+  eventTypes,
+  HOLD,
+  isAlive,
+  parseRecord,
+  read,
+  release,
+  startScript,
+  untilExists,
+  untilUnwatched,
+  webhook,
+} from '../support/runs.ts';
+
+// LMAS_CRASH_AT kills whichever lmas process reaches that point. The watcher inherits it from `lmas start`.
+// The hosts' own gaps, around sending a wake, are in test/hosts/wake-restart.test.ts.
+
+/** A session of an OpenCode that is not running, so the wake stays owed. */
+const SLEEPER = { LMAS_OPENCODE_SESSION_ID: 'ses_1', LMAS_OPENCODE_MAJOR: '1' };
+const JOB = 'echo ran >> ran';
+
+/** Does what a host does on opening the project, and returns the wakes that it would send. */
+async function reopen(project: string) {
+  const log = runShelf(findProject(project)).unfinished()[0];
+  await awaitRun(log);
+  await untilUnwatched(log.dir);
+  const wakes = [];
+  const waker = { send: async ({ text }) => wakes.push(/^status: (.*)/m.exec(text)[1]) && { is: 'answered' } };
+  const courier = { presence: new Presence(), picksUp: true, wakerFor: () => waker };
+  await settleRun(log, { courier });
+  await settleRun(log, { courier });
+  await untilUnwatched(log.dir);
+  return { log, wakes };
+}
+
+test.each([
+  ['before:launch', 'LOST', ''],
+  ['after:launch', 'FAILED', 'ran\n'],
+  ['before:publish', 'FAILED', 'ran\n'],
+  ['after:publish', 'FAILED', 'ran\n'],
+  ['before:run.ended', 'FAILED', 'ran\n'],
+  ['after:run.ended', 'FAILED', 'ran\n'],
+  ['before:wake', 'FAILED', 'ran\n'],
+  ['after:wake', 'FAILED', 'ran\n'],
+  ['before:notify', 'FAILED', 'ran\n'],
+  ['after:notify', 'FAILED', 'ran\n'],
+])('killed %s, the run is %s, ran at most once and wakes once', async (point, status, ran) => {
+  const project = gitProject();
+  const hook = await webhook();
+  const env = { ...SLEEPER, LMAS_CRASH_AT: point };
+  const { signal } = await lmas(project, ['start', '--notify', hook.url, '--', 'sh', '-c', `${JOB}; ${HOLD}; exit 3`], {
+    env,
+  });
+  expect(signal).toBe(/launch|publish/.test(point) ? 'SIGKILL' : undefined);
+  release(project);
+  await untilUnwatched(join(project, '.lmas'));
+
+  const { log, wakes } = await reopen(project);
+  expect(wakes).toEqual([status]);
+  expect(existsSync(join(project, 'ran')) ? read(project, 'ran') : '').toBe(ran);
+  expect(parseRecord(read(log.dir, 'completion_event.txt')).status).toBe(status);
+  // A webhook is posted at most once, so the gap just before the post loses it.
+  expect(hook.posts).toHaveLength(point === 'before:notify' ? 0 : 1);
+  expect(readdirSync(log.dir)).not.toContain('notify_url.txt');
+  expect(runShelf(findProject(project)).unfinishedIds()).toEqual([]);
+});
+
+test.each(['before:terminate', 'after:terminate', 'before:kill', 'after:kill'])(
+  'a cancel killed %s is finished by the next process',
+  async (point) => {
+    const project = gitProject();
+    const { id, dir } = await startScript(project, `trap '' TERM; ${JOB}; echo $$ > pid; touch ready; ${HOLD}`, [], {
+      env: SLEEPER,
+    });
+    await untilExists(project, 'ready');
+    const { signal } = await lmas(project, ['cancel', '--grace', '0', id], { env: { LMAS_CRASH_AT: point } });
+    expect(signal).toBe('SIGKILL');
+
+    const { log, wakes } = await reopen(project);
+    expect([wakes, viewRun(log).status, isAlive(Number(read(project, 'pid')))]).toEqual([
+      ['CANCELLED'],
+      'CANCELLED',
+      false,
+    ]);
+    expect(eventTypes(dir).filter((type) => type.startsWith('run.'))).toEqual([
+      'run.created',
+      'run.started',
+      'run.stopping',
+      'run.ended',
+    ]);
+    expect(read(project, 'ran')).toBe('ran\n');
+  },
+);
+
+test('when the machine goes down with the job, the run is LOST, is not run again, and wakes once', async () => {
+  const project = gitProject();
+  const { dir, shim } = await startScript(project, `${JOB}; touch ready; ${HOLD}`, [], { env: SLEEPER });
+  await untilExists(project, 'ready');
+  process.kill(-shim, 'SIGKILL');
+  // The index is only derived, and may not have reached the disk.
+  rmSync(join(dir, '../.unfinished'), { recursive: true });
+
+  expect((await reopen(project)).wakes).toEqual(['LOST']);
+  expect(read(project, 'ran')).toBe('ran\n');
+});
