@@ -28,3 +28,8 @@ export function quoteLines(text: string): string {
 export function shellQuote(words: readonly string[]): string {
   return words.map((word) => `'${word.replaceAll("'", String.raw`'\''`)}'`).join(' ');
 }
+
+/** One word for a command that a person will copy: quoted only if it has to be. */
+export function shellWord(word: string): string {
+  return /^[\w/][\w@%+=:,./-]*$/.test(word) ? word : shellQuote([word]);
+}

@@ -11,6 +11,7 @@ const GROUPS: Group[] = [
   { names: ['install', 'uninstall', 'doctor'], load: () => import('./setup.ts') },
   { names: ['start'], load: () => import('./start.ts') },
   { names: ['status', 'list', 'await', 'cancel'], load: () => import('./runs.ts') },
+  { names: ['log', 'prune'], load: () => import('./log.ts') },
   { names: ['watch'], load: () => import('./watch.ts') },
   { names: ['claude-hook'], load: () => import('../claude/hook.ts') },
   { names: ['loop'], load: () => import('./loop.ts') },
@@ -18,6 +19,8 @@ const GROUPS: Group[] = [
   { names: ['review'], load: () => import('./review.ts') },
   { names: ['report'], load: () => import('./report.ts') },
 ];
+
+const OVERVIEW_FLAGS = ['--watch', '--json'];
 
 // Set to make OpenCode run this script. Left in place, it would turn an `opencode` that we start into Bun too.
 delete process.env.BUN_BE_BUN;
@@ -38,16 +41,28 @@ try {
 }
 
 async function run(name: string): Promise<void> {
-  writeAs(name || 'lmas');
+  writeAs(/^\w/.test(name) ? name : 'lmas');
   const program = new Command('lmas')
     .description('Handoffs, task loops and second-agent reviews for coding agents left working unattended.')
+    .usage('[--watch] [--json] | <command> [options]')
+    .addHelpText(
+      'after',
+      '\nWith no command, lmas shows what runs, what ended and what waits for you. --watch keeps that live.',
+    )
     .version(VERSION)
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ outputError: (text, write) => write(`lmas: ${usageMessage(text)}\n`) });
+  const { argv } = process;
+  if (argv.slice(2).every((word) => OVERVIEW_FLAGS.includes(word))) {
+    return (await import('./overview.ts')).showOverview({
+      watch: argv.includes('--watch'),
+      json: argv.includes('--json'),
+    });
+  }
   const named = GROUPS.filter((group) => group.names.includes(name));
   for (const group of named.length > 0 ? named : GROUPS) (await group.load()).register(program);
-  await program.parseAsync(process.argv, { from: 'node' });
+  await program.parseAsync(argv, { from: 'node' });
 }
 
 function usageMessage(text: string): string {

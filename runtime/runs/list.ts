@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { ifPresent, parseJson, readText, writePrivate } from '../files.ts';
 import { EventLog, LOG_FILE } from '../log/event-log.ts';
 import { clip } from '../text.ts';
+import { partOf } from './contents.ts';
 import { refreshRuns, settleRun } from './settle.ts';
 import type { RunLog, RunShelf } from './shelf.ts';
 import { viewRun } from './view.ts';
@@ -16,6 +17,7 @@ const RunRow = z.object({
   startedAt: z.number().optional(),
   endedAt: z.number().optional(),
   exitCode: z.number().optional(),
+  partOf: z.string().optional(),
 });
 export type RunRow = z.infer<typeof RunRow>;
 
@@ -72,6 +74,7 @@ async function settledRow(log: RunLog): Promise<{ row?: RunRow; isFinished: bool
     startedAt,
     endedAt,
     exitCode,
+    partOf: partOf(log),
   };
   return { row, isFinished };
 }

@@ -12,6 +12,7 @@ const FILES = {
   adapterLog: 'adapter.log',
   notifyLog: 'notify.log',
   wakeSecret: 'wake_secret.txt',
+  wakeSent: 'wake_sent',
   jobStatus: 'job/status',
   queueReport: 'job/slurm.json',
   signalled: 'job/signalled',

@@ -1,0 +1,92 @@
+import { type Command, Option } from 'commander';
+import * as z from 'zod';
+import { Duration } from '../../machines/duration.ts';
+import { LmasError } from '../../runtime/errors.ts';
+import type { Step } from '../../runtime/log/event-log.ts';
+import { followUntil } from '../../runtime/log/follow.ts';
+import { findProject } from '../../runtime/log/project.ts';
+import { oneLine } from '../../runtime/text.ts';
+import { prune } from '../commands/prune.ts';
+import { findWork, type Work } from '../commands/work.ts';
+import { timelineEnd, timelineHead, timelineStep } from '../render/timeline.ts';
+import { parsedBy, report, terminalWidth } from './output.ts';
+
+type LogOptions = { follow?: boolean; at?: number; json?: boolean };
+type PruneOptions = { olderThan: number; dryRun?: boolean; json?: boolean };
+
+const Seq = z.string().regex(/^\d+$/, 'Give the number of an event.').transform(Number);
+
+export function register(program: Command): void {
+  program
+    .command('log')
+    .summary('show what happened to a run, a loop or a review, and what is owed now')
+    .description('Show the timeline of a run, a loop or a review, and what is owed now. It never changes anything.')
+    .argument('[id]', 'its id, or a unique start or end of it (default: the latest)')
+    .option('-f, --follow', 'keep printing events until it has finished')
+    .addOption(new Option('--at <seq>', 'show the state as of that event').argParser(parsedBy(Seq)).conflicts('follow'))
+    .option('--json', 'print JSON; with --follow, a line for each event')
+    .action(showLog);
+
+  program
+    .command('prune')
+    .summary('remove old finished work')
+    .description('Remove old finished runs, loops and reviews. A live run or an undelivered wake is never removed.')
+    .addOption(
+      new Option('--older-than <duration>', 'how long ago it must have finished')
+        .argParser(parsedBy(Duration))
+        .default(Duration.parse('30d'), '30d'),
+    )
+    .option('--dry-run', 'only say what would go')
+    .option('--json', 'print JSON')
+    .action((options: PruneOptions) => {
+      const { removed, kept } = prune(findProject('.'), options);
+      const count = `${options.dryRun ? 'Would remove' : 'Removed'} ${removed.length} ${removed.length === 1 ? 'log' : 'logs'}.`;
+      const notes = kept.map(({ id, reason }) => `Kept ${id}: ${reason}.`);
+      report(options, { removed, kept }, () => [...removed, ...notes, count].map(oneLine).join('\n'));
+    });
+}
+
+async function showLog(id: string | undefined, options: LogOptions): Promise<void> {
+  const steps: Step[] = [];
+  const work = findWork(findProject('.'), id, { through: options.at, onStep: (step) => steps.push(step) });
+  const { log } = work;
+  if (options.at !== undefined && options.at >= log.length) {
+    throw new LmasError(`${log.id} has no event ${options.at}.`, `See \`lmas log ${log.id}\` for those it has.`);
+  }
+  if (options.follow) return followLog(work, steps, options);
+
+  const state = log.isReadable ? log.chart.describe(log.state) : null;
+  // What is owed depends on the world as well as the log, and only today's can be seen.
+  const standing = options.at === undefined ? await work.standing() : undefined;
+  const data = {
+    id: log.id,
+    kind: log.chart.kind,
+    state,
+    torn: log.torn,
+    inert: log.inert,
+    events: steps.map(eventData),
+    ...standing,
+  };
+  const ending = standing ? timelineEnd(log, standing) : oneLine(`As of event ${options.at}: ${state}`);
+  report(options, data, () =>
+    [timelineHead(log), ...steps.map((step) => timelineStep(step, terminalWidth())), '', ending].join('\n'),
+  );
+}
+
+async function followLog({ log, standing }: Work, steps: Step[], { json }: LogOptions): Promise<void> {
+  if (!json) console.log(timelineHead(log));
+  await followUntil([log.file], () => {
+    log.refresh();
+    for (const step of steps.splice(0))
+      console.log(json ? JSON.stringify(eventData(step)) : timelineStep(step, terminalWidth()));
+    const canMove =
+      log.exists && (!log.inert || log.inert.kind === 'remote') && log.isReadable && !log.chart.isFinished(log.state);
+    return canMove ? undefined : true;
+  });
+  if (!json) console.log(`\n${timelineEnd(log, await standing())}`);
+}
+
+function eventData({ record, before, after }: Step): object {
+  const { seq, at, type, by } = record;
+  return { seq, at, type, by, before: before ?? null, after, record };
+}

@@ -1,0 +1,46 @@
+import { existsSync, lstatSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Project } from '../../runtime/log/project.ts';
+import { artifactsIn, partOf } from '../../runtime/runs/contents.ts';
+import { runShelf } from '../../runtime/runs/shelf.ts';
+import { type AnyLog, type AnyShelf, archivedShelves, workShelves } from './work.ts';
+
+export type Pruned = { removed: string[]; kept: { id: string; reason: string }[] };
+
+/** Removes what finished more than `olderThan` milliseconds ago, and what cleanup archived and is as old. */
+export function prune(
+  project: Project,
+  { olderThan, dryRun = false }: { olderThan: number; dryRun?: boolean },
+): Pruned {
+  const cutoff = Date.now() - olderThan;
+  const { runs, ...owners } = workShelves(project);
+  const pruned: Pruned = { removed: [], kept: [] };
+
+  /** Whether a loop or a review that is staying may still look for the run. */
+  const isNeeded = (owner: string | undefined): boolean =>
+    owner !== undefined &&
+    !pruned.removed.includes(owner) &&
+    Object.values(owners).some(({ shelf }) => existsSync(join(shelf.dir, owner)));
+
+  function sweep(shelf: AnyShelf, isSpent: (log: AnyLog) => boolean): void {
+    for (const id of shelf.ids()) {
+      const log = shelf.open(id);
+      const entry = lstatSync(join(shelf.dir, id));
+      if (!isSpent(log) || (log.updatedAt || entry.mtimeMs) > cutoff) continue;
+      // A run's folder is also where its job puts results by default. Of a pointer, only the pointer would go.
+      const [artifact] = log.chart.kind === 'run' && !entry.isSymbolicLink() ? artifactsIn(log.dir) : [];
+      if (artifact) {
+        pruned.kept.push({ id, reason: `its folder holds what the job saved there, such as ${artifact}` });
+        continue;
+      }
+      if (!dryRun) shelf.remove(id);
+      pruned.removed.push(id);
+    }
+  }
+
+  const isFinished = (log: AnyLog): boolean => !log.inert && log.isReadable && log.chart.isFinished(log.state);
+  for (const { shelf } of archivedShelves(project)) sweep(shelf, () => true);
+  for (const { shelf } of Object.values(owners)) sweep(shelf, isFinished);
+  sweep(runs.shelf, (log) => isFinished(log) && !isNeeded(partOf(runShelf(project).open(log.id))));
+  return pruned;
+}

@@ -1,0 +1,64 @@
+import type { Typed } from '../../machines/chart.ts';
+import { LmasError } from '../../runtime/errors.ts';
+import type { EventLog, ReplayOptions } from '../../runtime/log/event-log.ts';
+import { matchId } from '../../runtime/log/ids.ts';
+import type { Project } from '../../runtime/log/project.ts';
+import type { Shelf } from '../../runtime/log/shelf.ts';
+import { archiveDir, loopShelf } from '../../runtime/loops/shelf.ts';
+import { runShelf } from '../../runtime/runs/shelf.ts';
+import { inertStanding, loopStanding, runStanding, type Standing } from '../render/standing.ts';
+
+export type AnyLog = EventLog<Typed, Typed, unknown>;
+export type AnyShelf = Shelf<Typed, Typed, unknown>;
+
+/** A run, a loop or a review, for the commands that treat them alike. */
+export type Work = { log: AnyLog; standing(): Promise<Standing> };
+
+export type WorkShelf = { shelf: AnyShelf; open(id: string, options?: ReplayOptions): Work };
+
+export function workShelves(project: Project): Record<'runs' | 'loops', WorkShelf> {
+  return { runs: workShelf(runShelf(project), runStanding), loops: workShelf(loopShelf(project), loopStanding) };
+}
+
+/** The same shelves, as `lmas loop cleanup` keeps them. */
+export function archivedShelves(project: Project): WorkShelf[] {
+  return Object.values(workShelves({ ...project, stateDir: archiveDir(project) }));
+}
+
+/** The work that `typed` names, archived or not; or else the one whose log was begun last. */
+export function findWork(project: Project, typed: string | undefined, options?: ReplayOptions): Work {
+  const shelves = [...Object.values(workShelves(project)), ...archivedShelves(project)];
+  const homes = new Map(shelves.flatMap((home) => home.shelf.ids().map((id) => [id, home] as const)));
+  const ids = [...homes.keys()];
+  const id = typed === undefined ? ids.sort(byCreation).at(-1) : matchId(typed, ids);
+  const work = id === undefined ? undefined : homes.get(id)?.open(id, options);
+  if (work) return work;
+  if (typed === undefined)
+    throw new LmasError(`There are no logs in ${project.stateDir}.`, 'Start a run, a loop or a review first.');
+  throw new LmasError(
+    `There is no run, loop or review "${typed}" in ${project.stateDir}.`,
+    'See `lmas` or `lmas list`.',
+  );
+}
+
+function workShelf<Opening extends Typed, Event extends Typed, State>(
+  shelf: Shelf<Opening, Event, State>,
+  standing: (log: EventLog<Opening, Event, State>) => Standing | Promise<Standing>,
+): WorkShelf {
+  return {
+    shelf: shelf as unknown as AnyShelf,
+    open(id, options): Work {
+      const log = shelf.open(id, options);
+      const describe = async (): Promise<Standing> => {
+        const own = log.isReadable ? await standing(log) : undefined;
+        return own && !log.inert ? own : inertStanding(log as unknown as AnyLog, own);
+      };
+      return { log: log as unknown as AnyLog, standing: describe };
+    },
+  };
+}
+
+/** After its prefix, an id begins with its time. */
+function byCreation(a: string, b: string): number {
+  return a.slice(a.indexOf('_')) < b.slice(b.indexOf('_')) ? -1 : 1;
+}

@@ -1,0 +1,97 @@
+import { loopChart } from '../../machines/loop/chart.ts';
+import { type LoopLog, loopView } from '../../runtime/loops/shelf.ts';
+import { runPaths } from '../../runtime/runs/paths.ts';
+import type { RunLog } from '../../runtime/runs/shelf.ts';
+import { elapsedMs, lastProgress, viewRun } from '../../runtime/runs/view.ts';
+import { shellWord } from '../../runtime/text.ts';
+import type { AnyLog } from '../commands/work.ts';
+import { tally } from './graph-status.ts';
+import { nextCommand } from './loop.ts';
+import { casualCommand } from './run-list.ts';
+
+/** Where a run, a loop or a review stands. Finding out writes nothing. */
+export type Standing = {
+  id: string;
+  /** `waiting`: nothing more happens until the user acts. */
+  phase: 'running' | 'waiting' | 'ended';
+  status: string;
+  title: string;
+  ms?: number;
+  endedAt?: number;
+  detail?: string;
+  /** What is still to be done, as a noun phrase. */
+  owed?: string;
+  /** The command that moves it on or, once it has ended, tells more. */
+  next?: string;
+};
+
+export function runStanding(log: RunLog): Standing {
+  const view = viewRun(log);
+  const { id, status, endedAt, exitCode } = view;
+  const { created, run, handoff, isNoticeOwed } = log.state;
+  const facts = { id, status, endedAt, title: casualCommand(view.command), ms: elapsedMs(view) };
+  const settle = `lmas status ${id}`;
+
+  if (run.status !== 'done') {
+    const detail = view.reason ?? view.queue?.waitingFor ?? lastProgress(log.dir);
+    if (status === 'FINALIZING' || status === 'LOST') {
+      return { ...facts, phase: 'running', detail, owed: 'the record of its end, which has come', next: settle };
+    }
+    const owed =
+      handoff?.status === 'active' ? 'the wake, once the job has ended' : 'the record of its end, once that comes';
+    return { ...facts, phase: 'running', detail, owed, next: `lmas await ${id}` };
+  }
+  if (created.handoff && handoff?.value === 'stranded') {
+    // Each host's program has its adapter's name.
+    const { directory, adapter } = created.handoff;
+    const owed = `the wake, which is also in ${runPaths(log.dir).resumePrompt}`;
+    return {
+      ...facts,
+      phase: 'waiting',
+      detail: `wake ${view.wake}`,
+      owed,
+      next: `cd ${shellWord(directory)} && ${adapter}`,
+    };
+  }
+  const detail = [view.reason ?? (exitCode ? `exit code ${exitCode}` : ''), view.wake && `wake ${view.wake}`]
+    .filter(Boolean)
+    .join('; ');
+  if (handoff?.status === 'active') return { ...facts, phase: 'running', detail, owed: 'the wake', next: settle };
+  if (isNoticeOwed) return { ...facts, phase: 'running', detail, owed: 'the post to its webhook', next: settle };
+  return { ...facts, phase: 'ended', detail: detail || undefined, next: status === 'SUCCEEDED' ? undefined : settle };
+}
+
+export function loopStanding(log: LoopLog): Standing {
+  const { id, status, file, ms, nodes, detail, question, next } = loopView(log);
+  const { endedAt } = log.state;
+  const isOver = endedAt !== undefined;
+  return {
+    id,
+    phase: isOver ? 'ended' : next ? 'waiting' : 'running',
+    status: status.toUpperCase(),
+    title: `${file}: ${tally(nodes.map((node) => node.status))}`,
+    ms,
+    endedAt,
+    detail: question ? `${detail}: ${question.text}` : detail,
+    owed: loopChart.isFinished(log.state)
+      ? undefined
+      : isOver
+        ? 'the notice of its end'
+        : 'the nodes that have not finished',
+    next: next ? nextCommand(next, 'terminal') : isOver ? `lmas report ${id}` : 'lmas loop status',
+  };
+}
+
+/** For a log that cannot be acted on. `known` is what could be read of it. */
+export function inertStanding({ id, inert }: AnyLog, known: Standing | undefined): Standing {
+  const facts = {
+    id,
+    title: known?.title ?? '',
+    detail: `lmas does not act on it: ${inert?.reason ?? 'it holds no record'}`,
+  };
+  if (inert?.kind === 'damaged') return { ...facts, phase: 'waiting', status: 'DAMAGED', next: 'lmas loop cleanup' };
+  if (inert?.kind === 'newer')
+    return { ...facts, phase: 'waiting', status: 'NEWER_FORMAT', detail: `upgrade lmas: ${inert.reason}` };
+  const phase = inert?.kind === 'remote' && known ? known.phase : 'ended';
+  return { ...facts, phase, status: known?.status ?? 'EMPTY', ms: known?.ms, endedAt: known?.endedAt };
+}

@@ -1,0 +1,17 @@
+import { readdirSync } from 'node:fs';
+import { LOG_FILE } from '../log/event-log.ts';
+import { runPaths } from './paths.ts';
+import type { RunLog } from './shelf.ts';
+
+/** The loop or the review that started the run, if one did. */
+export function partOf({ state }: RunLog): string | undefined {
+  return state.created.metadata.find(
+    ([key, value]) => (key === 'loop' || key === 'review') && value.startsWith(`${key}_`),
+  )?.[1];
+}
+
+/** The names in a run's folder that lmas did not write. */
+export function artifactsIn(dir: string): string[] {
+  const ours = new Set([LOG_FILE, ...Object.values(runPaths('')).map((path) => path.split('/')[1])]);
+  return readdirSync(dir).filter((name) => !ours.has(name));
+}

@@ -1,0 +1,134 @@
+import { appendFileSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { gitProject, lmas } from '../../support/cli.ts';
+import { HOLD, read, record, release, startScript, untilUnwatched } from '../../support/runs.ts';
+
+const SLEEPER = { LMAS_OPENCODE_SESSION_ID: 'ses_1', LMAS_OPENCODE_MAJOR: '1' };
+
+async function finished(project: string, script = 'true', flags = [], env = {}) {
+  const run = await startScript(project, script, flags, { env });
+  await untilUnwatched(run.dir);
+  return run;
+}
+
+test('after a crash, log shows the timeline, what is owed and the command for it, and changes nothing', async () => {
+  const project = gitProject();
+  const { id, dir } = await startScript(project, `${HOLD}; exit 3`, [], {
+    env: { ...SLEEPER, LMAS_CRASH_AT: 'before:run.ended' },
+  });
+  release(project);
+  await untilUnwatched(dir);
+  appendFileSync(join(dir, 'events.jsonl'), '\t{"seq":2,"id');
+  const before = [readdirSync(dir), read(dir, 'events.jsonl')];
+
+  const { stdout } = await lmas(project, ['log']);
+  expect(stdout).toMatch(
+    /\n1 +\d{4}-\d\d-\d\d \d\d:\d\d:\d\d +run\.started +start:\d+ +starting\/waiting → running\/waiting\n/,
+  );
+  expect(stdout).toMatch(
+    new RegExp(
+      `Skipped: 1 torn record.*\nNow:  FINALIZING\nOwed: the record of its end.*\nNext: lmas status ${id.replace('+', '\\+')}$`,
+    ),
+  );
+  expect([readdirSync(dir), read(dir, 'events.jsonl')]).toEqual(before);
+
+  await record(project, ['status', id]);
+  await untilUnwatched(dir);
+  const after = JSON.parse((await lmas(project, ['log', id, '--json'])).stdout);
+  expect(after).toMatchObject({
+    state: 'failed/stranded',
+    torn: 1,
+    status: 'FAILED',
+    next: `cd ${project} && opencode`,
+  });
+  expect(after.events[2]).toMatchObject({
+    seq: 2,
+    type: 'run.ended',
+    by: expect.stringMatching(/^status:/),
+    before: 'running/waiting',
+    after: 'failed/due',
+  });
+  expect((await lmas(project, ['log', '--at', '1'])).stdout).toMatch(/jobId="\d+"\n\nAs of event 1: running\/waiting$/);
+  expect(await lmas(project, ['log', '--at', '99'])).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('has no event 99'),
+  });
+});
+
+test('log --follow prints events as they come, and ends with the run', async () => {
+  const project = gitProject();
+  await startScript(project, HOLD);
+  const following = lmas(project, ['log', '--follow', '--json']);
+  const types = [];
+  for await (const line of following) if (types.push(JSON.parse(line).type) === 2) release(project);
+  expect(types).toEqual(['run.created', 'run.started', 'run.ended']);
+});
+
+test('a damaged log is read up to the damage, and its text cannot drive the terminal', async () => {
+  const project = gitProject();
+  const { id, dir } = await finished(project, ': \u001b]0,title\u0007\u009b2J');
+  appendFileSync(join(dir, 'events.jsonl'), '\t{"seq":3,"id":"a","at":1,"by":"x","type":"\\u001b[2Jrun.bad"}\n');
+
+  const { stdout } = await lmas(project, ['log', id]);
+  expect(stdout).toMatch(
+    /running → succeeded\n[\s\S]*Now: {2}DAMAGED .*record 3 .*\nOwed: nothing\nNext: lmas loop cleanup$/,
+  );
+  expect(stdout.replaceAll('\n', '')).not.toMatch(/\p{Cc}/u);
+});
+
+test('prune removes old finished runs, and never a live run, an undelivered wake, damage or results', async () => {
+  const project = gitProject();
+  const [done, stranded, damaged, withResults, live] = await Promise.all([
+    finished(project),
+    finished(project, 'true', [], SLEEPER),
+    finished(project),
+    finished(project, 'touch "$LMAS_RUN_DIR/model.pt"'),
+    startScript(project, HOLD),
+  ]);
+  writeFileSync(join(damaged.dir, 'events.jsonl'), 'nonsense\n');
+  const prune = async (...flags) => JSON.parse((await lmas(project, ['prune', '--json', ...flags])).stdout);
+
+  expect(await prune()).toEqual({ removed: [], kept: [] });
+  const expected = { removed: [done.id], kept: [{ id: withResults.id, reason: expect.stringContaining('model.pt') }] };
+  expect(await prune('--older-than', '0', '--dry-run')).toEqual(expected);
+  expect(await prune('--older-than', '0')).toEqual(expected);
+  expect([done, stranded, damaged, withResults, live].map(({ dir }) => existsSync(dir))).toEqual([
+    false,
+    true,
+    true,
+    true,
+    true,
+  ]);
+});
+
+test('bare lmas says what waits, what runs and what ended, each with its next command', async () => {
+  const project = gitProject();
+  expect((await lmas(project, [])).stdout).toContain('Nothing has run');
+  const [failed, , live] = await Promise.all([
+    finished(project, 'exit 3'),
+    finished(project, 'echo trained', [], SLEEPER),
+    startScript(project, HOLD),
+  ]);
+
+  const sections = (await lmas(project, [])).stdout
+    .split('\n\n')
+    .map((section) => section.split('\n').map((line) => line.trim()));
+  expect(sections).toEqual([
+    [
+      'Waiting for you',
+      'SUCCEEDED  echo trained',
+      expect.stringContaining('wake undelivered'),
+      `$ cd ${project} && opencode`,
+    ],
+    ['Running', `RUNNING    ${HOLD}`, expect.stringMatching(/^began \d+s ago$/), `$ lmas await ${live.id}`],
+    ['Ended', 'FAILED     exit 3', expect.stringContaining('exit code 3'), `$ lmas status ${failed.id}`],
+  ]);
+
+  const watching = lmas(project, ['--watch']);
+  for await (const line of watching) {
+    if (line.includes('RUNNING')) release(project);
+    if (line.includes(`SUCCEEDED  ${HOLD}`)) watching.kill();
+  }
+  expect((await watching).signal).toBe('SIGTERM');
+});
