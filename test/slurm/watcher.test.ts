@@ -1,7 +1,7 @@
-import { cpSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { findOnPath } from '../../runtime/process/exec.ts';
+import { countSqueueCalls } from '../../fixtures/slurm/cluster.ts';
 import { lmas, tempFolder } from '../support/cli.ts';
 import { eventsOf, HOLD, read, record, release, startScript, webhook } from '../support/runs.ts';
 import { completion, killWatcher, submit, untilPrinted, useCluster, watchersOf } from '../support/slurm.ts';
@@ -12,22 +12,18 @@ describe('the watcher', () => {
   test('is one for all the jobs, asks about them in one call, and leaves with the last', async () => {
     const project = tempFolder();
     const bin = tempFolder();
-    for (const program of ['sbatch', 'scancel']) symlinkSync(findOnPath(program), join(bin, program));
-    writeFileSync(join(bin, 'calls'), '');
-    writeFileSync(join(bin, 'squeue'), `#!/bin/sh\necho >>${bin}/calls\nexec ${findOnPath('squeue')} "$@"\n`, {
-      mode: 0o755,
-    });
+    const calls = countSqueueCalls(bin);
     const env = { PATH: `${bin}:${process.env.PATH}` };
     const jobs = await Promise.all(Array.from({ length: 6 }, () => submit(project, 'true', ['--hold'], [], { env })));
     await expect.poll(() => watchersOf(project)).toHaveLength(1);
 
     await killWatcher(project);
     await cluster.run('scancel', ...jobs.map(({ jobId }) => jobId));
-    writeFileSync(join(bin, 'calls'), '');
+    const before = calls();
     await startScript(project, 'true');
     for (const { dir } of jobs) expect(await completion(dir)).toMatchObject({ status: 'CANCELLED' });
     await expect.poll(() => watchersOf(project)).toEqual([]);
-    expect(read(bin, 'calls')).toBe('\n');
+    expect(calls() - before).toBe(1);
   });
 
   test('is brought back, once, by commands that know nothing of the cluster, and posts the notice', async () => {
