@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { nextAskAt } from '../../../machines/run/slurm/owed.ts';
 import { explain } from '../../errors.ts';
 import { appendNote, ifPresent } from '../../files.ts';
@@ -17,6 +18,8 @@ const LOOK_MS = 2000;
 
 /** The whole life of the one process that follows all the Slurm jobs on a shelf. It leaves with the last of them. */
 export async function watchQueue(shelfDir: string): Promise<void> {
+  // Left to grow, V8's nursery adds 25 MB to a process that only ever makes short-lived garbage.
+  if (!process.versions.bun) setFlagsFromString('--semi-space-growth-factor=1');
   const liveRuns = liveRunsOf(runShelfAt(shelfDir));
   const note = (error: unknown): void => ifPresent(() => appendNote(queuePaths(shelfDir).log, explain(error)));
   let signs = new Set<string>();
