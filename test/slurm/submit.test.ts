@@ -4,7 +4,7 @@ import { describe, test } from 'vitest';
 import { until } from '../../fixtures/until.ts';
 import { lmas, tempFolder } from '../support/cli.ts';
 import { eventsOf, read, record } from '../support/runs.ts';
-import { completion, killWatcher, useCluster } from '../support/slurm.ts';
+import { completion, killWatcher, submit, useCluster } from '../support/slurm.ts';
 
 const cluster = useCluster();
 const runsOf = (project) => {
@@ -37,6 +37,20 @@ describe.concurrent('a submission', () => {
     });
     expect(stderr).toContain(reason);
     expect([...runsOf(project), ...(await jobsOf(project))]).toEqual([]);
+  });
+
+  test('of a batch script is refused until its options are given, as Slurm would not read them', async ({ expect }) => {
+    const project = tempFolder();
+    writeFileSync(join(project, 'train.sh'), '#!/bin/sh\n#SBATCH --cpus-per-task=2\necho $SLURM_CPUS_PER_TASK\n', {
+      mode: 0o755,
+    });
+    for (const command of [['./train.sh'], ['bash', '-lc', 'sh train.sh 5'], ['sbatch', '--hold', 'train.sh']]) {
+      const refusal = await lmas(project, ['start', '--on', 'slurm', '--', ...command]);
+      expect(refusal).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('each option with --sbatch') });
+    }
+    const { dir } = await submit(project, './train.sh', ['--cpus-per-task=2']);
+    await completion(dir);
+    expect(read(dir, 'stdout.log')).toBe('2\n');
   });
 
   test('cut short before sbatch is LOST, and is not made later', async ({ expect }) => {

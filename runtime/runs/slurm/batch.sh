@@ -7,8 +7,8 @@ lmas_dir=$1 lmas_id=$2 lmas_cwd=$3 lmas_relayed=$4 lmas_end=exited
 lmas_mark="$lmas_dir/job/marks/${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}.${SLURM_ARRAY_TASK_ID-}"
 lmas_mark="$lmas_mark.${SLURM_ARRAY_TASK_COUNT-}.${SLURM_RESTART_COUNT:-0}"
 
-trap : HUP INT QUIT USR1 USR2 # Not '': the job would inherit "ignore".
-trap 'lmas_end=signalled' TERM # A cancel, the time limit or a requeue. The job gets its own from Slurm.
+trap 'lmas_trapped=1' HUP INT QUIT USR1 USR2 # Not '': the job would inherit "ignore".
+trap 'lmas_trapped=1 lmas_end=signalled' TERM # A cancel, the time limit or a requeue. The job gets its own from Slurm.
 
 lmas_job() {
   # Slurm falls back to /tmp where the node lacks the folder.
@@ -23,9 +23,14 @@ else
   # --signal=B:... reaches only this shell, which can pass it on only while it waits for a background job.
   lmas_job &
   lmas_pid=$!
-  trap 'kill -"$lmas_relayed" "$lmas_pid"' "$lmas_relayed"
-  # A trap cuts `wait` short.
-  until wait "$lmas_pid"; lmas_code=$?; ! kill -0 "$lmas_pid" 2>/dev/null; do :; done
+  trap 'lmas_trapped=1; kill -"$lmas_relayed" "$lmas_pid"' "$lmas_relayed"
+  while :; do
+    lmas_trapped=
+    wait "$lmas_pid"
+    lmas_code=$?
+    # A trap cuts `wait` short, with a status above 128 that is not the job's.
+    [ -n "$lmas_trapped" ] && [ "$lmas_code" -gt 128 ] || break
+  done
 fi
 true >"$lmas_mark.$lmas_end-$lmas_code"
 exit "$lmas_code"

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import type { Cluster } from '../../../machines/run/events.ts';
 import type { Task } from '../../../machines/run/queue-report.ts';
 import { type ExecResult, exec } from '../../process/exec.ts';
@@ -57,8 +56,13 @@ export async function scancel(cluster: Cluster, jobIds: string[]): Promise<strin
 
 function slurm({ bin, conf }: Cluster, program: string, args: string[]): Promise<ExecResult> {
   const inherited = Object.entries(process.env).filter(([name]) => !DEFAULTS.test(name));
-  const env = { ...Object.fromEntries(inherited), SLURM_CONF: conf, SLURM_TIME_FORMAT: '%s' };
-  return exec(join(bin, program), args, { cwd: '/', env, timeoutMs: PATIENCE_MS });
+  const env = {
+    ...Object.fromEntries(inherited),
+    PATH: `${bin}:${process.env.PATH}`,
+    SLURM_CONF: conf,
+    SLURM_TIME_FORMAT: '%s',
+  };
+  return exec(program, args, { cwd: '/', env, timeoutMs: PATIENCE_MS });
 }
 
 function queueRow(row: string): QueueRow {

@@ -9,7 +9,8 @@ import { queueReport } from '../view.ts';
 import { askSlurm } from './ask.ts';
 import { electWatcher } from './election.ts';
 import { cancelRequest, readSubmission, requestCancel } from './job-files.ts';
-import { planSubmission, submit } from './submit.ts';
+import { planSubmission } from './plan.ts';
+import { submit } from './submit.ts';
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 5000;

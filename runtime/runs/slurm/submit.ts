@@ -1,38 +1,19 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, mkdirSync, openSync } from 'node:fs';
-import { basename, dirname, resolve } from 'node:path';
-import {
-  batchSignal,
-  formatOption,
-  isArray,
-  parseOption,
-  type SbatchOption,
-} from '../../../machines/run/slurm/options.ts';
-import { LmasError } from '../../errors.ts';
+import { basename } from 'node:path';
+import { batchSignal, formatOption, isArray, type SbatchOption } from '../../../machines/run/slurm/options.ts';
 import { writePrivate } from '../../files.ts';
 import { readAsset } from '../../package.ts';
-import { exec, findOnPath } from '../../process/exec.ts';
-import { clip, shellQuote } from '../../text.ts';
+import { shellQuote } from '../../text.ts';
 import { jobEnvironment } from '../job-environment.ts';
-import type { Launch, Launcher } from '../launcher.ts';
+import type { Launch } from '../launcher.ts';
 import { runPaths } from '../paths.ts';
 import { readSubmission, slurmPaths, taskOutput } from './job-files.ts';
+import { checkedOptions, findSlurm } from './plan.ts';
 
 /** After these, the controller may have the job although sbatch failed. */
 const ANSWER_LOST = /Socket timed out|Zero Bytes were transmitted|receive failure|Connection reset/i;
-
-export async function planSubmission(launch: Launch): ReturnType<Launcher['plan']> {
-  const { env } = launch;
-  const elsewhere = ['SBATCH_CLUSTERS', 'SLURM_CLUSTERS'].find((name) => env[name]);
-  if (elsewhere) {
-    throw new LmasError(`${elsewhere} is set, and lmas follows jobs only on this machine's own cluster.`, 'Unset it.');
-  }
-  await checkedOptions(launch);
-  return {
-    cluster: { bin: dirname(findSbatch(env)), conf: env.SLURM_CONF ? resolve(launch.cwd, env.SLURM_CONF) : undefined },
-  };
-}
 
 export async function submit(dir: string, launch: Launch, supervisor: number): Promise<string | undefined> {
   const { command, cwd, env } = launch;
@@ -50,7 +31,7 @@ export async function submit(dir: string, launch: Launch, supervisor: number): P
   // sbatch prints straight to a file, so the job's id survives if we do not.
   const output = openSync(paths.submission, 'ax', 0o600);
   try {
-    const sbatch = spawn(findSbatch(env), args, {
+    const sbatch = spawn(findSlurm('sbatch', env), args, {
       cwd,
       env: { ...jobEnvironment(env, cwd), SBATCH_WAIT: undefined, SBATCH_ARRAY_INX: undefined },
       detached: true,
@@ -79,33 +60,4 @@ function ownOptions(dir: string, cwd: string, options: SbatchOption[]): string[]
     '--open-mode=append',
     '--export=ALL',
   ];
-}
-
-async function checkedOptions({ sbatch = [], timeoutMs, env }: Launch): Promise<SbatchOption[]> {
-  // Slurm's limit, unlike a deadline of ours, leaves out the time in the queue. Of two, the later counts.
-  const limit = timeoutMs === undefined ? [] : [`--time=${Math.ceil(timeoutMs / 60_000)}`];
-  const options: SbatchOption[] = [];
-  for (const typed of [...limit, ...sbatch]) {
-    const parsed = parseOption(typed);
-    if (!('problem' in parsed)) options.push(parsed);
-    else {
-      const what =
-        (await complaintAbout(parsed.unlisted, env)) ?? `The sbatch option "${clip(typed, 80)}" ${parsed.problem}`;
-      throw new LmasError(`${what}.`, 'Nothing was started. The options are listed in docs/slurm.md.');
-    }
-  }
-  return options;
-}
-
-/** Slurm's own words for a flag that it does not know. The flag may take one `--version` as its value, but not both. */
-async function complaintAbout(flag: string | undefined, env: NodeJS.ProcessEnv): Promise<string | undefined> {
-  if (flag === undefined) return undefined;
-  const { stderr } = await exec(findSbatch(env), [flag, '--version', '--version'], { env, timeoutMs: 10_000 });
-  return /sbatch: (unrecognized|invalid) option.*/.exec(stderr)?.[0];
-}
-
-function findSbatch(env: NodeJS.ProcessEnv): string {
-  const sbatch = findOnPath('sbatch', env);
-  if (sbatch) return sbatch;
-  throw new LmasError('There is no sbatch on PATH.', "Start the job from one of the cluster's login nodes.");
 }
