@@ -30,7 +30,7 @@ const WORST_FIRST: Outcome[] = ['failed', 'timeout', 'cancelled', 'lost', 'succe
 const MOST_TASKS_NAMED = 10;
 
 /** Reasons to wait that neither time nor a free node removes. */
-const DEAD_ENDS = /^(DependencyNeverSatisfied|JobHoldMaxRequeue)$/;
+const DEAD_ENDS = /^(DependencyNeverSatisfied|JobHoldMaxRequeue|launch.failed.requeued.held)$/;
 /** The same, unless the job may go to another partition: Slurm shows the reason of only one. */
 const PARTITION_DEAD_ENDS =
   /^(Partition(NodeLimit|TimeLimit|Config)|BadConstraints|(QOS|Assoc)Max\w+Per(Job|Node)\w*)$/;
