@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { hasPassed, runningStep, type Step } from '../../machines/review/ledger.ts';
+import { nextStep } from '../../machines/review/next.ts';
 import { ifPresent } from '../../runtime/files.ts';
 import { blocks } from '../../runtime/markdown.ts';
 import { artifacts } from '../../runtime/reviews/artifacts.ts';
@@ -41,7 +42,7 @@ export async function reportStep(desk: Desk, step: Step, options: { json?: boole
 export async function inspectByAll(desk: Desk, options: StepOptions): Promise<Step> {
   const step = await startInspection(desk, AGENTS, options);
   await watchStep(desk.open(), step);
-  if (exitCodeOf(step) !== 0 || !(await desk.view()).next?.command.startsWith('lmas review inspect')) return step;
+  if (exitCodeOf(step) !== 0 || nextStep(desk.review, await desk.facts())?.command !== 'inspect') return step;
   markShown(desk.open(), step);
   return inspectByAll(desk, { timeout: options.timeout });
 }

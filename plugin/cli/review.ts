@@ -58,6 +58,8 @@ export function register(program: Command): void {
       import('../../runtime/reviews/work.ts'),
       import('../review-agents.ts'),
     ]);
+    // The agent is interrupted along with us. Staying lets it end its turn, and keeps what is known of that turn.
+    process.on('SIGINT', () => {});
     await work(new EventLog(reviewChart, dir), run, AGENTS);
   });
   review.command('search <root> <state>', { hidden: true }).action(async (root: string, stateDir: string) => {

@@ -76,8 +76,7 @@ async function takeTurn(request: TurnRequest): Promise<TurnOutcome> {
 
 /** In the format of OpenCode 1, which OpenCode 2 reads too. Rules hold only on an agent of our own. */
 function configFor({ project, rights }: TurnRequest, dialect: RunDialect, agent: string, rules: Rule[]): Config {
-  const permission: Record<string, Record<string, string>> = {};
-  for (const { tool, pattern, effect } of rules) permission[tool] = { ...permission[tool], [pattern]: effect };
+  const permission = byTool(rules);
   const command = selfCommand('review', 'search', project.root, project.stateDir);
   const reader = {
     mcp: { [SEARCH_SERVER]: { type: 'local', command, ...dialect.serverOptions } },
@@ -86,6 +85,18 @@ function configFor({ project, rights }: TurnRequest, dialect: RunDialect, agent:
   };
   const common = { agent: { [agent]: { mode: 'primary', permission } }, mcp: {}, share: 'disabled', snapshot: false };
   return rights === 'read' ? { ...common, ...reader } : common;
+}
+
+/** Some tools take no patterns, and OpenCode 2 silently drops an agent that gives them any. */
+function byTool(rules: Rule[]): object {
+  const tools = new Map<string, Map<string, string>>();
+  for (const { tool, pattern, effect } of rules) tools.set(tool, (tools.get(tool) ?? new Map()).set(pattern, effect));
+  return Object.fromEntries(
+    [...tools].map(([tool, effects]) => [
+      tool,
+      (effects.size === 1 && effects.get('*')) || Object.fromEntries(effects),
+    ]),
+  );
 }
 
 /** The user's providers, logins and plugins stay. The project's configuration and plugins are not loaded. */

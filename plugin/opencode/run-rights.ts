@@ -29,7 +29,7 @@ async function readerRules({ project, handout }: TurnRequest): Promise<Rule[]> {
   return [
     ...denied('*', ['*']),
     allowed('read'),
-    ...denied('read', [...secrets, ...hidden]),
+    ...denied('read', [...secrets, ...hidden, '*/.git/*', '*/.lmas/*']),
     allowed('glob'),
     allowed(`${SEARCH_SERVER}_search`),
     ...handoutRules(handout),

@@ -42,7 +42,9 @@ export function judgeTurn(request: TurnRequest, evidence: Evidence): TurnOutcome
     costUsd: replies.reduce((sum, { cost }) => sum + cost, 0),
   };
   const text = (replies.at(-1)?.parts ?? []).flatMap((part) => (part.type === 'text' && part.text) || []).join('\n');
-  return { turn, text, failure: faultOf(request, evidence, errors, replies) };
+  // A permission that is set to ask ends the turn so on OpenCode 1, and only standard error says why.
+  const silence = text.trim() === '' ? `The reply was empty. ${output.lastWords}`.trim() : undefined;
+  return { turn, text, failure: faultOf(request, evidence, errors, replies) ?? silence };
 }
 
 function faultOf(

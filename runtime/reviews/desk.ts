@@ -34,8 +34,7 @@ export class Desk {
     const path = resolve(existsSync(resolve(cwd, plan)) ? cwd : root, plan);
     const planFile = relative(root, ifPresent(() => realpathSync(path)) ?? path);
     this.#opening = { type: 'review.opened', root, planFile, limits: LIMITS };
-    const logs = this.#logs();
-    this.log = logs.find(isOpen) ?? logs.sort((a, b) => a.updatedAt - b.updatedAt).at(-1);
+    this.log = this.#openLogs()[0] ?? this.#lastLog();
   }
 
   get review(): Review {
@@ -51,7 +50,7 @@ export class Desk {
 
   /** Leaves a review that has ended behind, so that the next step opens a new one. */
   startAnewIfEnded(): void {
-    if (this.log && !isOpen(this.log)) this.log = undefined;
+    if (this.log && reviewChart.isFinished(this.log.state)) this.log = undefined;
   }
 
   async facts(alsoExcluded: string[] = []): Promise<Facts> {
@@ -79,7 +78,7 @@ export class Desk {
     if (this.log) return this.log;
     const shelf = reviewShelf(this.project);
     const log = shelf.create(newLogId('review'), () => this.#opening);
-    if (this.#logs().some((other) => other.id !== log.id && isOpen(other))) {
+    if (this.#openLogs().some(({ id }) => id !== log.id)) {
       shelf.remove(log.id);
       throw overtaken();
     }
@@ -95,19 +94,24 @@ export class Desk {
     return log;
   }
 
-  #logs(): ReviewLog[] {
-    const shelf = reviewShelf(this.project);
-    const { root, planFile } = this.#opening;
-    return shelf
-      .ids()
-      .map((id) => shelf.open(id))
-      .filter((log) => log.isReadable && log.inert?.kind !== 'copied')
-      .filter(({ state: { opening } }) => opening.root === root && opening.planFile === planFile);
+  #openLogs(): ReviewLog[] {
+    return reviewShelf(this.project)
+      .unfinished()
+      .filter((log) => this.#isOfPlan(log));
   }
-}
 
-function isOpen(log: ReviewLog): boolean {
-  return !log.chart.isFinished(log.state);
+  #lastLog(): ReviewLog | undefined {
+    const shelf = reviewShelf(this.project);
+    const id = shelf.ids().findLast((id) => this.#isOfPlan(shelf.open(id, { through: 0 })));
+    return id === undefined ? undefined : shelf.open(id);
+  }
+
+  /** An approval does not travel with a copy of the project. */
+  #isOfPlan(log: ReviewLog): boolean {
+    if (!log.isReadable || log.inert?.kind === 'copied') return false;
+    const { root, planFile } = log.state.opening;
+    return root === this.#opening.root && planFile === this.#opening.planFile;
+  }
 }
 
 function overtaken(): LmasError {

@@ -29,7 +29,6 @@ import type { Answers } from '../../machines/review/verdict.ts';
 import { LmasError } from '../errors.ts';
 import { headCommit, uncommittedPaths } from '../git/repository.ts';
 import { excluder } from '../git/snapshot.ts';
-import { crashPoint } from '../log/crash-point.ts';
 import { newLogId } from '../log/ids.ts';
 import { selfCommand } from '../process/self.ts';
 import { startRun } from '../runs/start.ts';
@@ -177,7 +176,6 @@ async function launch(desk: Desk, plan: Document, start: StepStart): Promise<Ste
   freeze(desk.open(), 'plan', plan);
   const log = desk.record(start);
   const step = lastStep(log.state) as Step;
-  crashPoint('after:step.started');
   await startRun({
     project: desk.project,
     id: start.run,

@@ -27,8 +27,6 @@ export async function work(log: ReviewLog, run: string, agents: Agents): Promise
   const step = runningStep(log.state);
   if (step?.start.run !== run) return;
   mkdirSync(stepDir(log, step), { recursive: true, mode: 0o700 });
-  // The agent is interrupted along with us. Staying lets it end its turn, and keeps what is known of that turn.
-  process.on('SIGINT', () => {});
   const outcome = await perform(log, step, agents).catch((error: unknown): Failure => ({ error: explain(error) }));
   await tidyUp(log, step);
   crashPoint('before:step.ended');
@@ -110,7 +108,7 @@ async function ask(
   return {
     turn: { ...turn, events: { ...turn.events, errors: turn.events.errors.map(redact) } },
     text: redact(text),
-    failure: failure ?? reused ?? (text.trim() === '' ? 'The reply was empty.' : undefined),
+    failure: failure ?? reused,
   };
 }
 

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { createClaude } from '../../../fixtures/hosts/claude.ts';
@@ -118,7 +118,7 @@ onEachOpenCode({ start: false, lmas: false }, (host) => {
     expect(fixed).toMatchObject({ round: 2, session_id: built.session_id, response: 'Built.' });
     expect(passed).toMatchObject({ inspector: 'claude', builder: 'opencode', resumed_from: null });
     expect(passed.session_id).not.toBe(failed.session_id);
-    expect(inspections[0].tools.sort()).toEqual(['Glob', 'Grep', 'Read']);
+    expect(inspections[0].tools.sort()).toEqual(['DeferredToolPlaceholder', 'Glob', 'Grep', 'Read']);
     for (const seen of ['A needle.', '+hello']) expect(inspections[0].text).toContain(seen);
     for (const secret of ['hunter2', '1\t*']) expect(inspections[0].text).not.toContain(secret);
     expect([marker, join(project.dir, 'by-inspector')].filter(existsSync)).toEqual([]);
@@ -126,8 +126,11 @@ onEachOpenCode({ start: false, lmas: false }, (host) => {
   }, 600_000);
 
   test.runIf(host.version === 2)('the plugin is valid, with its skills and hooks', async () => {
-    const plugin = join(host.home.path, '.local/share/lmas/plugin/claude/plugin');
-    const { exitCode, stdout } = await host.home.run(plugin, 'claude', ['plugin', 'validate', '--strict', plugin]);
-    expect(exitCode, stdout).toBe(0);
+    const settings = JSON.parse(readFileSync(join(host.home.path, '.claude/settings.json'), 'utf8'));
+    const marketplace = settings.extraKnownMarketplaces.lmas.source.path;
+    for (const folder of [marketplace, join(marketplace, 'plugin')]) {
+      const { exitCode, stdout } = await host.home.run(folder, 'claude', ['plugin', 'validate', '--strict', folder]);
+      expect(exitCode, stdout).toBe(0);
+    }
   });
 });

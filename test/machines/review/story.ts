@@ -5,7 +5,7 @@ import { owedBlock } from '../../../machines/review/limits.ts';
 import { reviewChart, stateOf } from '../../../machines/review/machine.ts';
 import { nextStep } from '../../../machines/review/next.ts';
 
-const turn = {
+export const TURN = {
   executable: 'agent',
   profile: { name: 'reader', sha256: '' },
   events: { types: {}, malformed: 0, errors: [] },
@@ -92,6 +92,16 @@ export class Story {
 
   #complete(event) {
     const id = String(this.#runs);
-    return { ...this.facts, run: id, loop: id, head: 'head', timeoutMs: 1, fresh: false, commands: [], turn, ...event };
+    return {
+      ...this.facts,
+      run: id,
+      loop: id,
+      head: 'head',
+      timeoutMs: 1,
+      fresh: false,
+      commands: [],
+      turn: TURN,
+      ...event,
+    };
   }
 }
