@@ -45,12 +45,13 @@ export const Flag = z.preprocess(
 
 const NUMERAL = /^[+-]?(\d+(_\d+)*|[1-9]\d{0,2}(,\d{3})+|(?=\.\d))(\.\d*)?(e[+-]?\d+)?$/i;
 
-/** `600000`, `600_000`, `600,000` or `6e5`. */
+/** `600000`, `600_000` or `6e5`. Only a whole number may have commas, since a price of `1,500` could be one and a half. */
 export function numeral(schema: z.ZodNumber): z.ZodType<number> {
-  return z.preprocess(
-    (input) => (typeof input === 'string' && NUMERAL.test(input.trim()) ? Number(input.replace(/[_,]/g, '')) : input),
-    schema,
-  );
+  const separators = schema.format === 'safeint' ? /[_,]/g : /_/g;
+  return z.preprocess((input) => {
+    const digits = typeof input === 'string' && NUMERAL.test(input.trim()) && input.replace(separators, '');
+    return digits && !digits.includes(',') ? Number(digits) : input;
+  }, schema);
 }
 
 /** The entries of a Map or a plain object, and undefined for anything else. */

@@ -89,7 +89,7 @@ test.each([
   ['a bad sbatch option', withGate('command: x', 'on: slurm', 'sbatch: [-N2, --gres]'), /^g:7:23: .*needs its value/],
   ['a model with no provider', withNode('{model_override: gpt}'), /as provider\/model/],
   ['a negative limit', `max_retries: -1\n${withGate('command: x')}`, /of at least 0/],
-  ['a decimal comma', `max_cost_usd: 2,50\n${withGate('command: x')}`, /cannot be "2,50". Write a number/],
+  ['a decimal comma', `max_cost_usd: 2,500\n${withGate('command: x')}`, /cannot be "2,500". Write a number/],
   ['a slip that holds an anchor', `max_retry: &n 2\nmax_sleeps: *n\n${withGate('command: x')}`, /"max_retries"/],
   ['ids that differ only in quoting', 'graph: {nodes: {1: {skip: on}, "1": {skip: on}}}', /Duplicate "1"/],
   ['an edge to itself', 'graph: {nodes: {a: {skip: on}}, edges: {from: a, to: a}}', /^g:1:33: .*: a → a\./],
