@@ -1,16 +1,19 @@
 import type { Command } from 'commander';
 import type { Typed } from '../../machines/chart.ts';
 import { loopChart } from '../../machines/loop/chart.ts';
-import { ofKind } from '../../machines/review/ledger.ts';
+import { ofKind, runningLoop } from '../../machines/review/ledger.ts';
 import { reviewChart } from '../../machines/review/machine.ts';
 import { LmasError } from '../../runtime/errors.ts';
-import type { EventLog } from '../../runtime/log/event-log.ts';
+import { EventLog } from '../../runtime/log/event-log.ts';
 import { matchId } from '../../runtime/log/ids.ts';
 import { findProject, type Project } from '../../runtime/log/project.ts';
 import { Shelf } from '../../runtime/log/shelf.ts';
 import { archiveDir, type LoopLog, latestLoop, loopShelf } from '../../runtime/loops/shelf.ts';
-import { reviewShelf } from '../../runtime/reviews/shelf.ts';
+import { plain } from '../../runtime/markdown.ts';
+import { loopCopyDir, type ReviewLog, reviewShelf } from '../../runtime/reviews/shelf.ts';
+import { redactor } from '../../runtime/secrets.ts';
 import { loopReport, reviewReport } from '../render/report.ts';
+import { findLoop } from '../review-loop.ts';
 import { report } from './output.ts';
 
 export function register(program: Command): void {
@@ -21,7 +24,8 @@ export function register(program: Command): void {
     .option('--json', 'print the id and the Markdown as JSON')
     .action((typed: string | undefined, options: { json?: boolean }) => {
       const written = writeReport(findProject('.'), typed);
-      report(options, written, () => written.markdown);
+      const markdown = withoutSecrets(written.markdown);
+      report(options, { id: written.id, markdown }, () => markdown);
     });
 }
 
@@ -30,9 +34,8 @@ function writeReport(project: Project, typed: string | undefined): { id: string;
   const reviews = [reviewShelf(project), new Shelf(reviewChart, archiveDir(project))];
   const ids = [...loops, ...reviews].flatMap((shelf) => shelf.ids());
   const id = typed === undefined ? latestId(project) : matchId(typed, ids);
-  const openLoop = (loop: string): LoopLog | undefined => [open(loops, loop)].find(isWhole);
   const [review, loop] = [open(reviews, id), open(loops, id)];
-  if (review && isWhole(review)) return { id: review.id, markdown: reviewReport(review, openLoop) };
+  if (review && isWhole(review)) return { id: review.id, markdown: reviewReport(review, (id) => loopOf(review, id)) };
   if (loop && isWhole(loop)) return { id: loop.id, markdown: loopReport(loop) };
   const broken = review ?? loop;
   if (broken) {
@@ -41,6 +44,21 @@ function writeReport(project: Project, typed: string | undefined): { id: string;
   }
   const what = typed === undefined ? 'no review or loop' : `no review or loop "${typed}"`;
   throw new LmasError(`There is ${what} in ${project.root}.`, 'See what it has with `lmas log`.');
+}
+
+/** A loop that has ended is read from the review's copy, as it was when the review took its result. */
+function loopOf(review: ReviewLog, id: string): LoopLog | undefined {
+  const isRunning = runningLoop(review.state)?.start.loop === id;
+  const copy = isRunning ? undefined : new EventLog(loopChart, loopCopyDir(review, id));
+  return [copy, findLoop(review, id)].find(isWhole);
+}
+
+/** A model may have repeated a key, which the report then holds as it is or escaped. */
+function withoutSecrets(markdown: string): string {
+  const variables = Object.entries(process.env);
+  return redactor([...variables, ...variables.map(([name, value = '']): [string, string] => [name, plain(value)])])(
+    markdown,
+  );
 }
 
 /** Whichever of the last review and the last loop moved last. A loop that a review ran is reported with it. */

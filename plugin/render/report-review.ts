@@ -3,7 +3,7 @@ import type { Turn } from '../../machines/review/events.ts';
 import { authorization, decisions, isStep, ofKind, type Step, type StepOf } from '../../machines/review/ledger.ts';
 import type { Review } from '../../machines/review/machine.ts';
 import { recordedFacts } from '../../machines/review/next.ts';
-import type { Finding } from '../../machines/review/verdict.ts';
+import type { Answers, Finding } from '../../machines/review/verdict.ts';
 import { blocks, bullets, code, grid, plain } from '../../runtime/markdown.ts';
 import { formatDuration } from '../../runtime/time.ts';
 import { type Spending, section } from './report-parts.ts';
@@ -39,11 +39,11 @@ export function roundsSection({ entries }: Review, kind: Round['kind']): string 
     const heading = (outcome: string): string => `### Round ${index + 1}${by}: ${outcome}${time}`;
     if (!round.result) return blocks(heading('no verdict'), round.failure && plain(round.failure.error));
     const { verdict, summary, findings } = round.result.response;
-    const later = untilNextVerdict(rounds.slice(index + 1));
+    const answers = answersAfter(round, entries.filter(isStep));
     return blocks(
       heading(verdict),
       plain(summary),
-      bullets(findings.map((finding) => describeFinding(finding, later))),
+      bullets(findings.map((finding) => describeFinding(finding, answers))),
     );
   };
   return section(kind === 'plan' ? 'Plan review' : 'Inspection', blocks(...rounds.map(describe)));
@@ -89,7 +89,9 @@ export function reviewGaps(review: Review): string[] {
     authorization(review)?.unreviewed && 'The user authorized the build of a plan that was not approved.',
     decisions(entries, 'diff.accepted').some(({ inspected }) => !inspected) &&
       'The user accepted the diff without an inspection that approved it.',
-    ...broken.map(({ name, status, detail }) => `Link "${name}" is ${status}: ${plain(detail)}.`),
+    ...broken.map(
+      ({ name, status, detail }) => `${name[0]?.toUpperCase()}${name.slice(1)}, ${status}: ${plain(detail)}.`,
+    ),
     ...limitations,
   ].filter((gap) => typeof gap === 'string');
 }
@@ -98,14 +100,17 @@ function links(review: Review): Link[] {
   return chainOf(review, recordedFacts(review));
 }
 
-/** Every verdict numbers its findings afresh, so an answer that comes after the next one is not to ours. */
-function untilNextVerdict(rounds: Round[]): Round[] {
-  const next = rounds.findIndex(({ result }) => result);
-  return next < 0 ? rounds : rounds.slice(0, next + 1);
+/** Answers come with the next round or fix. Every verdict numbers its findings afresh, so none after the next is ours. */
+function answersAfter(round: Round, steps: Step[]): Answers {
+  const later = steps.slice(round.number);
+  const next = later.findIndex(({ result }) => result && 'response' in result);
+  return later
+    .slice(0, next < 0 ? undefined : next + 1)
+    .flatMap(({ start }) => ('answers' in start && start.answers) || []);
 }
 
-function describeFinding({ id, severity, title, path, evidence, recommendation }: Finding, later: Round[]): string {
-  const answer = later.flatMap(({ start }) => start.answers ?? []).findLast((each) => each.id === id);
+function describeFinding({ id, severity, title, path, evidence, recommendation }: Finding, answers: Answers): string {
+  const answer = answers.findLast((each) => each.id === id);
   return `**${plain(id)}** (${severity}${path ? `, ${code(path)}` : ''}): ${plain(title)}\n${bullets([
     `Evidence: ${plain(evidence)}`,
     `Recommendation: ${plain(recommendation)}`,

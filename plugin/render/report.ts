@@ -38,7 +38,7 @@ export function reviewReport(log: ReviewLog, openLoop: (id: string) => LoopLog |
     chainSection(review),
     gapsSection([
       ...reviewGaps(review),
-      ...(loop ? [...loopGaps(loop), ...provenance(loop)] : []),
+      ...(loop ? loopGaps(loop) : []),
       ...lost.map((id) => `The log of ${code(id)} is gone or unreadable, so its attempts and cost are left out.`),
       `This report is made from the log of ${code(log.id)} alone. It does not know of later edits, or of what the session that drove the review spent.`,
       ...provenance(log),
@@ -52,5 +52,7 @@ export function reviewReport(log: ReviewLog, openLoop: (id: string) => LoopLog |
 }
 
 function provenance({ id, inert }: { id: string; inert: Inertness | undefined }): string[] {
-  return inert ? [`The log of ${code(id)} was not written here, so nothing vouches for it.`] : [];
+  return inert
+    ? [`The log of ${code(id)} was archived, moved or copied, so lmas cannot confirm that it wrote it.`]
+    : [];
 }

@@ -17,8 +17,15 @@ const EXPECTED: Record<string, string> = {
 
 /** Checks keys and types, and says what zod finds in the terms of the file. */
 export function checkShape(data: unknown): { file?: GraphFile; findings: Finding[] } {
-  const parsed = GraphFile.safeParse(data, { error: fixFor, reportInput: true });
-  return parsed.success ? { file: parsed.data, findings: [] } : { findings: parsed.error.issues.flatMap(toFindings) };
+  try {
+    const parsed = GraphFile.safeParse(data, { error: fixFor, reportInput: true });
+    return parsed.success ? { file: parsed.data, findings: [] } : { findings: parsed.error.issues.flatMap(toFindings) };
+  } catch (error) {
+    // zod passes its issues as arguments, and overflows the stack at about 100,000 of them.
+    if (!(error instanceof RangeError)) throw error;
+    const message = 'The file has too many faults to list. Check that it is a graph, as in docs/graphs.md.';
+    return { findings: [{ severity: 'error', path: [], message }] };
+  }
 }
 
 function toFindings(issue: z.core.$ZodIssue): Finding[] {

@@ -1,36 +1,52 @@
-import { appendFileSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findProject } from '../../../runtime/log/project.ts';
 import { archiveDir, loopShelf } from '../../../runtime/loops/shelf.ts';
-import { reviewShelf } from '../../../runtime/reviews/shelf.ts';
+import { loopCopyDir, reviewShelf } from '../../../runtime/reviews/shelf.ts';
 import { play, single } from '../../machines/loop/play.ts';
 import { lmas, tempFolder } from '../../support/cli.ts';
 
 /** A project whose graph.yaml has been run to its end as the loop `loop_1`. */
-function looped() {
+function looped(world = {}) {
   const project = findProject(tempFolder());
   const { root } = project;
   const graph = single({ command: 'true' });
   const file = { path: 'graph.yaml', sha256: 'abc' };
   const origin = { root, directory: root, host: 'host', session: 'session', templates: {} };
   const log = loopShelf(project).create('loop_1', () => ({ type: 'loop.started', file, graph, ...origin }));
-  for (const { at: _, ...event } of play(graph).run().events) log.offer(event);
+  for (const { at: _, ...event } of play(graph, world).run().events) log.offer(event);
   return { project, log, run: (...args) => lmas(root, args) };
 }
 
-test('the latest is reported unless an id is given, also from the archive', async () => {
+test('with no review the last loop is reported, with no secret that a model repeated', async () => {
+  const summary = 'I used p4ss*word*99.';
+  const { project } = looped({ executor: () => ({ result: { kind: 'work', status: 'done', summary } }) });
+  const { stdout } = await lmas(project.root, ['report'], { env: { DB_PASSWORD: 'p4ss*word*99' } });
+  expect(stdout).toMatch(/^# Loop of `graph.yaml`\n\n\*\*The loop is completed:\*\* 1 DONE/);
+  expect(stdout).toContain('The executor said: I used [redacted].');
+});
+
+test('an archived loop is found by the start of its id', async () => {
   const { project, log, run } = looped();
-  expect((await run('report')).stdout).toMatch(/^# Loop of `graph.yaml`\n\n\*\*The loop is completed:\*\* 1 DONE/);
-
-  const limits = { planRounds: 5, fixRounds: 2, failuresInARow: 3 };
-  const opening = { type: 'review.opened', root: project.root, planFile: 'PLAN.md', limits };
-  reviewShelf(project).create('review_1', () => opening);
-  expect(JSON.parse((await run('report', '--json')).stdout)).toMatchObject({ id: 'review_1' });
-
   mkdirSync(join(archiveDir(project), 'loops'), { recursive: true });
   renameSync(log.dir, join(archiveDir(project), 'loops', log.id));
-  expect((await run('report', 'loop')).stdout).toContain('The loop is completed');
+  expect((await run('report', 'loop')).stdout).toMatch(/The loop is completed.*was archived, moved or copied/s);
+});
+
+test("a review is reported with its loop, even once the loop's own log is gone", async () => {
+  const { project, log, run } = looped();
+  const limits = { planRounds: 5, fixRounds: 2, failuresInARow: 3 };
+  const opening = { type: 'review.opened', root: project.root, planFile: 'PLAN.md', limits };
+  const review = reviewShelf(project).create('review_1', () => opening);
+  review.offer({ type: 'build.authorized', builder: 'loop', plan: 'p', unreviewed: true, tree: 'base' });
+  review.offer({ type: 'loop.started', loop: log.id, graph: 'abc', tree: 'base' });
+  review.offer({ type: 'loop.ended', loop: log.id, tree: 'built', status: 'completed', nodes: [] });
+  cpSync(log.dir, loopCopyDir(review, log.id), { recursive: true });
+  rmSync(log.dir, { recursive: true });
+  const { id, markdown } = JSON.parse((await run('report', '--json')).stdout);
+  expect(id).toBe('review_1');
+  expect(markdown).toContain('| a | ✅ DONE | 1 |');
 });
 
 test('an unknown id and a damaged log are refused', async () => {

@@ -151,17 +151,17 @@ test('an answer goes to the finding that it was given for, though a later round 
   expect(rounds[2]).toMatch(/^Round 3: no verdict.*No model/s);
 });
 
+test("an inspection's finding shows the answer that came with the fix", () => {
+  const story = new Story().plan('APPROVED').authorize('opencode').build('built').prove().inspect('claude', 'REVISE');
+  story.start('build.started', { answers: [{ id: 'F2', accepted: true, reason: 'Will fix.' }] });
+  expect(sectionOf('Inspection', reportOf(story))).toMatch(/F1.*No answer.*F2.*Accepted: Will fix/s);
+});
+
 test('what the user waived, a failed proof and a lost loop are listed as not verified', () => {
   const story = new Story().authorize('loop', true).loop('built').prove(1);
   story.add({ type: 'diff.accepted', inspected: false });
   const gaps = sectionOf('Not verified', reportOf(story));
-  for (const gap of [
-    'was not approved',
-    'without an inspection',
-    '"proof" is failed',
-    '"inspection" is missing',
-    'is gone',
-  ]) {
+  for (const gap of ['was not approved', 'without an inspection', 'Proof, failed', 'Inspection, missing', 'is gone']) {
     expect(gaps).toContain(gap);
   }
 });
