@@ -28,7 +28,7 @@ export const Speaker = z.object({ agent: z.string(), model: Model, variant: z.st
 export type Speaker = z.infer<typeof Speaker>;
 
 export const Pause = z.object({
-  cause: z.enum(['user', 'budget', 'sleeps', 'outage', 'error', 'restarts', 'branch', 'stale']),
+  cause: z.enum(['user', 'budget', 'sleeps', 'outage', 'error', 'restarts', 'unsteady', 'branch', 'stale']),
   reason: z.string(),
 });
 export type Pause = z.infer<typeof Pause>;

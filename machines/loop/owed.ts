@@ -1,5 +1,6 @@
 import type { Effect } from '../chart.ts';
-import { diagnosisOf, subtractUsage } from '../node/history.ts';
+import type { Usage } from '../node/events.ts';
+import { addUsage, diagnosisOf, NO_USAGE, subtractUsage } from '../node/history.ts';
 import { type NodeAction, owedNode } from '../node/owed.ts';
 import { DAY_MS } from '../node/owed-turn.ts';
 import type { Task } from '../node/verdicts.ts';
@@ -76,9 +77,10 @@ function taskOf({ opening, frontier }: LoopState, { spec, attempts }: NodeState)
   };
 }
 
-function overBudget({ opening, usage, budgetBase }: LoopState): Pause | undefined {
+/** `unrecorded` is what the current turn has used so far. */
+export function overBudget({ opening, usage, budgetBase }: LoopState, unrecorded: Usage = NO_USAGE): Pause | undefined {
   const { maxTokens = Infinity, maxCostUsd = Infinity } = opening.graph.policy;
-  const { tokens, cost } = subtractUsage(usage, budgetBase);
+  const { tokens, cost } = subtractUsage(addUsage(usage, unrecorded), budgetBase);
   if (tokens >= maxTokens) return { cause: 'budget', reason: `it has reached max_tokens (${maxTokens})` };
   if (cost >= maxCostUsd) return { cause: 'budget', reason: `it has reached max_cost_usd (${maxCostUsd})` };
   return undefined;

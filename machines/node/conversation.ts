@@ -77,6 +77,8 @@ export function applyTurnEvent(talk: Conversation, event: Dated<TurnEvent>): Con
     }
     case 'turn.continued':
       return withTurn(talk, { deadline: event.deadline, hold: undefined, isOrphan: false });
+    case 'turn.metered':
+      return talk;
     case 'turn.stopping':
       return withTurn(talk, { stopping: event.cause });
     case 'turn.ended':

@@ -56,6 +56,7 @@ export const TurnEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('turn.started'), node, deadline: z.number() }),
   z.object({ type: z.literal('turn.held'), node, ...Hold.shape }),
   z.object({ type: z.literal('turn.continued'), node, deadline: z.number() }),
+  z.object({ type: z.literal('turn.metered'), node, usage: Usage }),
   /** Recorded first, because to a host our own abort looks like the user's. */
   z.object({ type: z.literal('turn.stopping'), node, cause: z.enum(['deadline', 'pause']) }),
   z.object({ type: z.literal('turn.ended'), ...turnEnd, result: TurnResult }),

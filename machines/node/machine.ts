@@ -88,7 +88,12 @@ export const nodeMachine = node.createMachine({
       actions: assign(({ event: { why, reason } }) => ({ skip: { why, reason } })),
     },
     'loop.resumed': {
-      actions: assign(({ context }) => ({ talk: { ...context.talk, ...UNTROUBLED }, sleeps: 0, lostGates: 0 })),
+      actions: assign(({ context }) => ({
+        talk: { ...context.talk, ...UNTROUBLED },
+        sleeps: 0,
+        voids: 0,
+        lostGates: 0,
+      })),
     },
     'driver.claimed': {
       actions: assign(({ context }) => ({ talk: withTurn(context.talk, { deadline: undefined, isOrphan: true }) })),

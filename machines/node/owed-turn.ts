@@ -13,11 +13,11 @@ const MOST_RESTARTS = 5;
 const FIRST_BACKOFF_MS = 2000;
 const LONGEST_BACKOFF_MS = 600_000;
 
-/** What a conversation is owed until its turn has a result. `limit` is a pause that must come before another turn. */
+/** What a conversation is owed until its turn has a result. `limit` is the pause for a budget that has run out. */
 export function owedTurn(node: string, talk: Conversation, policy: Policy, now: number, limit?: Pause): Owed[] {
   const { turn } = talk;
   if (turn?.stopping) return [{ do: 'stop' }];
-  const pause = troubleOf(talk, now) ?? (turn ? undefined : limit);
+  const pause = troubleOf(talk, now) ?? limit;
   if (pause) return [{ do: 'record', event: { type: 'loop.paused', ...pause } }];
   if (turn) {
     if (now < (turn.deadline ?? Infinity)) return [{ do: 'attend' }];
@@ -44,7 +44,7 @@ export function troubleOf(talk: Conversation, now: number): Pause | undefined {
   const { interruption, restarts, outage } = talk;
   if (interruption?.cause === 'user') return { cause: 'user', reason: "a node's turn was interrupted in its session" };
   if (interruption?.cause === 'error') return { cause: 'error', reason: `a turn failed: ${interruption.detail}` };
-  if (restarts > MOST_RESTARTS) return { cause: 'restarts', reason: `the host died ${restarts} times in one turn` };
+  if (restarts > MOST_RESTARTS) return { cause: 'restarts', reason: `one turn was cut short ${restarts} times` };
   if (outage && outageOf(talk) !== undefined && now - outage.since >= DAY_MS) {
     return { cause: 'outage', reason: `the provider has been failing for 24 hours: ${outageOf(talk)}` };
   }

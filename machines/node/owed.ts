@@ -20,7 +20,7 @@ type Owed = Effect<LoopEvent, NodeAction>;
 
 const MOST_LOST_GATES = 3;
 
-/** Safe to ask at any time: an effect stays owed until its result is in the log. `limit` holds back a new turn. */
+/** Safe to ask at any time: an effect stays owed until its result is in the log. `limit` holds back every turn. */
 export function owedNode(snapshot: NodeSnapshot, task: Task, now: number, limit?: Pause): Owed[] {
   const { talk, tries, stalls, sleeps, isDiagnosed } = snapshot.context;
   const { spec, policy } = task;

@@ -1,4 +1,5 @@
 import type { GraphNode, Policy } from '../graph/graph.ts';
+import type { LoopEvent } from '../loop/events.ts';
 import type { Failure, NodeEvent, RunResult } from './events.ts';
 import type { NodeSnapshot } from './machine.ts';
 import type { ResultOf, TurnResult } from './results.ts';
@@ -16,7 +17,12 @@ export type Task = {
 const MOST_REFUSALS = 1;
 const MOST_VOIDS = 2;
 
-export function judgeWork({ context }: NodeSnapshot, task: Task, result: TurnResult): NodeEvent {
+const GATE_ENDINGS: Partial<Record<RunResult['outcome'], string>> = {
+  timeout: "ran past the gate's timeout",
+  cancelled: 'was cancelled',
+};
+
+export function judgeWork({ context }: NodeSnapshot, task: Task, result: TurnResult): LoopEvent {
   const node = task.spec.id;
   if (result.kind === 'late') return { type: 'node.stalled', node };
   if (result.kind !== 'work') {
@@ -33,12 +39,12 @@ export function judgeWork({ context }: NodeSnapshot, task: Task, result: TurnRes
 
 export function judgeGate(task: Task, { outcome, exitCode, report }: RunResult): NodeEvent {
   if (outcome === 'succeeded') return after('checking', task);
-  const how = { timeout: "ran past the gate's timeout", cancelled: 'was cancelled' }[outcome as string];
-  const headline = `The gate's command ${how ?? `exited with ${exitCode}`}.`;
+  const how = GATE_ENDINGS[outcome] ?? (exitCode === undefined ? 'failed' : `exited with ${exitCode}`);
+  const headline = `The gate's command ${how}.`;
   return failure(task, 'command', `${headline}\nCommand: ${task.spec.gate.command}\n${report}`);
 }
 
-export function judgeReview(snapshot: NodeSnapshot, task: Task, result: TurnResult): NodeEvent {
+export function judgeReview(snapshot: NodeSnapshot, task: Task, result: TurnResult): LoopEvent {
   const stage = snapshot.value === 'lightReview' ? 'light_review' : 'deep_review';
   const title = stage.replace('_', ' ');
   if (result.kind !== 'checklist' && result.kind !== 'findings') {
@@ -53,7 +59,7 @@ export function judgeReview(snapshot: NodeSnapshot, task: Task, result: TurnResu
   return failure(task, stage, [headline, ...lines].join('\n'));
 }
 
-export function judgeDiagnosis(snapshot: NodeSnapshot, task: Task, result: TurnResult): NodeEvent {
+export function judgeDiagnosis(snapshot: NodeSnapshot, task: Task, result: TurnResult): LoopEvent {
   if (result.kind !== 'diagnosis') return secondChance(snapshot, task, result) ?? giveUp(task);
   return result.advice ? tryAgain(snapshot, task) : giveUp(task);
 }
@@ -80,15 +86,19 @@ export function failure({ spec }: Pick<Task, 'spec'>, stage: Failure['stage'], r
   return { type: 'attempt.failed', node: spec.id, stage, reason: reason.trim() };
 }
 
-function secondChance({ context }: NodeSnapshot, { spec }: Task, result: TurnResult): NodeEvent | undefined {
+function secondChance({ context }: NodeSnapshot, { spec }: Task, result: TurnResult): LoopEvent | undefined {
   const node = spec.id;
-  if (result.kind === 'void') return context.voids < MOST_VOIDS ? { type: 'review.voided', node } : undefined;
+  if (result.kind === 'void') {
+    if (context.voids < MOST_VOIDS) return { type: 'review.voided', node };
+    // It is no fault of the executor's, so it costs no attempt.
+    const reason = `files keep changing while ${node} is reviewed (${result.paths.join(', ')}). Stop what writes them, or have git ignore them`;
+    return { type: 'loop.paused', cause: 'unsteady', reason };
+  }
   if (context.talk.refusals < MOST_REFUSALS) return { type: 'result.refused', node, problem: problemOf(result) };
   return undefined;
 }
 
 function problemOf(result: TurnResult): string {
-  if (result.kind === 'void') return `These files changed while it read them: ${result.paths.join(', ')}.`;
   return result.kind === 'invalid' ? result.problem : 'The turn ran out of time.';
 }
 

@@ -1,8 +1,9 @@
+import { isOpen } from '../../machines/loop/state.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import type { Project } from '../../runtime/log/project.ts';
-import { reserveLoop, resumeLoop } from '../../runtime/loops/requests.ts';
+import { reserveLoop, resumeIfOpen } from '../../runtime/loops/requests.ts';
 import { type LoopLog, loopShelf } from '../../runtime/loops/shelf.ts';
-import { loopToResume, readInputs, startLoop, unfinishedLoop } from '../../runtime/loops/start.ts';
+import { endedLoopOf, loopToResume, readInputs, startLoop, unfinishedLoop } from '../../runtime/loops/start.ts';
 import { oneLine } from '../../runtime/text.ts';
 import { saveWebhook } from '../../runtime/webhook.ts';
 import { findOpenCode } from '../opencode/find.ts';
@@ -55,6 +56,11 @@ async function start(
   openHost: () => Promise<LoopHost>,
 ): Promise<Begun> {
   const { warnings, ...inputs } = readInputs(project, file, process.cwd());
+  const last = id === undefined ? endedLoopOf(project, inputs) : undefined;
+  if (last) {
+    say(`The loop of ${inputs.file.path} has already ended. To run every node anew, first run \`lmas loop cleanup\`.`);
+    return { log: last, from: last.length };
+  }
   say(...warnings, `Starting the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`);
   const host = await openHost();
   const directory = project.root;
@@ -76,6 +82,7 @@ async function resume(
     return ended?.isReadable ? { log: ended, from: ended.length } : undefined;
   }
   const { opening } = log.state;
+  const from = log.length;
   const host = await openHost();
   if (host.name !== opening.host) {
     throw new LmasError(
@@ -84,10 +91,10 @@ async function resume(
     );
   }
   say(...warnings, `Going on with the loop of ${opening.file.path}.`);
-  const from = log.length;
+  if (!isOpen(log.refresh().state)) return { log, from };
   if (notifyUrl) saveWebhook(log.dir, notifyUrl);
   if (host.holder) reserveLoop(log, host.holder);
-  await resumeLoop(log);
+  await resumeIfOpen(log);
   return { log, from };
 }
 

@@ -1,6 +1,8 @@
 import type { Project } from '../../runtime/log/project.ts';
 import { archiveDamaged, clearLoops, resetRuns, runningJobs, type Stopper } from '../../runtime/loops/cleanup.ts';
 import { archiveDir } from '../../runtime/loops/shelf.ts';
+import { closeReview } from '../../runtime/reviews/settle.ts';
+import { reviewShelf } from '../../runtime/reviews/shelf.ts';
 import { runShelf } from '../../runtime/runs/shelf.ts';
 import { viewRun } from '../../runtime/runs/view.ts';
 import { casualCommand } from '../render/run-list.ts';
@@ -19,11 +21,21 @@ export type Cleanup = {
 
 /** With `all`, it also cancels jobs, gives up undelivered wakes and closes reviews. */
 export async function cleanUp(project: Project, all: boolean, stop: Stopper): Promise<Cleanup> {
-  const archived = [...(await clearLoops(project, stop)), ...archiveDamaged(project, runShelf(project))];
+  const archived = [
+    ...(await clearLoops(project, stop)),
+    ...archiveDamaged(project, runShelf(project)),
+    ...archiveDamaged(project, reviewShelf(project)),
+  ];
+  const closed = all ? await closeReviews(project) : [];
   const reset = all ? await resetRuns(project) : { cancelled: [], released: [] };
-  const closed: string[] = [];
   const running = (await runningJobs(project)).map(viewRun).map(({ id, command }) => ({ id, command }));
   return { archived, ...reset, closed, running };
+}
+
+async function closeReviews(project: Project): Promise<string[]> {
+  const closed: string[] = [];
+  for (const log of reviewShelf(project).unfinished()) if (!log.inert && (await closeReview(log))) closed.push(log.id);
+  return closed;
 }
 
 export function describeCleanup(project: Project, { archived, cancelled, released, closed, running }: Cleanup): string {

@@ -2,7 +2,15 @@ import * as z from 'zod';
 import type { Model } from '../../machines/graph/graph.ts';
 import type { Speaker } from '../../machines/loop/events.ts';
 import type { Usage } from '../../machines/node/events.ts';
-import type { Agents, Child, PermissionReply, PermissionRequest, TurnRef, TurnState } from '../../runtime/agents.ts';
+import {
+  type Agents,
+  type Child,
+  isLive,
+  type PermissionReply,
+  type PermissionRequest,
+  type TurnRef,
+  type TurnState,
+} from '../../runtime/agents.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { childRules, describeRequest, type Rule } from '../opencode/rights.ts';
 import { runningService, serverApi } from '../opencode/server-api.ts';
@@ -46,6 +54,8 @@ export class Agents2 implements Agents {
   readonly handoff = { adapter: 'opencode', address: { major: '2' } };
   readonly environment: Agents['environment'];
   readonly #host: LoopContext;
+  /** For each turn that was seen live, by its message id. */
+  readonly #hasGoneIdle = new Map<string, boolean>();
 
   constructor(host: LoopContext, environment: Agents['environment']) {
     this.#host = host;
@@ -96,8 +106,15 @@ export class Agents2 implements Agents {
   }
 
   async look(turn: TurnRef): Promise<TurnState> {
+    const id = messageId(turn);
+    const wasIdle = this.#hasGoneIdle.get(id);
     const transcript = Transcript.parse(await this.#host.session.context({ sessionID: turn.session }));
-    const state = turnState(transcript, messageId(turn), turn.startedAt);
+    const state = turnState(transcript, id, turn.startedAt);
+    if (wasIdle || !isLive(state)) {
+      this.#hasGoneIdle.delete(id);
+      return isLive(state) ? { is: 'cut' } : state;
+    }
+    if (wasIdle === undefined) this.#noticeIdle(turn);
     const request = state.is === 'working' && (await this.#pendingRequest(turn.session));
     return request ? { is: 'asking', request } : state;
   }
@@ -133,6 +150,16 @@ export class Agents2 implements Agents {
     // Events only save the wait for the next poll.
     listen().catch(() => {});
     return (): void => subscription.abort();
+  }
+
+  /** After a restart the service does not go on with a child's turn, and only `wait` tells that it is not running. */
+  #noticeIdle(turn: TurnRef): void {
+    const id = messageId(turn);
+    this.#hasGoneIdle.set(id, false);
+    this.#host.session.wait({ sessionID: turn.session }).then(
+      () => this.#hasGoneIdle.has(id) && this.#hasGoneIdle.set(id, true),
+      () => this.#hasGoneIdle.delete(id),
+    );
   }
 
   async #read(sessionID: string): Promise<Session> {

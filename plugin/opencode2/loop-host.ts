@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { loopChart } from '../../machines/loop/chart.ts';
 import { LmasError } from '../../runtime/errors.ts';
@@ -8,13 +9,14 @@ import { isPresent } from '../../runtime/process/presence.ts';
 import { clip } from '../../runtime/text.ts';
 import type { OpenCodeProgram } from '../opencode/find.ts';
 import { type LoopHost, requirePlugin } from '../opencode/loop-host.ts';
-import { type Api, runningService, serverApi } from '../opencode/server-api.ts';
+import { type Api, ApiError, runningService, serverApi } from '../opencode/server-api.ts';
 
 export const OPENCODE_2 = 'OpenCode 2';
 
 const START_LIMIT_MS = 120_000;
+const LOAD_POLL_MS = 50;
 
-const Listing = z.object({ data: z.unknown() });
+const Listing = z.object({ data: z.array(z.unknown()) });
 const Created = z.object({ data: z.object({ id: z.string() }) });
 
 /** The background service, which is started if need be and left running, as OpenCode itself does. */
@@ -24,14 +26,13 @@ export function serviceLoopHost(program: OpenCodeProgram): LoopHost {
       ? undefined
       : await exec(program.path, ['service', 'start'], { timeoutMs: START_LIMIT_MS });
     const service = runningService();
-    if (service) return serverApi(service, directory);
+    if (service) {
+      const api = serverApi(service, directory);
+      await loadProject(api);
+      return api;
+    }
     const why = clip(started?.failure ?? 'it is not running', 300);
     throw new LmasError(`OpenCode's service did not start: ${why}.`, 'Run `opencode service start` to see why.');
-  }
-
-  async function load(api: Api, session: string): Promise<void> {
-    await shareEnvironment(api, session, process.env);
-    requirePlugin(Listing.parse(await api('GET', '/api/command')).data);
   }
 
   return {
@@ -39,12 +40,25 @@ export function serviceLoopHost(program: OpenCodeProgram): LoopHost {
     async createSession(directory, title): Promise<string> {
       const api = await reach(directory);
       const { id } = Created.parse(await api('POST', '/api/session', { title, location: { directory } })).data;
-      await load(api, id);
+      await shareEnvironment(api, id, process.env);
       return id;
     },
-    load: async ({ directory, session }) => load(await reach(directory), session),
+    load: async ({ directory, session }) => shareEnvironment(await reach(directory), session, process.env),
     close: async (): Promise<void> => {},
   };
+}
+
+/** Until a project's plugins are active the service lists none, not even its own, or answers 503. */
+async function loadProject(api: Api): Promise<void> {
+  const list = async (path: string): Promise<unknown[]> => Listing.parse(await api('GET', path)).data;
+  for (const deadline = Date.now() + START_LIMIT_MS; Date.now() < deadline; await sleep(LOAD_POLL_MS)) {
+    try {
+      if ((await list('/api/plugin')).length > 0) break;
+    } catch (error) {
+      if (!(error instanceof ApiError && error.status === 503)) throw error;
+    }
+  }
+  requirePlugin(await list('/api/command'));
 }
 
 /** The service has an environment of its own. A session's shell gets the user's only if it is told. */
@@ -58,7 +72,7 @@ export async function recallDriver(log: LoopLog): Promise<void> {
   if (opening.host !== OPENCODE_2 || isPresent(driver) || loopChart.isFinished(log.state)) return;
   const service = runningService();
   if (!service) return;
-  requirePlugin(Listing.parse(await serverApi(service, opening.directory)('GET', '/api/command')).data);
+  await loadProject(serverApi(service, opening.directory));
   await awaitClaim(log);
 }
 

@@ -17,10 +17,7 @@ export const Transcript = z.array(
 
 const OUTAGES = ['provider.rate-limit', 'provider.transport', 'provider.timeout'];
 
-/**
- * What has become of the turn that began with the message `id`. No turn is ever `cut` here: after a restart, the
- * service goes on with it by itself.
- */
+/** What has become of the turn that began with the message `id`. One that was cut looks the same as a live one. */
 export function turnState(transcript: z.infer<typeof Transcript>, id: string, startedAt: number): TurnState {
   // A compaction takes the turn's first message out of the transcript.
   const start = transcript.findIndex(

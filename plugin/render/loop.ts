@@ -91,7 +91,7 @@ function causes({ nodes }: LoopView): string {
     .join('\n');
 }
 
-function spent(view: LoopView): string {
+export function spent(view: LoopView): string {
   return `${formatDuration(view.ms)}, ${tokens(view)} tokens, ${dollars(view)}`;
 }
 

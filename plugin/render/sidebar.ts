@@ -5,6 +5,7 @@ import { pathsToFollow } from '../../runtime/runs/settle.ts';
 import { type RunLog, runShelf } from '../../runtime/runs/shelf.ts';
 import { elapsedMs, lastProgress, viewRun } from '../../runtime/runs/view.ts';
 import { formatDuration } from '../../runtime/time.ts';
+import { loopSection } from './loop-sidebar.ts';
 import { casualCommand } from './run-list.ts';
 
 export type SidebarRow = { text: string; tone: 'title' | 'plain' | 'muted' };
@@ -17,7 +18,7 @@ export type SidebarSection = {
 };
 
 export function sidebarSections(project: Project): SidebarSection[] {
-  return [handoffSection(project)];
+  return [handoffSection(project), loopSection(project)];
 }
 
 function handoffSection(project: Project): SidebarSection {

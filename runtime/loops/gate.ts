@@ -46,6 +46,8 @@ export async function runGate(shift: Shift, { spec, snapshot }: NodeState): Prom
   return { type: 'gate.ended', node: spec.id, ...result };
 }
 
-function gateReport({ dir }: RunLog): string {
-  return `${outputTail(dir, OUTPUT_BYTES)}All of its output is in stdout.log and stderr.log in ${dir}`;
+function gateReport({ dir, state }: RunLog): string {
+  const reason = state.run.context.ending?.reason;
+  const output = `${outputTail(dir, OUTPUT_BYTES)}All of its output is in stdout.log and stderr.log in ${dir}`;
+  return reason ? `Reason: ${reason}\n${output}` : output;
 }

@@ -25,26 +25,28 @@ export function requireLoop(project: Project): LoopLog {
 
 /** Returns once the turn that was running has been stopped. */
 export async function pauseLoop(log: LoopLog): Promise<void> {
-  log.append((state) =>
-    whileOpen(
-      state,
-      state.loop.value === 'running' && { type: 'loop.paused', cause: 'user', reason: 'the user asked' },
-    ),
-  );
+  requireOpen(log);
+  log.offer({ type: 'loop.paused', cause: 'user', reason: 'the user asked' });
   await awaitQuiet(log);
 }
 
-/** For a loop whose driver is dead, this is also the user's word that it may go on, on the branch that is there now. */
 export async function resumeLoop(log: LoopLog): Promise<void> {
+  requireOpen(log);
+  await resumeIfOpen(log);
+}
+
+/** For a loop whose driver is dead, this is also the user's word that it may go on, on the branch that is there now. */
+export async function resumeIfOpen(log: LoopLog): Promise<void> {
   const branch = await currentBranch(log.state.opening.root);
   log.append((state) => {
-    const isHalted = state.loop.value === 'paused' || !isPresent(state.driver);
-    return whileOpen(state, isHalted && { type: 'loop.resumed', branch });
+    const isHalted = state.loop.value === 'paused' || (isOpen(state) && !isPresent(state.driver));
+    return isHalted ? { type: 'loop.resumed', branch } : undefined;
   });
 }
 
 export async function cancelLoop(project: Project, log: LoopLog, reason = 'the user asked'): Promise<void> {
-  log.append((state) => whileOpen(state, { type: 'loop.cancelled', reason }));
+  requireOpen(log);
+  log.offer({ type: 'loop.cancelled', reason });
   await settleRequest(project, log);
 }
 
@@ -100,16 +102,17 @@ export async function awaitQuiet(log: LoopLog): Promise<void> {
   });
 }
 
-function whileOpen(state: LoopState, event: LoopEvent | false): LoopEvent | undefined {
-  if (isOpen(state)) return event || undefined;
-  throw new LmasError(
-    `The loop has ended as ${state.loop.value}.`,
-    'Start another by `lmas loop run` or /todolist-loop.',
-  );
+function requireOpen({ state }: LoopLog): void {
+  if (!isOpen(state)) throw hasEnded(state);
+}
+
+function hasEnded({ loop }: LoopState): LmasError {
+  return new LmasError(`The loop has ended as ${loop.value}.`, 'See `lmas loop status` or /loop-status.');
 }
 
 async function overrule(project: Project, log: LoopLog, decide: (state: LoopState) => LoopEvent): Promise<void> {
-  log.append((state) => (state.loop.value === 'cancelled' ? whileOpen(state, false) : decide(state)));
+  if (log.state.loop.value === 'cancelled') throw hasEnded(log.state);
+  log.append(decide);
   loopShelf(project).markUnfinished(log.id);
   while (log.append(bookkeeping));
   await settleRequest(project, log);

@@ -9,7 +9,7 @@ import { followUntil } from '../log/follow.ts';
 import { newLogId } from '../log/ids.ts';
 import type { Project } from '../log/project.ts';
 import { isPresent } from '../process/presence.ts';
-import { type LoopLog, loopShelf, openLoops } from './shelf.ts';
+import { type LoopLog, latestLoop, loopShelf, openLoops } from './shelf.ts';
 import { readGuidance, readTemplates } from './templates.ts';
 
 /** A host that has the plugin claims a loop at once. This is for one that has to start first. */
@@ -47,6 +47,16 @@ export function loopToResume(
   if (!existsSync(path) || sha256(readInput(path, frozen.path)) === frozen.sha256) return { log, warnings: [] };
   const warning = `${frozen.path} has changed, but a loop keeps the graph that it started with. Cancel it to use the new one.`;
   return { log, warnings: [warning] };
+}
+
+/**
+ * The last loop, if it ran this very graph to its end. A host may have finished it unwatched, and the command that was
+ * meant to resume it must not then do all of it again.
+ */
+export function endedLoopOf(project: Project, { file }: Inputs): LoopLog | undefined {
+  const log = latestLoop(project);
+  if (!log || log.inert || log.state.opening.file.sha256 !== file.sha256) return undefined;
+  return ['completed', 'incomplete'].includes(log.state.loop.value) ? log : undefined;
 }
 
 /** Returns once a driver has taken the loop and found every model. Otherwise it throws, and leaves nothing behind. */

@@ -1,9 +1,10 @@
 import { chooseModel, modelName } from '../../machines/graph/models.ts';
 import type { LoopEvent } from '../../machines/loop/events.ts';
+import { overBudget } from '../../machines/loop/owed.ts';
 import { lastSession, type NodeState } from '../../machines/loop/state.ts';
 import type { Turn } from '../../machines/node/conversation.ts';
 import type { Hold, Interruption, Usage } from '../../machines/node/events.ts';
-import { NO_USAGE } from '../../machines/node/history.ts';
+import { NO_USAGE, subtractUsage } from '../../machines/node/history.ts';
 import { readResult, type TurnResult } from '../../machines/node/results.ts';
 import { roleOf } from '../../machines/node/view.ts';
 import { isLive, type PermissionReply, type TurnRef, type TurnState } from '../agents.ts';
@@ -19,6 +20,8 @@ import { composePrompt } from './prompts.ts';
 
 const LONGEST_DETAIL = 500;
 const MOST_VOID_PATHS = 10;
+/** Such as the nohup.out of `lmas loop run` itself, which grows during every review. */
+const LOG_FILE = /\.(log|out|err)$/;
 
 export async function openSession(shift: Shift, node: NodeState): Promise<LoopEvent | undefined> {
   const { opening, loop } = shift.log.state;
@@ -56,7 +59,7 @@ export async function attendTurn(shift: Shift, node: NodeState): Promise<LoopEve
       await sendPrompt(shift, node, ref);
       return giveDeadline(shift, node, turn);
     case 'working':
-      return giveDeadline(shift, node, turn);
+      return giveDeadline(shift, node, turn) ?? meterTurn(shift, node);
     case 'retrying':
       return hold('outage', brief(seen.message));
     case 'asking':
@@ -99,10 +102,20 @@ function giveDeadline({ log }: Shift, node: NodeState, turn: Turn): LoopEvent | 
   return { type: 'turn.continued', node: node.spec.id, deadline };
 }
 
+/** One turn can take hundreds of steps, so a budget is not left until its end. */
+async function meterTurn({ log, agents }: Shift, node: NodeState): Promise<LoopEvent | undefined> {
+  const role = lastSession(node);
+  const { maxTokens, maxCostUsd } = log.state.opening.graph.policy;
+  if (!role || (maxTokens ?? maxCostUsd) === undefined) return undefined;
+  const usage = await agents.usage(role.session);
+  const isOver = overBudget(log.state, subtractUsage(usage, role.usage)) !== undefined;
+  return isOver ? { type: 'turn.metered', node: node.spec.id, usage } : undefined;
+}
+
 async function endOfTurn(shift: Shift, node: NodeState, seen: TurnState, turn: Turn): Promise<LoopEvent> {
   const facts = await factsOf(shift, node);
   if (seen.is === 'answered') return { type: 'turn.ended', ...facts, result: await resultOf(shift, node, seen.texts) };
-  if (turn.stopping === 'deadline' && (seen.is === 'working' || seen.is === 'aborted')) {
+  if (turn.stopping === 'deadline' && ['working', 'aborted', 'cut'].includes(seen.is)) {
     return { type: 'turn.ended', ...facts, result: { kind: 'late' } };
   }
   return { type: 'turn.interrupted', ...facts, ...interruptionOf(seen, turn), wasSent: seen.is !== 'unsent' };
@@ -120,13 +133,14 @@ async function resultOf(shift: Shift, { snapshot, spec }: NodeState, texts: stri
   const before = snapshot.context.talk.session?.tree;
   const tree = workTree(shift);
   const changes = before === undefined ? [] : changesBetween(tree, before, await takeSnapshot(tree));
-  if (changes.length > 0) return { kind: 'void', paths: changes.slice(0, MOST_VOID_PATHS).map(({ path }) => path) };
+  const paths = changes.map(({ path }) => path).filter((path) => !LOG_FILE.test(path));
+  if (paths.length > 0) return { kind: 'void', paths: paths.slice(0, MOST_VOID_PATHS) };
   return readResult(roleOf(snapshot), texts, spec.gate.checklist);
 }
 
 function interruptionOf(seen: TurnState, { stopping, isOrphan }: Turn): Interruption {
   if (seen.is === 'failed') return { cause: seen.isOutage ? 'outage' : 'error', detail: brief(seen.message) };
-  if (stopping) return { cause: 'pause' };
+  if (stopping === 'pause') return { cause: 'pause' };
   return { cause: seen.is === 'aborted' && !isOrphan ? 'user' : 'restart' };
 }
 

@@ -38,7 +38,7 @@ onEachOpenCode(settings, (host) => {
     }
     expect(prompt).not.toContain('Write a');
     expect(loop.asked('deep_review', 'first')[0].prompt).toContain('| +1');
-    expect((await loop.sessions()).filter(({ parentId }) => parentId === session.id)).toHaveLength(5);
+    expect(await loop.childrenOf(session)).toHaveLength(5);
 
     await session.command('loop-status');
     expect(await shown(session)).toMatch(/second +✅ DONE/);
@@ -145,10 +145,10 @@ onEachOpenCode(settings, (host) => {
         return loop.write('promised');
       },
     });
-    await loop.start();
+    const session = await loop.start();
     await loop.reaches('completed');
     expect(loop.asked('executor').find(({ attempt }) => attempt > 1).prompt).toContain('ran out of time 2 times');
-    expect(await loop.sessions()).toHaveLength(1 + loop.view().nodes[0].attempts);
+    expect(await loop.childrenOf(session)).toHaveLength(loop.view().nodes[0].attempts);
   });
 
   test('a long command is handed off once: the node sleeps with no request, its dependant waits, and it wakes once', async () => {

@@ -44,8 +44,7 @@ export function loopProject(host: OpenCode, graph: object, scripts: RoleScripts 
     nodes: () => Object.fromEntries(view().nodes.map(({ id, status, attempts }) => [id, `${status} ${attempts}`])),
     asked: (role: string, node?: string) =>
       project.requests.map(roleRequest).filter((each) => each.role === role && (node ?? each.node) === each.node),
-    /** The id of the latest session whose title begins so. */
-    childTitled: async (title: string) => (await project.sessions()).find((each) => each.title.startsWith(title)).id,
+    childrenOf: async ({ id }) => (await project.sessions()).filter(({ parentId }) => parentId === id),
     has: (file: string) => existsSync(path(file)),
     read: (file: string) => readFileSync(path(file), 'utf8'),
     write: (file: string, text = '') => writeFileSync(path(file), text),

@@ -66,8 +66,12 @@ describe('verification', () => {
     const once = play(single(FULL_GATE), { deep_review: () => (once.count('review.voided') ? undefined : voided) });
     expect(once.run().view().nodes).toMatchObject([{ status: 'DONE', attempts: 1 }]);
     expect(once.count('gate.ended')).toBe(2);
-    const always = play(single(FULL_GATE, { max_retries: 0 }), { deep_review: () => voided, root_cause: () => voided });
-    expect(always.run().statuses()).toEqual({ a: 'FAIL' });
+  });
+
+  test('a tree that keeps changing under its reviews pauses the loop, and costs no attempt', () => {
+    const loop = play(single(), { deep_review: () => ({ result: { kind: 'void', paths: ['x'] } }) }).run();
+    expect(loop.view()).toMatchObject({ status: 'paused', nodes: [{ status: 'WIP', attempts: 1 }] });
+    expect(loop.record({ type: 'loop.resumed' }).run().count('review.voided')).toBe(4);
   });
 
   test('a lost gate is run again at no cost, and the loop pauses if that keeps happening', () => {
