@@ -2,8 +2,6 @@ import { type Command, Option } from 'commander';
 import * as z from 'zod';
 import { Duration } from '../../machines/duration.ts';
 import { Builder } from '../../machines/review/events.ts';
-import { reviewChart } from '../../machines/review/machine.ts';
-import { EventLog } from '../../runtime/log/event-log.ts';
 import { parsedBy } from './output.ts';
 
 type Actions = typeof import('./review-actions.ts');
@@ -60,7 +58,7 @@ export function register(program: Command): void {
     ]);
     // The agent is interrupted along with us. Staying lets it end its turn, and keeps what is known of that turn.
     process.on('SIGINT', () => {});
-    await work(new EventLog(reviewChart, dir), run, AGENTS);
+    await work(dir, run, AGENTS);
   });
   review.command('search <root> <state>', { hidden: true }).action(async (root: string, stateDir: string) => {
     await (await import('../opencode/search-server.ts')).serveSearch({ root, stateDir });

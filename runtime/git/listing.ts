@@ -24,7 +24,7 @@ async function addRepository(listing: Listing, root: string, prefix: string): Pr
   for (const entry of splitAtNul(output)) {
     // `? path` if untracked, otherwise `H mode blob stage<TAB>path`.
     const [, mode, blob, name = ''] = /^(?:\? |. (\d+) (\w+) \d\t)(.*)$/s.exec(entry) ?? [];
-    const path = join(prefix, name);
+    const path = prefix === '' ? name : join(prefix, name);
     if (mode === SUBMODULE_MODE || name.endsWith('/')) {
       if (isRepository(join(root, path))) await addRepository(listing, root, path);
     } else {

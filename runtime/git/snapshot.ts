@@ -1,11 +1,11 @@
-import { lstatSync, mkdirSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
-import * as z from 'zod';
-import { ifPresent, parseJson, readText, writePrivate } from '../files.ts';
-import { fingerprint, readEntry } from './file-entry.ts';
+import { lstatSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import { ifPresent } from '../files.ts';
+import { readEntry } from './file-entry.ts';
+import { KnownFiles } from './known-files.ts';
 import { listFiles } from './listing.ts';
 import { git, isRepository } from './repository.ts';
-import { FileEntry, type Folder, saveBlob, saveFolder } from './store.ts';
+import { type FileEntry, type Folder, saveBlob, saveFolder } from './store.ts';
 
 export type WorkTree = {
   /** The git top level, or any folder outside git. */
@@ -15,11 +15,6 @@ export type WorkTree = {
   /** Files and folders that are no part of the tree, absolute or relative to `root`. */
   exclude?: readonly string[];
 };
-
-/** A file this young could change again within one tick of its file system's clock, so its hash is not reused. */
-const SETTLED_MS = 2000;
-
-const KnownFiles = z.array(z.tuple([z.string(), z.object({ fingerprint: z.string(), entry: FileEntry })]));
 
 type Nest = Map<string, Nest | FileEntry>;
 
@@ -32,39 +27,31 @@ export async function takeSnapshot(
   { root, store, exclude = [] }: WorkTree,
   standIns: ReadonlyMap<string, FileEntry | undefined> = new Map(),
 ): Promise<string> {
-  const settledBefore = Date.now() - SETTLED_MS;
   const isExcluded = excluder(root, [store, ...exclude]);
+  const known = new KnownFiles(store);
   const inGit = isRepository(root);
-  const [listing, algorithm] = await Promise.all([
-    listFiles(root),
-    inGit ? git(root, ['rev-parse', '--show-object-format']) : 'sha1',
-  ]);
-  const cache = join(store, 'known-files.json');
-  const known = new Map(parseJson(KnownFiles, readText(cache)));
-  let hasLearned = false;
+  let algorithm = inGit ? undefined : 'sha1';
   const top: Nest = new Map();
 
-  for (const [path, staged] of listing) {
-    const stats = isExcluded(path) || standIns.has(path) ? undefined : ifPresent(() => lstatSync(join(root, path)));
+  for (const [path, staged] of await listFiles(root)) {
+    const file = `${root}/${path}`;
+    const stats = isExcluded(path) || standIns.has(path) ? undefined : ifPresent(() => lstatSync(file));
     if (!stats?.isFile() && !stats?.isSymbolicLink()) continue;
-    const last = known.get(path);
-    if (last?.fingerprint === fingerprint(stats)) {
-      place(top, path, last.entry);
-      continue;
+    let entry = known.recall(path, stats);
+    if (!entry) {
+      algorithm ??= await git(root, ['rev-parse', '--show-object-format']);
+      const read = await readEntry(file, stats, algorithm);
+      entry = read.entry;
+      if (read.object && inGit && entry.blob !== staged) saveBlob(store, entry.blob, read.object);
+      known.learn(path, stats, entry);
     }
-    const { entry, object } = await readEntry(join(root, path), stats, algorithm);
-    if (object && inGit && entry.blob !== staged) saveBlob(store, entry.blob, object);
     place(top, path, entry);
-    if (stats.ctimeMs > settledBefore) continue;
-    known.set(path, { fingerprint: fingerprint(stats), entry });
-    hasLearned = true;
   }
-
   for (const [path, entry] of standIns) if (entry && !isExcluded(path)) place(top, path, entry);
 
-  mkdirSync(store, { recursive: true, mode: 0o700 });
-  if (hasLearned) writePrivate(cache, JSON.stringify([...known]));
-  return saveNest(store, top);
+  const hash = saveNest(store, top);
+  known.save();
+  return hash;
 }
 
 /** Whether a path relative to `root` is one of `excluded`, or lies under one. */

@@ -3,6 +3,7 @@ import { parseResultBlock } from '../../machines/result-block.ts';
 import { listPaths } from '../../machines/review/chain.ts';
 import type { ReviewEvent, Session } from '../../machines/review/events.ts';
 import { isStep, runningStep, type Step, type StepOf } from '../../machines/review/ledger.ts';
+import { reviewChart } from '../../machines/review/machine.ts';
 import { RESULT_TAG, Verdict } from '../../machines/review/verdict.ts';
 import { explain } from '../errors.ts';
 import { writePrivate } from '../files.ts';
@@ -10,6 +11,7 @@ import { changesBetween } from '../git/diff.ts';
 import { headCommit } from '../git/repository.ts';
 import { takeSnapshot } from '../git/snapshot.ts';
 import { crashPoint } from '../log/crash-point.ts';
+import { EventLog } from '../log/event-log.ts';
 import { clip } from '../text.ts';
 import type { Agent, Agents, TurnOutcome } from './agent.ts';
 import { artifacts, projectRedactor } from './artifacts.ts';
@@ -22,7 +24,8 @@ import { handoutDir, planFiles, projectOf, type ReviewLog, stepDir, workTree } f
 const LONGEST_REPORT = 4000;
 
 /** The body of a step's run: does the step and records its outcome, whether or not anyone is waiting for it. */
-export async function work(log: ReviewLog, run: string, agents: Agents): Promise<void> {
+export async function work(dir: string, run: string, agents: Agents): Promise<void> {
+  const log = new EventLog(reviewChart, dir);
   log.assertOurs();
   const step = runningStep(log.state);
   if (step?.start.run !== run) return;

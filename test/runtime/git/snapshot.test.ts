@@ -123,3 +123,11 @@ test('the committed snapshot leaves out staged, unstaged and untracked work', as
   git(root, 'add', 'staged.txt');
   expect(await snapshotAsCommitted(tree)).toBe(clean);
 });
+
+test('a tree has the same hash whether its files are read or remembered', async () => {
+  const root = gitProject();
+  const tree = treeAt(root);
+  write(root, { 'a,b.txt': 'one', '.env': 'KEY=1', ['__proto__']: 'two' });
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 60_000 });
+  expect(await takeSnapshot(tree)).toBe(await takeSnapshot(tree));
+});

@@ -34,8 +34,8 @@ async function step(desk, type, during) {
     during(request);
     return { turn: TURN, text: verdict('APPROVED') };
   };
-  await work(log, 'run', { opencode: { takeTurn } });
-  return lastStep(log.state);
+  await work(log.dir, 'run', { opencode: { takeTurn } });
+  return lastStep(log.refresh().state);
 }
 
 afterEach(() => vi.useRealTimers());
