@@ -143,7 +143,7 @@ describe.concurrent('a job on Slurm', () => {
   test('that can never start is reported, and taken off the queue', async ({ expect }) => {
     const project = tempFolder();
     const failing = await submit(project, 'exit 1');
-    const waits = { DependencyNeverSatisfied: `--dependency=afterok:${failing.jobId}`, PartitionNodeLimit: '-N5' };
+    const waits = { DependencyNeverSatisfied: `--dependency=afterok:${failing.jobId}`, PartitionConfig: '-c 500' };
     for (const [why, option] of Object.entries(waits)) {
       const job = await submit(project, 'true', [option]);
       expect(await completion(job.dir)).toMatchObject({ status: 'FAILED', reason: expect.stringContaining(why) });

@@ -2,6 +2,9 @@ import { describe, expect, test } from 'vitest';
 import { runChart } from '../../../machines/run/chart.ts';
 import { DOUBT_MS, nextAskAt, owedSlurmJob } from '../../../machines/run/slurm/owed.ts';
 import { mergeTasks, standing } from '../../../machines/run/slurm/tasks.ts';
+import { EventLog } from '../../../runtime/log/event-log.ts';
+import { packagePath } from '../../../runtime/package.ts';
+import { viewRun } from '../../../runtime/runs/view.ts';
 
 const stop = { outcome: 'cancelled', reason: 'mine', killAt: 0 };
 const endingOf = (tasks, request?) => standing(tasks, request, 9).ending;
@@ -76,4 +79,9 @@ test('questions back off to one a minute', () => {
   const times = [0];
   while (times.length < 10) times.push(nextAskAt(times.at(-1), 0));
   expect(times.map((ms) => ms / 1000)).toEqual([0, 2, 4, 8, 16, 32, 64, 124, 184, 244]);
+});
+
+test('the log of a Slurm run in format 1 still opens', () => {
+  const log = new EventLog(runChart, packagePath('fixtures/logs/slurm-never-started'));
+  expect(viewRun(log)).toMatchObject({ status: 'FAILED', reason: expect.stringContaining('PartitionConfig') });
 });
