@@ -33,18 +33,20 @@ export function register(program: Command): void {
 }
 
 /** Has the session watch the bell. Each change of folder resets what it watches, so this runs then too. */
-function watch({ hook_event_name: hookEventName, source, cwd }: HookInput): void {
-  const notice = source === 'startup' ? closedSessionNotice(cwd) : '';
+function watch({ hook_event_name: hookEventName, source, session_id: session, cwd }: HookInput): void {
+  const notice = source === 'startup' || source === 'resume' ? closedSessionNotice(cwd, session) : '';
   const hookSpecificOutput = { hookEventName, watchPaths: [bellPath()], ...(notice && { additionalContext: notice }) };
   console.log(JSON.stringify({ hookSpecificOutput, ...(notice && { systemMessage: notice }) }));
 }
 
-/** A new session is told of a closed one's wakes and leaves them there, since the user may be about to resume it. */
-function closedSessionNotice(cwd: string): string {
+/** A session is told of a closed one's wakes and leaves them there, since the user may be about to resume it. */
+function closedSessionNotice(cwd: string, session: string): string {
   if (process.env.CLAUDE_CODE_SESSION_ATTENDED === '0') return '';
   return projectRuns(cwd)
     .filter((log) => isOwed(log) && log.state.run.status === 'done' && !isSent(log.dir))
-    .filter(({ state }) => !isAlive(state.created.handoff?.address?.process))
+    .filter(
+      ({ state: { created } }) => created.handoff?.session !== session && !isAlive(created.handoff?.address?.process),
+    )
     .map((log) => {
       const resume = `claude --resume ${log.state.created.handoff?.session}`;
       return oneLine(`lmas: ${wakeSummary(log)} The session that started it goes on with \`${resume}\`.`);

@@ -34,7 +34,7 @@ export function installCopy(): Step {
   );
   return {
     summary: `Copy lmas ${VERSION} to ${installDir()}`,
-    changes: [...changes, ...changeFile(launcherPath(), launcher(), 0o755)],
+    changes: [...changes, ...changeFile(launcherPath(), launcher())],
   };
 }
 

@@ -5,7 +5,7 @@ import { ifPresent } from '../../runtime/files.ts';
 import { replaceFile } from '../../runtime/replace-file.ts';
 
 /** Undefined stands for no file. */
-export type FileChange = { path: string; before: Buffer | undefined; after: Buffer | undefined; mode?: number };
+export type FileChange = { path: string; before: Buffer | undefined; after: Buffer | undefined };
 
 /** One line of what `install` or `uninstall` will do. With no changes, it is done already. */
 export type Step = {
@@ -16,21 +16,19 @@ export type Step = {
 };
 
 /** What it takes for the file at `path` to hold `content`, or to be gone. */
-export function changeFile(path: string, content: Buffer | string | undefined, mode?: number): FileChange[] {
+export function changeFile(path: string, content: Buffer | string | undefined): FileChange[] {
   const before = ifPresent(() => readFileSync(path));
   const after = typeof content === 'string' ? Buffer.from(content) : content;
   const isSame = before && after ? before.equals(after) : before === after;
-  return isSame ? [] : [{ path, before, after, mode }];
+  return isSame ? [] : [{ path, before, after }];
 }
 
-/** What it takes for a folder of ours to hold `files` and nothing else. Shell scripts are executable. */
+/** What it takes for a folder of ours to hold `files` and nothing else. */
 export function changeFolder(summary: string, folder: string, files: Map<string, string> = new Map()): Step {
   const names = new Set([...files.keys(), ...filesUnder(folder)]);
   return {
     summary,
-    changes: [...names].flatMap((name) =>
-      changeFile(join(folder, name), files.get(name), name.endsWith('.sh') ? 0o755 : undefined),
-    ),
+    changes: [...names].flatMap((name) => changeFile(join(folder, name), files.get(name))),
     owned: folder,
   };
 }
@@ -46,13 +44,13 @@ export function filesUnder(folder: string): string[] {
 /** Makes every change, in order, or none. */
 export function applySteps(steps: Step[]): void {
   const undo: (() => void)[] = [];
-  for (const { path, before, after, mode } of steps.flatMap((step) => step.changes)) {
+  for (const { path, before, after } of steps.flatMap((step) => step.changes)) {
     try {
       // Replacing a file takes no right to the file itself, and one that the user made read-only must stay as it is.
       ifPresent(() => accessSync(path, constants.W_OK));
       const created = mkdirSync(dirname(path), { recursive: true });
       if (created) undo.unshift(() => rmSync(created, { recursive: true, force: true }));
-      put(path, after, mode);
+      put(path, after);
       undo.unshift(() => put(path, before));
     } catch (error) {
       for (const revert of undo) revert();
@@ -62,8 +60,9 @@ export function applySteps(steps: Step[]): void {
   for (const { owned } of steps) if (owned) removeEmptyFolders(owned);
 }
 
-function put(path: string, content: Buffer | undefined, mode?: number): void {
-  if (content) replaceFile(path, content, { mode });
+function put(path: string, content: Buffer | undefined): void {
+  const isScript = content?.toString('utf8', 0, 2) === '#!';
+  if (content) replaceFile(path, content, { mode: isScript ? 0o755 : undefined });
   else rmSync(path, { force: true });
 }
 
