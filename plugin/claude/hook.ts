@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { json } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import * as z from 'zod';
@@ -26,6 +27,9 @@ type HookInput = z.infer<typeof HookInput>;
 /** hooks/wake.sh turns it into the code that starts a turn. */
 const WAKE_EXIT_CODE = 75;
 
+/** A session that is never resumed must not be brought up for ever. */
+const NOTICE_MS = 7 * 24 * 3_600_000;
+
 export function register(program: Command): void {
   const hook = program.command('claude-hook', { hidden: true });
   hook.command('watch').action(async () => watch(HookInput.parse(await json(process.stdin))));
@@ -43,7 +47,7 @@ function watch({ hook_event_name: hookEventName, source, session_id: session, cw
 function closedSessionNotice(cwd: string, session: string): string {
   if (process.env.CLAUDE_CODE_SESSION_ATTENDED === '0') return '';
   return projectRuns(cwd)
-    .filter((log) => isOwed(log) && log.state.run.status === 'done' && !isSent(log.dir))
+    .filter((log) => isOwed(log) && isRecent(log) && !isSent(log.dir))
     .filter(
       ({ state: { created } }) => created.handoff?.session !== session && !isAlive(created.handoff?.address?.process),
     )
@@ -92,7 +96,11 @@ async function collect({ session_id: session, cwd }: HookInput): Promise<void> {
 }
 
 function projectRuns(cwd: string): RunLog[] {
-  return runShelf(findProject(cwd)).unfinished();
+  return existsSync(cwd) ? runShelf(findProject(cwd)).unfinished() : [];
+}
+
+function isRecent({ state }: RunLog): boolean {
+  return (state.run.context.ending?.endedAt ?? 0) > Date.now() - NOTICE_MS;
 }
 
 function isOwed(log: RunLog): boolean {

@@ -108,7 +108,7 @@ function probeHooks(claude: string): Promise<Finding> {
 }
 
 function marketplaceDir(): string {
-  return join(installDir(), 'claude');
+  return join(installDir(), 'marketplace');
 }
 
 function configDir(): string {

@@ -7,7 +7,7 @@ import { oneLine } from '../../runtime/text.ts';
 import { type Checkup, examine } from '../setup/doctor.ts';
 import type { DoctorOptions, HostSetup } from '../setup/host-setup.ts';
 import { AGENT_CHOICES, chooseHosts, HOSTS } from '../setup/hosts.ts';
-import { installCopy, installDir, isCopyInUse, launcherPath, removeCopy } from '../setup/installed-copy.ts';
+import { installCopy, installDir, isCopyInUse, launcherCommand, removeCopy } from '../setup/installed-copy.ts';
 import { applySteps, type Step } from '../setup/steps.ts';
 import { parsedBy, report } from './output.ts';
 
@@ -57,7 +57,8 @@ async function planInstall(options: Options): Promise<Plan> {
   const steps = [installCopy()];
   for (const host of hosts) steps.push(...(await host.install(options)));
   const notes = hosts.map(({ name, restart }) => (findOnPath(name) ? restart : `\`${name}\` is not on PATH yet.`));
-  return { steps, notes: [...notes, `Check the result with \`${launcherPath()} doctor\`.`] };
+  const doctor = `${launcherCommand()} doctor --agent ${hosts.map(({ name }) => name).join(',')}`;
+  return { steps, notes: [...notes, `Check the result with \`${doctor}\`.`] };
 }
 
 function planUninstall(options: Options): Plan {

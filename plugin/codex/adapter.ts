@@ -24,7 +24,7 @@ export const codexAdapter: Adapter = {
   // macOS has the variable, and Linux the process. CODEX_SANDBOX_NETWORK_DISABLED is set outside it too.
   wayOutOfSandbox: (env) =>
     env.CODEX_SANDBOX || ancestors().some(({ program }) => basename(program) === 'codex-linux-sandbox')
-      ? 'Ask the user to approve it: run the same command again with sandbox_permissions set to "require_escalated" and a justification.'
+      ? 'Ask the user to approve it: run the same command again with sandbox_permissions set to "require_escalated" and a justification, and no prefix_rule.'
       : undefined,
 
   waker: async () => (await import('./waker.ts')).codexWaker,

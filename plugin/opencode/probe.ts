@@ -45,10 +45,12 @@ export function probePrivateServer(program: OpenCodeProgram, { directory }: Doct
 }
 
 export async function probeLiveServer(typed: string, options: DoctorOptions): Promise<Finding> {
-  const { origin, pathname } = new URL(typed);
+  const { origin, hostname, pathname } = new URL(typed);
   const url = origin + pathname.replace(/\/+$/, '');
+  const configured = process.env.LMAS_OPENCODE_SERVER_URL?.replace(/\/+$/, '');
+  const isPasswordForIt = configured ? configured === url : ['localhost', '127.0.0.1', '[::1]'].includes(hostname);
   const credentials = serverCredentials({
-    ...process.env,
+    ...(isPasswordForIt && process.env),
     ...(options.serverUsername && { LMAS_OPENCODE_USERNAME: options.serverUsername }),
     ...(options.serverPassword && { LMAS_OPENCODE_PASSWORD: options.serverPassword }),
   });
@@ -98,6 +100,9 @@ async function get<T>(server: Target, path: string, schema: z.ZodType<T>): Promi
   } catch (error) {
     if (!(error instanceof ApiError)) throw new LmasError(`At ${url}, ${explain(error)}.`, 'Check that it is running.');
     if (error.status !== 401) return undefined;
-    throw new LmasError(`${url} wants ${credentials ? 'another' : 'a'} password.`, 'Set LMAS_OPENCODE_PASSWORD.');
+    throw new LmasError(
+      `${url} wants ${credentials ? 'another' : 'a'} password.`,
+      'Set LMAS_OPENCODE_PASSWORD, and LMAS_OPENCODE_SERVER_URL to this URL.',
+    );
   }
 }

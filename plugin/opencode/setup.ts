@@ -3,7 +3,7 @@ import { checkInstalled, type Finding, type HostSetup, ok } from '../setup/host-
 import { installedPackage } from '../setup/installed-copy.ts';
 import type { JsonConfig } from '../setup/json-config.ts';
 import type { Step } from '../setup/steps.ts';
-import { PLUGIN_KEYS, pluginName, pluginNames, serverConfigs, tuiConfigs } from './config-files.ts';
+import { everyConfig, PLUGIN_KEYS, pluginName, pluginNames, serverConfigs, tuiConfigs } from './config-files.ts';
 import { findConflicts } from './conflicts.ts';
 import { findOpenCode } from './find.ts';
 import { probeLiveServer, probePrivateServer } from './probe.ts';
@@ -16,7 +16,7 @@ export const openCodeSetup: HostSetup = {
   // What suits OpenCode 1 suits OpenCode 2 as well, so it is the choice when there is no program to ask.
   install: async () => register(findOnPath('opencode') ? (await findOpenCode()).major : 1),
 
-  uninstall: () => [...serverConfigs(), ...tuiConfigs()].map(removeEntry),
+  uninstall: () => everyConfig().map(removeEntry),
 
   async *doctor(options): AsyncIterable<Finding> {
     if (options.serverUrl) return yield await probeLiveServer(options.serverUrl, options);

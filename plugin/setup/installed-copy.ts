@@ -38,8 +38,10 @@ export function installCopy(): Step {
   };
 }
 
+/** Anything else in the folder is not ours. */
 export function removeCopy(): Step {
-  return changeFolder(`Delete ${installDir()}`, installDir());
+  const { summary, changes } = changeFolder(`Delete the copy of lmas in ${installDir()}`, installedPackage());
+  return { summary, changes: [...changes, ...changeFile(launcherPath(), undefined)], owned: installDir() };
 }
 
 /** Whether a job will call the installed copy when it ends, or something runs from it now. */
@@ -48,14 +50,15 @@ export function isCopyInUse(): boolean {
   return listProcesses().some((entry) => entry.pid !== process.pid && entry.command().includes(bin));
 }
 
+/** Permission rules match a command as it is typed, so it is quoted only if it must be. */
+export function launcherCommand(): string {
+  const path = launcherPath();
+  return /^[\w./@+-]+$/.test(path) ? path : shellQuote([path]);
+}
+
 /** A skill, hook or manifest as it is installed. */
 export function fillIn(asset: string): string {
-  const path = launcherPath();
-  // Permission rules match a command as it is typed, so it is quoted only if it must be.
-  const lmas = /^[\w./@+-]+$/.test(path) ? path : shellQuote([path]);
-  return readAsset(asset)
-    .replaceAll('{{version}}', VERSION)
-    .replaceAll('{{lmas}}', () => lmas);
+  return readAsset(asset).replaceAll('{{version}}', VERSION).replaceAll('{{lmas}}', launcherCommand);
 }
 
 function filesIn(folder: string): string[] {

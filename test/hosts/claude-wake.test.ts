@@ -55,6 +55,16 @@ test('a closed session is not resumed, and gets its wake when it is reopened, wh
 
   await project.run('Something else.');
   expect(wakesIn(project)).toEqual([]);
+  // Only the TUI counts as attended, so the hook is given here what the TUI gives it.
+  const input = JSON.stringify({
+    hook_event_name: 'SessionStart',
+    source: 'startup',
+    session_id: 'new',
+    cwd: project.dir,
+  });
+  const { systemMessage } = JSON.parse((await project.lmas(['claude-hook', 'watch'], { input })).stdout);
+  expect(systemMessage).toMatch(new RegExp(`ended as SUCCEEDED .* \`claude --resume ${session.id}\``));
+
   await expectWakes(project, project.openSession({ resume: session.id }), 1);
   expect(await wakeStatus(project)).toBe('sent, unconfirmed');
 });

@@ -82,6 +82,13 @@ test.runIf(bubblewrap)('in the sandbox nothing starts, and the way out that lmas
   expect((await project.lmas(['list'])).stdout).toContain('RUNNING');
 });
 
+test.runIf(bubblewrap)('an ordinary container is not taken for the sandbox', async () => {
+  const container = `${bubblewrap} --unshare-user --unshare-pid --dev-bind / / --proc /proc`;
+  const project = codex.project(startsJob(codex.shell(`PATH=${home.bin}:$PATH ${container} ${START}`)));
+  await project.run('Start the job.', ['-s', 'danger-full-access']);
+  expect(project.requests[1].text).toContain('LMAS_HANDOFF v1');
+});
+
 test('of two agents, one inside the other, the inner is woken unless --adapter says otherwise', async () => {
   const claude = await createClaude({ home, model });
   const startTwo =

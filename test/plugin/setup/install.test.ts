@@ -141,6 +141,24 @@ test('neither an upgrade nor an uninstall strands a running job', async () => {
   expect(existsSync(data)).toBe(false);
 });
 
+test('uninstall finds an entry made under another environment, and deletes no file that is not ours', async () => {
+  const { write, lmas, path, data } = user();
+  const config = write('.config/opencode/opencode.json', '{}');
+  write('.local/share/lmas/notes.txt', 'mine');
+  await lmas('install --agent opencode');
+  await lmas('uninstall', { OPENCODE_CONFIG: join(path, 'other.json') });
+  expect([read(config), readdirSync(data)]).toEqual(['{}', ['notes.txt']]);
+});
+
+test("doctor does not send one server's password to another", async () => {
+  const { url, posts } = await webhook(401);
+  const { lmas } = user();
+  const env = { LMAS_OPENCODE_PASSWORD: 'secret', LMAS_OPENCODE_SERVER_URL: `${url}/mine` };
+  expect((await lmas(`doctor --server-url ${url}/theirs`, env)).stdout).toContain('wants a password');
+  await lmas(`doctor --server-url ${url}/mine/`, env);
+  expect(posts.map(({ headers }) => headers.authorization)).toEqual([undefined, `Basic ${btoa('opencode:secret')}`]);
+});
+
 test.each([
   ['install --agent vim', 2, 'Use opencode, claude, codex, detected, all.'],
   ['install', 1, 'None of opencode, claude, codex is on PATH.'],
