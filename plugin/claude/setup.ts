@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import { LmasError } from '../../runtime/errors.ts';
 import { packagePath } from '../../runtime/package.ts';
 import { exec } from '../../runtime/process/exec.ts';
@@ -26,6 +25,8 @@ export const claudeSetup: HostSetup = {
 
   uninstall(): Step[] {
     const settings = openConfig('settings.json');
+    const folder = changeFolder(`Delete ${marketplaceDir()}`, marketplaceDir());
+    if (hasForeignMarketplace(settings)) return [folder];
     settings.removeMember('enabledPlugins', PLUGIN_ID);
     settings.removeMember('extraKnownMarketplaces', MARKETPLACE);
     // Claude Code's own notes on what it has loaded, which would point at a folder that is gone.
@@ -35,7 +36,7 @@ export const claudeSetup: HostSetup = {
     plugins.removeMember('plugins', PLUGIN_ID);
     return [
       ...[settings, marketplaces, plugins].map((config) => config.toStep(`Remove ${PLUGIN_ID} from ${config.path}`)),
-      changeFolder(`Delete ${marketplaceDir()}`, marketplaceDir()),
+      folder,
     ];
   },
 
@@ -50,15 +51,11 @@ export const claudeSetup: HostSetup = {
 
 function install({ force = false }): Step[] {
   const settings = openConfig('settings.json');
-  const source = { source: 'directory', path: marketplaceDir() };
-  const known = settings.get('extraKnownMarketplaces', MARKETPLACE, 'source');
-  if (!isDeepStrictEqual(known && { ...known }, source)) {
-    if (known && !force) {
-      throw new LmasError(
-        `${settings.path} has another marketplace named ${MARKETPLACE}.`,
-        'Add --force to replace it.',
-      );
-    }
+  if (hasForeignMarketplace(settings) && !force) {
+    throw new LmasError(`${settings.path} has another marketplace named ${MARKETPLACE}.`, 'Add --force to replace it.');
+  }
+  if (!hasOurMarketplace(settings)) {
+    const source = { source: 'directory', path: marketplaceDir() };
     settings.setMember('extraKnownMarketplaces', MARKETPLACE, { source });
   }
   settings.setMember('enabledPlugins', PLUGIN_ID, true);
@@ -66,6 +63,14 @@ function install({ force = false }): Step[] {
     changeFolder(`Write the plugin ${PLUGIN} to ${marketplaceDir()}`, marketplaceDir(), marketplaceFiles()),
     settings.toStep(`Add ${PLUGIN_ID} to "enabledPlugins" and "extraKnownMarketplaces" in ${settings.path}`),
   ];
+}
+
+function hasOurMarketplace(settings: JsonConfig): boolean {
+  return settings.get('extraKnownMarketplaces', MARKETPLACE, 'source', 'path') === marketplaceDir();
+}
+
+function hasForeignMarketplace(settings: JsonConfig): boolean {
+  return settings.get('extraKnownMarketplaces', MARKETPLACE) !== undefined && !hasOurMarketplace(settings);
 }
 
 function marketplaceFiles(): Map<string, string> {

@@ -43,8 +43,11 @@ export function filesUnder(folder: string): string[] {
 
 /** Makes every change, in order, or none. */
 export function applySteps(steps: Step[]): void {
+  const changes = steps.flatMap((step) => step.changes);
+  const stale = changes.find(({ path, before }) => changeFile(path, before).length > 0);
+  if (stale) throw new LmasError(`${stale.path} has just been changed by something else.`, 'Try again.');
   const undo: (() => void)[] = [];
-  for (const { path, before, after } of steps.flatMap((step) => step.changes)) {
+  for (const { path, before, after } of changes) {
     try {
       // Replacing a file takes no right to the file itself, and one that the user made read-only must stay as it is.
       ifPresent(() => accessSync(path, constants.W_OK));

@@ -69,6 +69,14 @@ test('a closed session is not resumed, and gets its wake when it is reopened, wh
   expect(await wakeStatus(project)).toBe('sent, unconfirmed');
 });
 
+test('a session that is resumed for one headless turn gets its wake before it exits', async () => {
+  const { project, session } = await asleep(hookOnly(`${HASTY}; ${START}`));
+  await session.close();
+  await endJobs(project);
+  await project.run('And now?', ['--resume', session.id]);
+  expect(wakesIn(project)).toHaveLength(1);
+});
+
 test('a job that was lost with everything else, as in a reboot, wakes the reopened session', async () => {
   const { project, session } = await asleep(hookOnly());
   await session.close();

@@ -2,6 +2,7 @@ import { chmodSync, existsSync, lstatSync, readdirSync, statSync, symlinkSync, w
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createHome } from '../../../fixtures/hosts/home.ts';
+import { applySteps, changeFile } from '../../../plugin/setup/steps.ts';
 import { HOLD, parseRecord, read, release, untilUnwatched, webhook } from '../../support/runs.ts';
 
 /** A user with no host on PATH, which install does not need. */
@@ -110,6 +111,23 @@ test("somebody else's skill of the same name is replaced only with --force, and 
   expect(read(skill)).toBe('theirs');
   await lmas('install --agent codex --force');
   expect(read(skill)).toContain(`\n${data}/bin/lmas start -- `);
+});
+
+test("somebody else's marketplace of the same name is left alone", async () => {
+  const { write, lmas } = user();
+  const theirs = '{"extraKnownMarketplaces":{"lmas":{"source":{"source":"directory","path":"/theirs"}}}}';
+  const settings = write('.claude/settings.json', theirs);
+  expect((await lmas('install --agent claude')).stderr).toContain('another marketplace named lmas');
+  await lmas('uninstall');
+  expect(read(settings)).toBe(theirs);
+});
+
+test('a config that changes while the user is being asked is not overwritten', () => {
+  const config = user().write('config.json', 'planned from');
+  const step = { summary: '', changes: changeFile(config, 'ours') };
+  writeFileSync(config, 'saved since');
+  expect(() => applySteps([step])).toThrow('has just been changed');
+  expect(read(config)).toBe('saved since');
 });
 
 test("the skill's command works from a data folder with a space and a quote in its name", async () => {
