@@ -1,6 +1,6 @@
 import { LmasError } from '../../runtime/errors.ts';
-import { listProcesses } from '../../runtime/process/table.ts';
 import type { Adapter, Target } from '../adapters.ts';
+import { isOneShot, livingProcess } from './process.ts';
 
 export const claudeAdapter: Adapter = {
   isCaller: (env) => Boolean(env.CLAUDE_CODE_SESSION_ID),
@@ -13,10 +13,11 @@ export const claudeAdapter: Adapter = {
         "Run this from the agent's shell, set CLAUDE_CODE_SESSION_ID, or pass --adapter noop.",
       );
     }
-    const address = { process: livingProcess(env.CLAUDE_PID) ?? '', socket: env.CLAUDE_CODE_MESSAGING_SOCKET ?? '' };
+    const socket = isOneShot(env) ? undefined : env.CLAUDE_CODE_MESSAGING_SOCKET;
+    const address = { process: livingProcess(env.CLAUDE_PID) ?? '', socket: socket ?? '' };
     return {
       handoff: { adapter: 'claude', session, directory: cwd, address },
-      wakeSecret: env.CLAUDE_CODE_MESSAGING_TOKEN,
+      wakeSecret: socket && env.CLAUDE_CODE_MESSAGING_TOKEN,
     };
   },
 
@@ -29,13 +30,3 @@ export const claudeAdapter: Adapter = {
 
   waker: async () => (await import('./waker.ts')).claudeWaker,
 };
-
-/** `/clear` gives a session a new id, so a handoff also names its process: by pid and birth, as pids are reused. */
-export function livingProcess(pid: string | undefined): string | undefined {
-  const entry = listProcesses().find((candidate) => String(candidate.pid) === pid);
-  return entry && `${entry.pid} ${entry.born}`;
-}
-
-export function isAlive(name: string | undefined): boolean {
-  return name !== undefined && livingProcess(name.split(' ')[0]) === name;
-}

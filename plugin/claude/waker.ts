@@ -5,10 +5,11 @@ import * as z from 'zod';
 import type { Receipt } from '../../machines/handoff/owed.ts';
 import type { Wake, Waker } from '../../runtime/host.ts';
 import { claimSending, isSent, releaseSending } from '../send-once.ts';
-import { isAlive } from './adapter.ts';
 import { announce, takeDown } from './noticeboard.ts';
+import { isAlive } from './process.ts';
 
 const GraceSeconds = z.coerce.number().positive().catch(5);
+const RING_EVERY_MS = 2000;
 const CLOSED = 'Claude Code does not have the session open; it gets the wake when it is resumed';
 
 /**
@@ -18,15 +19,23 @@ const CLOSED = 'Claude Code does not have the session open; it gets the wake whe
 export const claudeWaker: Waker = {
   async send(wake): Promise<Receipt> {
     const { dir } = wake;
-    announce(dir);
-    const deadline = Date.now() + 1000 * GraceSeconds.parse(process.env.LMAS_CLAUDE_NATIVE_GRACE_SECONDS);
-    while (!isSent(dir) && Date.now() < deadline) await sleep(50);
+    await offerToHooks(dir);
     if (!isSent(dir)) await sendToSocket(wake);
     if (!isSent(dir)) return { is: 'undelivered', reason: CLOSED };
     takeDown(dir);
     return { is: 'unconfirmed' };
   },
 };
+
+async function offerToHooks(dir: string): Promise<void> {
+  const deadline = Date.now() + 1000 * GraceSeconds.parse(process.env.LMAS_CLAUDE_NATIVE_GRACE_SECONDS);
+  do {
+    // More than once, since a session that is just opening may not be watching yet.
+    announce(dir);
+    const next = Math.min(deadline, Date.now() + RING_EVERY_MS);
+    while (!isSent(dir) && Date.now() < next) await sleep(50);
+  } while (!isSent(dir) && Date.now() < deadline);
+}
 
 /** The route for a session that lacks the plugin, or whose file hook does not fire, as happens in some releases. */
 async function sendToSocket({ dir, handoff: { address }, text, secret }: Wake): Promise<void> {

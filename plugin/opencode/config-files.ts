@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import * as z from 'zod';
 import { JsonConfig } from '../setup/json-config.ts';
 
-/** OpenCode 2 reads both keys. OpenCode 1 refuses a file that has `plugins`. */
+/** OpenCode 2 reads both keys. OpenCode 1 ignores `plugins`. */
 export const PLUGIN_KEYS = ['plugins', 'plugin'];
 
 const SERVER_FILES = ['opencode.json', 'opencode.jsonc'];

@@ -3,7 +3,7 @@ import { checkInstalled, type Finding, type HostSetup, ok } from '../setup/host-
 import { installedPackage } from '../setup/installed-copy.ts';
 import type { JsonConfig } from '../setup/json-config.ts';
 import type { Step } from '../setup/steps.ts';
-import { everyConfig, PLUGIN_KEYS, pluginName, pluginNames, serverConfigs, tuiConfigs } from './config-files.ts';
+import { everyConfig, PLUGIN_KEYS, pluginName, serverConfigs, tuiConfigs } from './config-files.ts';
 import { findConflicts } from './conflicts.ts';
 import { findOpenCode } from './find.ts';
 import { probeLiveServer, probePrivateServer } from './probe.ts';
@@ -29,19 +29,24 @@ export const openCodeSetup: HostSetup = {
 };
 
 function register(major: 1 | 2): Step[] {
-  return [addEntry(serverConfigs(major)), ...(major === 1 ? [addEntry(tuiConfigs())] : [])];
+  if (major === 2) return [addEntry(serverConfigs(2), PLUGIN_KEYS)];
+  return [addEntry(serverConfigs(1), ['plugin']), addEntry(tuiConfigs(), ['plugin'])];
 }
 
 /** Under OpenCode 1 a later file's list replaces an earlier one's, so the entry joins the last list there is. */
-function addEntry(configs: JsonConfig[]): Step {
-  const keyIn = (config: JsonConfig): string | undefined => PLUGIN_KEYS.find((key) => config.get(key) !== undefined);
+function addEntry(configs: JsonConfig[], keys: string[]): Step {
+  const keyIn = (config: JsonConfig): string | undefined => keys.find((key) => config.get(key) !== undefined);
   const config = configs.findLast(keyIn) ?? (configs.at(-1) as JsonConfig);
   const key = keyIn(config) ?? 'plugin';
-  if (!pluginNames(config).includes(installedPackage())) config.addItem(key, installedPackage());
+  if (!keys.some((listed) => config.list(listed).some(isOurs))) config.addItem(key, installedPackage());
   return config.toStep(`Add ${JSON.stringify(installedPackage())} to "${key}" in ${config.path}`);
 }
 
 function removeEntry(config: JsonConfig): Step {
-  for (const key of PLUGIN_KEYS) config.removeItems(key, (entry) => pluginName(entry) === installedPackage());
+  for (const key of PLUGIN_KEYS) config.removeItems(key, isOurs);
   return config.toStep(`Remove ${JSON.stringify(installedPackage())} from ${config.path}`);
+}
+
+function isOurs(entry: unknown): boolean {
+  return pluginName(entry) === installedPackage();
 }

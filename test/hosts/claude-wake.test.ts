@@ -69,11 +69,14 @@ test('a closed session is not resumed, and gets its wake when it is reopened, wh
   expect(await wakeStatus(project)).toBe('sent, unconfirmed');
 });
 
-test('a session that is resumed for one headless turn gets its wake before it exits', async () => {
-  const { project, session } = await asleep(hookOnly(`${HASTY}; ${START}`));
-  await session.close();
-  await endJobs(project);
-  await project.run('And now?', ['--resume', session.id]);
+test('a one-shot session, which would drop a wake, keeps it until it is resumed', async () => {
+  const project = claude.project(async ({ text, afterTool }) => {
+    if (text.includes('Start the job')) return claude.shell(`export LMAS_CLAUDE_NATIVE_GRACE_SECONDS=2; ${START}`);
+    if (afterTool) await endJobs(project);
+  });
+  const { session_id } = JSON.parse((await project.run('Start the job.')).stdout);
+  expect(await wakeStatus(project)).toMatch(/^undelivered/);
+  await project.run('And now?', ['--resume', session_id]);
   expect(wakesIn(project)).toHaveLength(1);
 });
 

@@ -10,6 +10,14 @@ onEachOpenCode({ lmas: false, start: false, password: 'sesame' }, (host) => {
   const doctor = (args: string[] = [], env = {}) => project.lmas(['doctor', '--agent', 'opencode', ...args], { env });
   const original = read(host.configFile);
 
+  test('install uses a key that this OpenCode reads', async () => {
+    const env = { OPENCODE_CONFIG: home.write('elsewhere.json', { plugins: [] }) };
+    await project.lmas(['install', '--agent', 'opencode'], { env });
+    const ours = [`${home.path}/.local/share/lmas/package`];
+    const expected = host.version === 1 ? { plugins: [], plugin: ours } : { plugins: ours };
+    expect(JSON.parse(read(env.OPENCODE_CONFIG))).toEqual(expected);
+  });
+
   test('the installed plugin hands a job off, and doctor finds it in the live server', async () => {
     await project.lmas(['install', '--agent', 'opencode'], { reject: true });
     await host.start();

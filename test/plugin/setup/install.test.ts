@@ -73,13 +73,13 @@ test('a disk that fills in the middle of the config leaves everything as it was'
 
 test('follows OPENCODE_CONFIG and a symlink, and keeps the mode and the options that the user gave', async () => {
   const { write, lmas, entry, path } = user();
-  const real = write('dotfiles/oc.json', '{"plugins": []}');
+  const real = write('dotfiles/oc.json', '{"plugin": []}');
   chmodSync(real, 0o600);
   const env = { OPENCODE_CONFIG: join(path, 'link.json') };
   symlinkSync(real, env.OPENCODE_CONFIG);
 
   await lmas('install --agent opencode', env);
-  expect(read(real)).toBe(`{"plugins": [${entry}]}`);
+  expect(read(real)).toBe(`{"plugin": [${entry}]}`);
   expect([lstatSync(env.OPENCODE_CONFIG).isSymbolicLink(), statSync(real).mode & 0o777]).toEqual([true, 0o600]);
 
   writeFileSync(real, `{"plugin": [[${entry}, {"a": 1}]]}`);
