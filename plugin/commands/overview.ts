@@ -19,7 +19,7 @@ export async function overview(project: Project): Promise<Overview> {
   );
 
   const standings = await Promise.all([
-    ...Object.values(others).flatMap((home) => recentIds(home).map((id) => home.open(id).standing())),
+    ...Object.values(others).flatMap((home) => recentIds(home).map((id) => home.open(id).standing({ catchUp: true }))),
     ...runIds.map(({ id }) => runs.open(id).standing()),
   ]);
   const inPhase = (phase: Standing['phase']): Standing[] => standings.filter((standing) => standing.phase === phase);

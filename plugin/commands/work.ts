@@ -5,19 +5,33 @@ import { matchId } from '../../runtime/log/ids.ts';
 import type { Project } from '../../runtime/log/project.ts';
 import type { Shelf } from '../../runtime/log/shelf.ts';
 import { archiveDir, loopShelf } from '../../runtime/loops/shelf.ts';
+import { settleReview } from '../../runtime/reviews/settle.ts';
+import { reviewShelf } from '../../runtime/reviews/shelf.ts';
+import { readFacts } from '../../runtime/reviews/view.ts';
 import { runShelf } from '../../runtime/runs/shelf.ts';
-import { inertStanding, loopStanding, runStanding, type Standing } from '../render/standing.ts';
+import { inertStanding, loopStanding, reviewStanding, runStanding, type Standing } from '../render/standing.ts';
 
 export type AnyLog = EventLog<Typed, Typed, unknown>;
 export type AnyShelf = Shelf<Typed, Typed, unknown>;
 
 /** A run, a loop or a review, for the commands that treat them alike. */
-export type Work = { log: AnyLog; standing(): Promise<Standing> };
+export type Work = {
+  log: AnyLog;
+  /** Writes nothing, unless asked to `catchUp` with the world first. */
+  standing(options?: { catchUp: boolean }): Promise<Standing>;
+};
 
 export type WorkShelf = { shelf: AnyShelf; open(id: string, options?: ReplayOptions): Work };
 
-export function workShelves(project: Project): Record<'runs' | 'loops', WorkShelf> {
-  return { runs: workShelf(runShelf(project), runStanding), loops: workShelf(loopShelf(project), loopStanding) };
+export function workShelves(project: Project): Record<'runs' | 'loops' | 'reviews', WorkShelf> {
+  return {
+    runs: workShelf(runShelf(project), runStanding),
+    loops: workShelf(loopShelf(project), loopStanding),
+    reviews: workShelf(reviewShelf(project), async (log, catchUp) => {
+      if (catchUp) await settleReview(log);
+      return reviewStanding(log, catchUp ? await readFacts(log) : undefined);
+    }),
+  };
 }
 
 /** The same shelves, as `lmas loop cleanup` keeps them. */
@@ -43,14 +57,14 @@ export function findWork(project: Project, typed: string | undefined, options?: 
 
 function workShelf<Opening extends Typed, Event extends Typed, State>(
   shelf: Shelf<Opening, Event, State>,
-  standing: (log: EventLog<Opening, Event, State>) => Standing | Promise<Standing>,
+  standing: (log: EventLog<Opening, Event, State>, catchUp: boolean) => Standing | Promise<Standing>,
 ): WorkShelf {
   return {
     shelf: shelf as unknown as AnyShelf,
     open(id, options): Work {
       const log = shelf.open(id, options);
-      const describe = async (): Promise<Standing> => {
-        const own = log.isReadable ? await standing(log) : undefined;
+      const describe = async ({ catchUp = false } = {}): Promise<Standing> => {
+        const own = log.isReadable ? await standing(log, catchUp) : undefined;
         return own && !log.inert ? own : inertStanding(log as unknown as AnyLog, own);
       };
       return { log: log as unknown as AnyLog, standing: describe };

@@ -1,5 +1,8 @@
 import { loopChart } from '../../machines/loop/chart.ts';
+import type { Facts } from '../../machines/review/authorship.ts';
 import { type LoopLog, loopView } from '../../runtime/loops/shelf.ts';
+import type { ReviewLog } from '../../runtime/reviews/shelf.ts';
+import { viewReview } from '../../runtime/reviews/view.ts';
 import { runPaths } from '../../runtime/runs/paths.ts';
 import type { RunLog } from '../../runtime/runs/shelf.ts';
 import { elapsedMs, lastProgress, viewRun } from '../../runtime/runs/view.ts';
@@ -79,6 +82,23 @@ export function loopStanding(log: LoopLog): Standing {
         ? 'the notice of its end'
         : 'the nodes that have not finished',
     next: next ? nextCommand(next, 'terminal') : isOver ? `lmas report ${id}` : 'lmas loop status',
+  };
+}
+
+/** Without `facts`, the files are taken to be as the log last saw them. */
+export function reviewStanding(log: ReviewLog, facts: Facts | undefined): Standing {
+  const { status, plan, running, next } = viewReview(log.state, facts);
+  const endedAt = next ? undefined : log.updatedAt;
+  return {
+    id: log.id,
+    phase: !next ? 'ended' : running ? 'running' : 'waiting',
+    status: status.toUpperCase(),
+    title: `review of ${plan}`,
+    ms: (endedAt ?? Date.now()) - log.state.opening.at,
+    endedAt,
+    detail: next?.why,
+    owed: next && (running ? `the result of ${running}` : next.isUsers ? "the user's decision" : 'its next step'),
+    next: next?.command ?? `lmas report ${log.id}`,
   };
 }
 
