@@ -1,0 +1,23 @@
+import { cpus } from 'node:os';
+import { table } from '../../plugin/render/table.ts';
+import type { Row } from './measure.ts';
+
+// `npm run bench -- runs wake` runs only those parts.
+const PARTS = {
+  runs: async () => (await import('./runs.ts')).benchRuns(),
+  wake: async () => (await import('./wake.ts')).benchWake(),
+  graph: async () => (await import('./graph.ts')).benchGraph(),
+};
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+const unknown = names.find((name) => !(name in PARTS));
+if (unknown) throw new Error(`There is no benchmark "${unknown}". Choose from ${Object.keys(PARTS).join(', ')}.`);
+
+console.log(`Node ${process.version} on ${process.platform}, ${cpus().length} x ${cpus()[0].model}`);
+for (const name of names) {
+  const rows: Row[] = await PARTS[name]();
+  console.log(
+    `\n${name}\n${table(rows.map(({ measure, value, target, met }) => [met ? '  ok' : '  MISSED', measure, value, target]))}`,
+  );
+  if (rows.some(({ met }) => !met)) process.exitCode = 1;
+}
