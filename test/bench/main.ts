@@ -6,6 +6,8 @@ import type { Row } from './measure.ts';
 const PARTS = {
   runs: async () => (await import('./runs.ts')).benchRuns(),
   wake: async () => (await import('./wake.ts')).benchWake(),
+  review: async () => (await import('./review.ts')).benchReview(),
+  slurm: async () => (await import('./slurm.ts')).benchSlurm(),
   graph: async () => (await import('./graph.ts')).benchGraph(),
 };
 
