@@ -25,7 +25,7 @@ export type WorkShelf = { shelf: AnyShelf; open(id: string, options?: ReplayOpti
 
 export function workShelves(project: Project): Record<'runs' | 'loops' | 'reviews', WorkShelf> {
   return {
-    runs: workShelf(runShelf(project), runStanding),
+    runs: workShelf(runShelf(project), (log) => runStanding(log, project)),
     loops: workShelf(loopShelf(project), loopStanding),
     reviews: workShelf(reviewShelf(project), async (log, catchUp) => {
       if (catchUp) await settleReview(log);

@@ -1,7 +1,10 @@
 import { loopChart } from '../../machines/loop/chart.ts';
 import type { Facts } from '../../machines/review/authorship.ts';
-import { type LoopLog, loopView } from '../../runtime/loops/shelf.ts';
-import type { ReviewLog } from '../../runtime/reviews/shelf.ts';
+import { runningLoop } from '../../machines/review/ledger.ts';
+import type { Project } from '../../runtime/log/project.ts';
+import { isLoopHandoff } from '../../runtime/loops/jobs.ts';
+import { type LoopLog, loopShelf, loopSummary, loopView } from '../../runtime/loops/shelf.ts';
+import { projectOf, type ReviewLog } from '../../runtime/reviews/shelf.ts';
 import { viewReview } from '../../runtime/reviews/view.ts';
 import { runPaths } from '../../runtime/runs/paths.ts';
 import type { RunLog } from '../../runtime/runs/shelf.ts';
@@ -28,7 +31,7 @@ export type Standing = {
   next?: string;
 };
 
-export function runStanding(log: RunLog): Standing {
+export function runStanding(log: RunLog, project: Project): Standing {
   const view = viewRun(log);
   const { id, status, endedAt, exitCode } = view;
   const { created, run, handoff, isNoticeOwed } = log.state;
@@ -43,6 +46,15 @@ export function runStanding(log: RunLog): Standing {
     const owed =
       handoff?.status === 'active' ? 'the wake, once the job has ended' : 'the record of its end, once that comes';
     return { ...facts, phase: 'running', detail, owed, next: `lmas await ${id}` };
+  }
+  if (created.handoff && handoff?.status === 'active' && isLoopHandoff(project, created.handoff)) {
+    return {
+      ...facts,
+      phase: 'ended',
+      detail: 'its loop has yet to hear of it',
+      owed: 'the wake',
+      next: 'lmas loop status',
+    };
   }
   if (created.handoff && handoff?.value === 'stranded') {
     // Each host's program has its adapter's name.
@@ -89,9 +101,11 @@ export function loopStanding(log: LoopLog): Standing {
 export function reviewStanding(log: ReviewLog, facts: Facts | undefined): Standing {
   const { status, plan, running, next } = viewReview(log.state, facts);
   const endedAt = next ? undefined : log.updatedAt;
+  const loop = runningLoop(log.state) && loopShelf(projectOf(log)).open(running ?? '');
+  const isAtWork = loop ? loop.isReadable && loopSummary(loop).status === 'running' : running !== undefined;
   return {
     id: log.id,
-    phase: !next ? 'ended' : running ? 'running' : 'waiting',
+    phase: !next ? 'ended' : isAtWork ? 'running' : 'waiting',
     status: status.toUpperCase(),
     title: `review of ${plan}`,
     ms: (endedAt ?? Date.now()) - log.state.opening.at,
