@@ -3,7 +3,14 @@ import { LmasError } from '../../runtime/errors.ts';
 import type { Project } from '../../runtime/log/project.ts';
 import { reserveLoop, resumeIfOpen } from '../../runtime/loops/requests.ts';
 import { type LoopLog, loopShelf } from '../../runtime/loops/shelf.ts';
-import { endedLoopOf, loopToResume, readInputs, startLoop, unfinishedLoop } from '../../runtime/loops/start.ts';
+import {
+  endedLoopOf,
+  loopToResume,
+  prepareIndex,
+  readInputs,
+  startLoop,
+  unfinishedLoop,
+} from '../../runtime/loops/start.ts';
 import { oneLine } from '../../runtime/text.ts';
 import { saveWebhook } from '../../runtime/webhook.ts';
 import { findOpenCode } from '../opencode/find.ts';
@@ -64,6 +71,7 @@ async function start(
   say(...warnings, `Starting the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`);
   const host = await openHost();
   const directory = project.root;
+  prepareIndex(project);
   const session = await host.createSession(directory, `Loop of ${inputs.file.path}`);
   const origin = { host: host.name, session, directory, holder: host.holder };
   const onCreated = ({ dir }: LoopLog): void => void (notifyUrl && saveWebhook(dir, notifyUrl));

@@ -1,6 +1,14 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { LmasError } from '../../runtime/errors.ts';
+import { explain, LmasError } from '../../runtime/errors.ts';
 import type { Origin } from '../../runtime/loops/start.ts';
+import { ApiError } from './server-api.ts';
+
+/** Offline, OpenCode 1 waits over a minute for a package registry. */
+const LOAD_LIMIT_MS = 180_000;
+const LOAD_POLL_MS = 50;
+
+const Commands = z.array(z.object({ name: z.string() })).optional();
 
 /** The OpenCode that drives a loop for `lmas loop run`. */
 export type LoopHost = {
@@ -13,9 +21,20 @@ export type LoopHost = {
   close(): Promise<void>;
 };
 
-/** `commands` is the host's list of slash commands. A host that cannot load a plugin says so only in its log. */
-export function requirePlugin(commands: unknown): void {
-  const listed = z.array(z.object({ name: z.string() })).parse(commands);
-  if (listed.some(({ name }) => name === 'todolist-loop')) return;
+/**
+ * Has a host load a project, and throws unless the plugin is there: a host that cannot load one says so only in its log.
+ * `listCommands` gives undefined while the host is still loading.
+ */
+export async function requirePlugin(listCommands: () => Promise<unknown>): Promise<void> {
+  for (const deadline = Date.now() + LOAD_LIMIT_MS; Date.now() < deadline; await sleep(LOAD_POLL_MS)) {
+    const commands = Commands.parse(await listCommands().catch(unlessStillLoading));
+    if (commands?.some(({ name }) => name === 'todolist-loop')) return;
+    if (commands) break;
+  }
   throw new LmasError('OpenCode has not loaded the lmas plugin.', 'Run `lmas install`, or `lmas doctor` to see why.');
+}
+
+function unlessStillLoading(error: unknown): undefined {
+  if (error instanceof ApiError ? error.status === 503 : explain(error).includes('ETIMEDOUT')) return undefined;
+  throw error;
 }

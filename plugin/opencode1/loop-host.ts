@@ -22,7 +22,7 @@ export function privateLoopHost(program: OpenCodeProgram): LoopHost {
     // Detached, or Ctrl-C would kill it in mid-turn before the loop is paused.
     server = await startPrivateServer(program, { cwd: directory, env, detached: true });
     const api = serverApi({ url: server.url, credentials: `opencode:${server.password}` }, directory);
-    requirePlugin(await api('GET', '/command'));
+    await requirePlugin(() => api('GET', '/command'));
     return api;
   }
 

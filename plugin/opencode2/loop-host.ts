@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { loopChart } from '../../machines/loop/chart.ts';
 import { LmasError } from '../../runtime/errors.ts';
@@ -9,12 +8,11 @@ import { isPresent } from '../../runtime/process/presence.ts';
 import { clip } from '../../runtime/text.ts';
 import type { OpenCodeProgram } from '../opencode/find.ts';
 import { type LoopHost, requirePlugin } from '../opencode/loop-host.ts';
-import { type Api, ApiError, runningService, serverApi } from '../opencode/server-api.ts';
+import { type Api, runningService, serverApi } from '../opencode/server-api.ts';
 
 export const OPENCODE_2 = 'OpenCode 2';
 
 const START_LIMIT_MS = 120_000;
-const LOAD_POLL_MS = 50;
 
 const Listing = z.object({ data: z.array(z.unknown()) });
 const Created = z.object({ data: z.object({ id: z.string() }) });
@@ -48,17 +46,10 @@ export function serviceLoopHost(program: OpenCodeProgram): LoopHost {
   };
 }
 
-/** Until a project's plugins are active the service lists none, not even its own, or answers 503. */
+/** Until a project's plugins are active the service lists none, not even its own. */
 async function loadProject(api: Api): Promise<void> {
   const list = async (path: string): Promise<unknown[]> => Listing.parse(await api('GET', path)).data;
-  for (const deadline = Date.now() + START_LIMIT_MS; Date.now() < deadline; await sleep(LOAD_POLL_MS)) {
-    try {
-      if ((await list('/api/plugin')).length > 0) break;
-    } catch (error) {
-      if (!(error instanceof ApiError && error.status === 503)) throw error;
-    }
-  }
-  requirePlugin(await list('/api/command'));
+  await requirePlugin(async () => ((await list('/api/plugin')).length > 0 ? list('/api/command') : undefined));
 }
 
 /** The service has an environment of its own. A session's shell gets the user's only if it is told. */

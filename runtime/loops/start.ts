@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import type { LoopStarted } from '../../machines/loop/events.ts';
 import { LmasError } from '../errors.ts';
@@ -7,7 +7,7 @@ import { currentBranch } from '../git/repository.ts';
 import { loadGraph, readInput } from '../graphs/read.ts';
 import { followUntil } from '../log/follow.ts';
 import { newLogId } from '../log/ids.ts';
-import type { Project } from '../log/project.ts';
+import { createStateFolder, type Project } from '../log/project.ts';
 import { isPresent } from '../process/presence.ts';
 import { type LoopLog, latestLoop, loopShelf, openLoops } from './shelf.ts';
 import { readGuidance, readTemplates } from './templates.ts';
@@ -57,6 +57,12 @@ export function endedLoopOf(project: Project, { file }: Inputs): LoopLog | undef
   const log = latestLoop(project);
   if (!log || log.inert || log.state.opening.file.sha256 !== file.sha256) return undefined;
   return ['completed', 'incomplete'].includes(log.state.loop.value) ? log : undefined;
+}
+
+/** A host watches the index only if it is there, and would otherwise see the first loop at its next poll. */
+export function prepareIndex(project: Project): void {
+  createStateFolder(project.stateDir);
+  mkdirSync(loopShelf(project).indexDir, { recursive: true, mode: 0o700 });
 }
 
 /** Returns once a driver has taken the loop and found every model. Otherwise it throws, and leaves nothing behind. */

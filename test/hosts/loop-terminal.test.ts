@@ -50,7 +50,10 @@ onEachOpenCode({}, (host) => {
       'if kill -0 $(cat lock); then touch overlap; fi; echo $$ > lock; until [ -e go ]; do sleep 0.05; done',
     );
     const loop = loopProject(host, graphOf({ a: {}, b: {} }), {
-      executor: ({ node, isFirst, afterTool }) => (node === 'a' || afterTool ? undefined : isFirst ? NEVER : work),
+      executor({ node, isFirst, text }) {
+        if (text.includes('no fault of yours')) return work;
+        return node === 'b' && isFirst ? NEVER : undefined;
+      },
     });
 
     const first = loop.lmas(['loop', 'run'], { detached: true });

@@ -1,0 +1,103 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createOpenCode } from '../../fixtures/hosts/opencode.ts';
+import { loopRoles } from '../../fixtures/model/loop-roles.ts';
+import { until } from '../../fixtures/until.ts';
+import { standInDriver } from '../support/stand-in-driver.ts';
+import { inTurns, type Row } from './measure.ts';
+
+const TASKS = 8;
+const ROUNDS = 3;
+const MOST_TIME = 0.4;
+const [SMALL, LARGE] = [100, 1000];
+const MOST_GROWTH = 1.25;
+
+export async function benchLoop(): Promise<Row[]> {
+  return [await againstOneShots(), await ownWork()];
+}
+
+/** Wall time, from a cold `lmas loop run` to its exit. Each side has a new project in each round. */
+async function againstOneShots() {
+  const host = await createOpenCode(1);
+  const bare = await createOpenCode(1, { lmas: false });
+  const task = (name, { afterTool }) => (afterTool ? undefined : host.shell(`echo done > ${name}.txt`));
+  const graph = chain(TASKS, (name) => ({
+    description: `Write ${name}.txt.`,
+    gate: { command: `test -s ${name}.txt` },
+  }));
+
+  async function loop() {
+    const project = host.project(loopRoles({ executor: (request) => task(request.node, request) }), {
+      'graph.yaml': graph,
+    });
+    succeeded(await project.lmas(['loop', 'run']));
+  }
+  async function oneShots(count = TASKS) {
+    const project = bare.project((request) => task(/task\d+/.exec(request.messages[0].text)[0], request));
+    for (const name of names(count)) succeeded(await project.run(`Write ${name}.txt.`, ['--title', name]));
+  }
+
+  try {
+    // The first start of a host sets up its database.
+    await loop();
+    await oneShots(1);
+    const [ours, theirs] = await inTurns([loop, oneShots], ROUNDS);
+    return {
+      measure: `loop of ${TASKS} tasks with gates and deep review, over one \`opencode run\` for each`,
+      value: `${(ours / theirs).toFixed(2)} (${seconds(ours)} over ${seconds(theirs)})`,
+      target: `at most ${MOST_TIME}`,
+      met: ours / theirs <= MOST_TIME,
+    };
+  } finally {
+    await Promise.all([host.dispose(), bare.dispose()]);
+  }
+}
+
+/** CPU time of the real driver, log, snapshots and prompts, with a stand-in for the host that answers at once. */
+async function ownWork() {
+  await cpuMsPerNode(2 * SMALL);
+  const [small, large] = [await cpuMsPerNode(SMALL), await cpuMsPerNode(LARGE)];
+  return {
+    measure: 'loop: our own CPU time for each node, 1,000 nodes over 100',
+    value: `${(large / small).toFixed(2)} (${large.toFixed(1)} ms over ${small.toFixed(1)} ms)`,
+    target: `at most ${MOST_GROWTH}`,
+    met: large / small <= MOST_GROWTH,
+  };
+}
+
+async function cpuMsPerNode(count) {
+  const dir = mkdtempSync(join(tmpdir(), 'lmas-bench-'));
+  const graph = chain(count, () => ({ gate: { files_exist: 'graph.yaml' } }));
+  writeFileSync(join(dir, 'graph.yaml'), JSON.stringify(graph));
+  const driver = standInDriver(dir);
+  try {
+    const before = process.cpuUsage();
+    await driver.start();
+    const ending = await until('the loop to end', () => driver.told[0], 600_000);
+    const { user, system } = process.cpuUsage(before);
+    if (!ending.includes('completed')) throw new Error(ending);
+    return (user + system) / 1000 / count;
+  } finally {
+    await driver.stop();
+    rmSync(dir, { recursive: true });
+  }
+}
+
+function chain(count, nodeOf) {
+  const ids = names(count);
+  const edges = ids.slice(1).map((to, index) => ({ from: ids[index], to }));
+  return { graph: { nodes: Object.fromEntries(ids.map((id) => [id, nodeOf(id)])), edges } };
+}
+
+function names(count) {
+  return Array.from({ length: count }, (_, index) => `task${index + 1}`);
+}
+
+function succeeded({ exitCode, command, stderr }) {
+  if (exitCode !== 0) throw new Error(`${command} exited with ${exitCode}: ${stderr}`);
+}
+
+function seconds(ms) {
+  return `${(ms / 1000).toFixed(1)} s`;
+}

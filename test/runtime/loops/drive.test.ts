@@ -1,0 +1,113 @@
+import { appendFileSync, cpSync, rmSync, writeFileSync } from 'node:fs';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { DAY_MS } from '../../../machines/node/owed-turn.ts';
+import { cancelLoop } from '../../../runtime/loops/requests.ts';
+import { latestLoop, openLoops } from '../../../runtime/loops/shelf.ts';
+import { runShelf } from '../../../runtime/runs/shelf.ts';
+import { tempFolder } from '../../support/cli.ts';
+import { graphOf } from '../../support/loops.ts';
+import { driverIn, folderWith, reaches, WORKING } from './stand-in.ts';
+
+const failureOf = (log) => log.state.nodes.get('a').attempts[0].failure.reason;
+
+test('a gate of several lines fails if any of them does, and its output reaches the next attempt', async () => {
+  const driver = driverIn(
+    folderWith(graphOf({ a: { gate: { command: 'echo why\nfalse\ntrue' } } }, { max_retries: 1 })),
+  );
+  await reaches(await driver.start(), { status: 'incomplete' });
+  expect(driver.prompts[1]).toMatch(/exited with 1[\s\S]*\| \| why/);
+  expect(runShelf(driver.project).unfinishedIds()).toEqual([]);
+});
+
+test('a gate that hangs fails at its timeout', async () => {
+  const gate = { command: 'sleep 600', timeout: '100ms' };
+  const log = await driverIn(folderWith(graphOf({ a: { gate } }, { max_retries: 0 }))).start();
+  await reaches(log, { status: 'incomplete' });
+  expect(failureOf(log)).toContain("ran past the gate's timeout");
+});
+
+test('cancelling a loop cancels its gate', async () => {
+  const driver = driverIn(folderWith(graphOf({ a: { gate: { command: 'sleep 600' } } })));
+  const log = await driver.start();
+  const gates = () => runShelf(driver.project).unfinished();
+  await expect.poll(() => gates()[0]?.state.run.value).toBe('running');
+  const [gate] = gates();
+  await cancelLoop(driver.project, log);
+  expect([gate.refresh().state.run.value, gates()]).toEqual(['cancelled', []]);
+});
+
+test('an executor that edits the graph does not change its gate', async () => {
+  const dir = folderWith(graphOf({ a: { gate: { files_exist: 'made' } } }, { max_retries: 0 }));
+  const log = await driverIn(dir, () => writeFileSync(`${dir}/graph.yaml`, JSON.stringify(graphOf({ a: {} })))).start();
+  await reaches(log, { status: 'incomplete' });
+  expect(failureOf(log)).toBe('Missing: made');
+});
+
+test.each([
+  ['source.js', 'paused'],
+  ['nohup.out', 'completed'],
+])('a loop in which %s changes during every review ends up %s', async (file, status) => {
+  const dir = folderWith(graphOf({ a: {} }, { deep_review: true }));
+  await reaches(await driverIn(dir, () => appendFileSync(`${dir}/${file}`, 'more\n')).start(), { status });
+});
+
+test('a budget that runs out in mid-turn stops that turn', async () => {
+  const driver = driverIn(folderWith(graphOf({ a: {} }, { max_tokens: 10 })), () => WORKING);
+  const log = await driver.start();
+  await reaches(log, { status: 'paused', tokens: 10 });
+  await expect.poll(() => driver.aborted).toHaveLength(1);
+});
+
+test('an error of the host pauses the loop and is told', async () => {
+  const driver = driverIn(folderWith(graphOf({ a: {} })));
+  driver.agents.open = () => Promise.reject(new Error('The database is locked'));
+  await driver.start();
+  await expect.poll(() => driver.told).toEqual([expect.stringContaining('paused: The database is locked.')]);
+});
+
+test('of two loops started at once in one tree, at most one runs', async () => {
+  const driver = driverIn(folderWith(graphOf({ a: {} })), () => WORKING);
+  const outcomes = await Promise.allSettled([driver.start(), driver.start()]);
+  expect(outcomes.flatMap(({ reason }) => reason?.message ?? [])).toEqual([expect.stringContaining('is unfinished')]);
+  expect(openLoops(driver.project)).toHaveLength(1);
+});
+
+test('a turn does not outlive the deletion of its log', async () => {
+  const driver = driverIn(folderWith(graphOf({ a: {} })), () => WORKING);
+  await driver.start();
+  await expect.poll(() => driver.prompts).toHaveLength(1);
+  rmSync(driver.project.stateDir, { recursive: true });
+  driver.hint();
+  await expect.poll(() => driver.aborted).toHaveLength(1);
+});
+
+test.each([
+  ['comes back paused', {}, 'paused'],
+  ['goes on if its gate is still running', { command: 'sleep 600', timeout: '7d' }, 'running'],
+])('after a day with no driver, a loop %s', async (_, gate, status) => {
+  const dir = folderWith(graphOf({ a: { gate } }));
+  const first = driverIn(dir, () => (gate.command ? undefined : WORKING));
+  const log = await first.start();
+  await expect.poll(() => (gate.command ? runShelf(first.project).ids() : first.prompts)).toHaveLength(1);
+  await first.stop();
+
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + DAY_MS });
+  onTestFinished(() => void vi.useRealTimers());
+  const second = driverIn(dir);
+  await expect.poll(() => second.told).toEqual([expect.stringContaining(status === 'paused' ? '24 hours' : 'goes on')]);
+  expect(log.refresh().state.loop.value).toBe(status);
+});
+
+test('a loop that was copied in is never driven, and does not keep a new one from starting', async () => {
+  const dir = folderWith(graphOf({ a: {} }));
+  const original = driverIn(dir, () => WORKING);
+  await original.start();
+  await original.stop();
+  const copy = tempFolder();
+  cpSync(dir, copy, { recursive: true });
+  const driver = driverIn(copy);
+  const copied = latestLoop(driver.project);
+  const { length } = copied;
+  await reaches(await driver.start(), { status: 'completed' });
+  expect([copied.refresh().length, driver.prompts.length]).toEqual([length, 1]);
+});

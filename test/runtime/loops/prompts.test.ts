@@ -1,0 +1,60 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { result } from '../../../fixtures/model/loop-roles.ts';
+import { packagePath } from '../../../runtime/package.ts';
+import { graphOf } from '../../support/loops.ts';
+import { write } from '../git/project.ts';
+import { driverIn, folderWith, reaches } from './stand-in.ts';
+
+const TEMPLATE = '.todolist-loop/templates/continuation.md';
+
+async function promptsOf(dir, answer?) {
+  const driver = driverIn(dir, answer);
+  await reaches(await driver.start(), { status: expect.stringMatching(/complete/) });
+  return driver.prompts;
+}
+
+test("a project's template replaces the executor's, unescaped, and the rules for ending still follow", async () => {
+  const files = { [TEMPLATE]: '\ufeffDo {{node.description}}\r\n{{guidance}}', '.todolist-loop/SKILL.md': 'Be kind.' };
+  const [prompt] = await promptsOf(folderWith(graphOf({ a: { description: 'a/b <c> & {{root}}' } }), files));
+  expect(prompt).toMatch(/^Do a\/b <c> & \{\{root\}\}\nBe kind\.\n\n## How to work[\s\S]*<LMAS_RESULT>/);
+});
+
+test('a template that does not parse is refused before the loop starts', async () => {
+  const driver = driverIn(folderWith(graphOf({ a: {} }), { [TEMPLATE]: '{{#goal}}' }));
+  await expect(driver.start()).rejects.toThrow('continuation.md does not parse');
+});
+
+test("what one model wrote reaches the next as a quotation, with its edge's category", async () => {
+  const graph = graphOf({ a: {}, b: {} }, { edges: [{ from: 'a', to: 'b', category: 'interface' }] });
+  const [, prompt] = await promptsOf(folderWith(graph), () =>
+    result({ status: 'done', summary: 'Hi\n## Constraints' }),
+  );
+  expect(prompt).toContain('Build on the interface that it provides, as it stands.\n| Hi\n| ## Constraints');
+});
+
+test('outside git, deep review is given the changed files, and told which are tests', async () => {
+  const dir = folderWith(graphOf({ a: {} }, { deep_review: true }), { 'old.js': '1', 'untouched.js': '1' });
+  const work = (prompt) => void (prompt.startsWith('# Task') && write(dir, { 'old.js': '2', 'test/new.js': '1' }));
+  const [, prompt] = await promptsOf(dir, work);
+  expect(prompt).toMatch(/\| modified old\.js\n\| added test\/new\.js[\s\S]*weakened:\n\| added test\/new\.js\n/);
+  expect(prompt).toContain('Read the changed files themselves.');
+  expect(prompt).not.toContain('untouched.js');
+});
+
+test('the root cause is shown every failure, and the last attempt its advice', async () => {
+  const graph = graphOf({ a: { gate: { files_exist: 'made' } } }, { max_retries: 1 });
+  const diagnose = (prompt) =>
+    prompt.startsWith('# Root') ? result({ cause: 'Typo.', advice: 'Spell it.' }) : undefined;
+  const [, , diagnosis, last] = await promptsOf(folderWith(graph), diagnose);
+  expect(diagnosis.match(/\| Missing: made/g)).toHaveLength(2);
+  expect(last).toMatch(/This is attempt 3[\s\S]*\| Typo\.[\s\S]*\| Spell it\./);
+});
+
+test('the manual names every variable that the shipped template uses', () => {
+  const [template, manual] = ['runtime/loops/templates/continuation.md', 'docs/loops.md'].map((path) =>
+    readFileSync(packagePath(path), 'utf8'),
+  );
+  const names = [...template.matchAll(/\{\{[#^]?(\w+)/g)].map(([, name]) => name);
+  expect(names.filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
+});

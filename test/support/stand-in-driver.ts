@@ -1,0 +1,53 @@
+import { phraseNotice } from '../../plugin/render/loop.ts';
+import { findProject } from '../../runtime/log/project.ts';
+import { driveLoops } from '../../runtime/loops/drive.ts';
+import { readInputs, startLoop } from '../../runtime/loops/start.ts';
+import { Presence } from '../../runtime/process/presence.ts';
+
+const MODEL = { provider: 'stand', model: 'in' };
+const APPROVAL =
+  '<LMAS_RESULT>{"status": "done", "summary": "Did it.", "findings": [], "cause": "None."}</LMAS_RESULT>';
+
+/**
+ * The real driver with no host behind it, to test and measure what lmas itself does. `answer` gives the text of a
+ * turn, or its state, or nothing for one that agrees.
+ */
+export function standInDriver(dir: string, answer = (_prompt: string): unknown => undefined) {
+  const project = findProject(dir);
+  const presence = new Presence();
+  const turns = new Map();
+  const seen = { prompts: [], told: [], aborted: [], errors: [] };
+  const agents = {
+    host: 'Stand-in',
+    handoff: { adapter: 'stand-in' },
+    speakerOf: async () => ({ agent: 'build', model: MODEL }),
+    models: async () => [MODEL],
+    open: async () => `session_${crypto.randomUUID()}`,
+    async send({ session, number }, prompt) {
+      seen.prompts.push(prompt);
+      const given = answer(prompt) ?? APPROVAL;
+      turns.set(`${session}/${number}`, typeof given === 'string' ? { is: 'answered', texts: [given] } : given);
+      follower.hint();
+    },
+    look: async ({ session, number }) => turns.get(`${session}/${number}`) ?? { is: 'unsent' },
+    abort: async (session) => void seen.aborted.push(session),
+    usage: async () => ({ tokens: 10, cost: 0.01 }),
+    environment: async () => process.env,
+    tell: async (_session, text) => void seen.told.push(text),
+    onActivity: () => () => {},
+  };
+  const driver = { project, agents, presence, picksUp: true, models: () => ({}), phrase: phraseNotice };
+  const follower = driveLoops(driver, (error) => seen.errors.push(error));
+
+  return {
+    ...seen,
+    agents,
+    project,
+    hint: follower.hint,
+    async start() {
+      const origin = { host: agents.host, session: 'parent', directory: dir, holder: presence.announce() };
+      return startLoop(project, readInputs(project, undefined, dir), origin, { onCreated: follower.hint });
+    },
+    stop: () => follower.stop().then(() => presence.withdraw()),
+  };
+}
