@@ -19,7 +19,7 @@ export const AgentName = z.enum(['claude', 'opencode']);
 export type AgentName = z.infer<typeof AgentName>;
 
 /** `createdAt` tells a session from a later one that a host made under the same id. */
-export const Session = z.object({ id: z.string(), createdAt: z.number().optional() });
+export const Session = z.object({ id: z.string(), createdAt: z.number().optional(), directory: z.string().optional() });
 export type Session = z.infer<typeof Session>;
 
 export const Speaker = z.object({ model: z.string().optional(), variant: z.string().optional() });
@@ -34,7 +34,6 @@ export const Turn = z.object({
   exitCode: z.number().optional(),
   events: z.object({ types: z.record(z.string(), z.number()), malformed: z.number(), errors: z.array(z.string()) }),
   session: Session.optional(),
-  directory: z.string().optional(),
   outcome: z.string().optional(),
   /** As the host reports them, each `provider/model` or `provider/model#variant`. */
   models: z.array(z.string()),

@@ -70,7 +70,7 @@ async function takeTurn(request: TurnRequest): Promise<TurnOutcome> {
     ...(variant ? ['--effort', variant] : []),
   ];
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !CALLER.test(name)));
-  const output = await runTurnCommand(request, command, env);
+  const output = await runTurnCommand(request, command, { cwd: project.root, env });
   writePrivate(artifacts(dir).transcript, `${JSON.stringify({ messages: output.events }, null, 2)}\n`);
   return readTurn(output, { executable, profile: { name: 'read-only', sha256: sha256(`${READ_ONLY} ${settings}`) } });
 }
@@ -87,8 +87,7 @@ function readTurn(output: TurnOutput, known: Pick<Turn, 'executable' | 'profile'
     version: init?.claude_code_version,
     exitCode,
     events: { ...counts, errors },
-    session: init && { id: init.session_id },
-    directory: init?.cwd,
+    session: init && { id: init.session_id, directory: init.cwd },
     outcome: result && (result.is_error ? 'failed' : 'succeeded'),
     models: usage.map(([name]) => `anthropic/${name}`),
     messages: counts.types.assistant ?? 0,

@@ -10,7 +10,7 @@ import { exec, findOnPath } from '../../runtime/process/exec.ts';
 import { selfCommand } from '../../runtime/process/self.ts';
 import type { Agent, TurnOutcome, TurnRequest } from '../../runtime/reviews/agent.ts';
 import { artifacts } from '../../runtime/reviews/artifacts.ts';
-import { capture } from '../../runtime/reviews/capture.ts';
+import { capture, type Place } from '../../runtime/reviews/capture.ts';
 import { sha256 } from '../../runtime/reviews/inputs.ts';
 import { runTurnCommand } from '../../runtime/reviews/turn-command.ts';
 import { clip } from '../../runtime/text.ts';
@@ -26,6 +26,7 @@ type Config = Record<'agent' | 'mcp', object>;
 
 const DIALECTS = { 1: runDialect1, 2: runDialect2 };
 const CALL_TIMEOUT_MS = 120_000;
+const ELSEWHERE = 'Your working folder is not the repository, so give `read` and `glob` absolute paths.';
 
 /** The `opencode` on PATH, through one `opencode run` for each turn. */
 export const openCodeAgent: Agent = { check, takeTurn };
@@ -33,7 +34,8 @@ export const openCodeAgent: Agent = { check, takeTurn };
 async function check(project: Project, { model, variant }: Speaker): Promise<void> {
   if (!model && findOnPath('opencode')) return;
   const { path, major } = await findOpenCode();
-  const models = await DIALECTS[major].models(caller(path, project, environment()));
+  const dialect = DIALECTS[major];
+  const models = await dialect.models(caller(path, { cwd: dialect.safeFolder(project.root), env: environment() }));
   const variants = models.get(model ?? '');
   if (!variants) {
     const guess = models.size > 0 ? `Did you mean ${closest(model ?? '', [...models.keys()])}? ` : '';
@@ -53,25 +55,33 @@ async function takeTurn(request: TurnRequest): Promise<TurnOutcome> {
   const agent = `lmas-${request.rights === 'read' ? 'reviewer' : 'builder'}-${nanoid(8)}`;
   const config = configFor(request, dialect, agent, rules);
   writePrivate(files.config, `${JSON.stringify(config, null, 2)}\n`);
-  const env = environment(config);
+  const place = { cwd: folderFor(request, dialect), env: environment(config) };
 
-  const expected = await dialect.prepare(caller(path, request.project, env), request, agent, rules);
+  const expected = await dialect.prepare(caller(path, place), request, agent, rules);
   const flags = ['--format', 'json', '--agent', agent, '--title', request.title, ...dialect.runFlags(request)];
   const startedAt = Date.now();
-  const output = await runTurnCommand(
-    request,
-    [path, 'run', ...flags, ...(expected ? ['--session', expected] : [])],
-    env,
-  );
+  const command = [path, 'run', ...flags, ...(expected ? ['--session', expected] : [])];
+  const prompt = place.cwd === request.project.root ? request.prompt : `${request.prompt}\n${ELSEWHERE}\n`;
+  const output = await runTurnCommand({ ...request, prompt }, command, place);
 
   const session = sessionOf(output);
   if (session) {
     const streams = { stdout: files.transcript, stderr: files.stderr };
-    await capture([path, ...dialect.exportArgs(session)], { cwd: request.project.root, env, ...streams });
+    await capture([path, ...dialect.exportArgs(session)], { ...place, ...streams });
   }
   const transcript = parseJson(dialect.Transcript, readFileSync(files.transcript, 'utf8'));
   const known = { executable: path, version, profile: { name: agent, sha256: sha256(JSON.stringify(rules)) } };
-  return judgeTurn(request, { known, expected, startedAt, output, transcript });
+  return judgeTurn(request, { known, expected, cwd: place.cwd, startedAt, output, transcript });
+}
+
+/** A builder has a shell in the project anyway. A session stays in its folder, for as long as that is safe. */
+function folderFor({ project: { root }, rights, resume }: TurnRequest, dialect: RunDialect): string {
+  const safe = rights === 'read' ? dialect.safeFolder(root) : root;
+  if (resume?.directory !== root || safe === root) return resume?.directory ?? safe;
+  throw new LmasError(
+    `${root} has gained OpenCode configuration.`,
+    'The session cannot go on there without loading it.',
+  );
 }
 
 /** In the format of OpenCode 1, which OpenCode 2 reads too. Rules hold only on an agent of our own. */
@@ -108,9 +118,9 @@ function environment(config?: Config): NodeJS.ProcessEnv {
   return { ...env, OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...users, ...config, ...both }) };
 }
 
-function caller(path: string, { root }: Project, env: NodeJS.ProcessEnv): Call {
+function caller(path: string, place: Place): Call {
   return async (...args: string[]): Promise<string> => {
-    const { stdout, failure } = await exec(path, args, { cwd: root, env, timeoutMs: CALL_TIMEOUT_MS });
+    const { stdout, failure } = await exec(path, args, { ...place, timeoutMs: CALL_TIMEOUT_MS });
     if (failure === undefined) return stdout;
     const command = args.slice(0, 4).join(' ');
     throw new LmasError(

@@ -32,6 +32,8 @@ export type Transcript = { id: string; createdAt: number; directory: string; out
 
 /** What `opencode run` and its companions do differently in OpenCode 1 and 2. */
 export type RunDialect = {
+  /** Where a reader can run without the project's plugins being loaded. */
+  safeFolder(root: string): string;
   /** Each `provider/model` that the user has, with its variants. */
   models(call: Call): Promise<Map<string, string[]>>;
   /** Added to the entry of an MCP server. */

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { TurnRequest } from '../../runtime/reviews/agent.ts';
 import { hiddenFolders, hiddenPaths } from '../../runtime/reviews/hidden.ts';
 import { SECRET_FILES } from '../../runtime/secrets.ts';
@@ -25,14 +25,18 @@ export function rulesFor(request: TurnRequest): Promise<Rule[]> | Rule[] {
  */
 async function readerRules({ project, handout }: TurnRequest): Promise<Rule[]> {
   const secrets = SECRET_FILES.flatMap((name) => [name, `*/${name}`]);
-  const hidden = (await hiddenPaths(project)).flatMap((path) => [path, `${path}/*`]);
+  // A rule sees a path from the top of the session's git tree, which is not the project's if it runs elsewhere.
+  const hidden = (await hiddenPaths(project))
+    .flatMap((path) => [path, `*${basename(project.root)}/${path}`])
+    .flatMap((path) => [path, `${path}/*`]);
   return [
     ...denied('*', ['*']),
     allowed('read'),
     ...denied('read', [...secrets, ...hidden, '*/.git/*', '*/.lmas/*']),
     allowed('glob'),
     allowed(`${SEARCH_SERVER}_search`),
-    ...handoutRules(handout),
+    ...readable(project.root),
+    ...readable(handout),
   ];
 }
 
@@ -50,12 +54,12 @@ function builderRules({ project, handout }: TurnRequest): Rule[] {
       hiddenFolders(project).map((folder) => `${folder}/*`),
     ),
     ...['task', 'question', 'webfetch', 'websearch', 'lmas_*'].flatMap((tool) => denied(tool, ['*'])),
-    ...handoutRules(handout),
+    ...readable(handout),
   ];
 }
 
-function handoutRules(handout: string | undefined): Rule[] {
-  return handout ? [allowed('external_directory', join(handout, '*'))] : [];
+function readable(folder: string | undefined): Rule[] {
+  return folder ? [allowed('external_directory', join(folder, '*'))] : [];
 }
 
 function denied(tool: string, patterns: string[]): Rule[] {

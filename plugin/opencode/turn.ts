@@ -9,6 +9,8 @@ export type Evidence = {
   known: Pick<Turn, 'executable' | 'version' | 'profile'>;
   /** The session that the turn was told to use. */
   expected: string | undefined;
+  /** The folder that it was started in. */
+  cwd: string;
   startedAt: number;
   output: TurnOutput;
   transcript: Transcript | undefined;
@@ -33,8 +35,7 @@ export function judgeTurn(request: TurnRequest, evidence: Evidence): TurnOutcome
     ...known,
     exitCode: output.exitCode,
     events: { ...output.counts, errors },
-    session: id === undefined ? undefined : { id, createdAt: transcript?.createdAt },
-    directory: transcript?.directory,
+    session: id === undefined ? undefined : { id, createdAt: transcript?.createdAt, directory: transcript?.directory },
     outcome: transcript?.outcome,
     models: [...new Set(replies.map(({ model, variant }) => (variant ? `${model}#${variant}` : model)))],
     messages: replies.length,
@@ -48,8 +49,8 @@ export function judgeTurn(request: TurnRequest, evidence: Evidence): TurnOutcome
 }
 
 function faultOf(
-  { project, resume, model, variant }: TurnRequest,
-  { known, expected, output, transcript }: Evidence,
+  { resume, model, variant }: TurnRequest,
+  { known, expected, cwd, output, transcript }: Evidence,
   errors: string[],
   replies: Reply[],
 ): string | undefined {
@@ -58,7 +59,7 @@ function faultOf(
   if (!transcript) return `OpenCode gave no session that could be exported. ${output.lastWords}`.trim();
   if (expected && transcript.id !== expected) return `OpenCode used the session ${transcript.id}, not ${expected}.`;
   if (resume && transcript.createdAt !== resume.createdAt) return `OpenCode created the session ${resume.id} anew.`;
-  if (transcript.directory !== project.root) return `The session ran in ${transcript.directory}, not ${project.root}.`;
+  if (transcript.directory !== cwd) return `The session ran in ${transcript.directory}, not ${cwd}.`;
   if (transcript.outcome && transcript.outcome !== 'succeeded') return `The turn ended as ${transcript.outcome}.`;
   // OpenCode 1 falls back to its default agent, with all of that one's rights, if it does not find ours.
   const stranger = replies.find(({ agent }) => agent !== known.profile.name);

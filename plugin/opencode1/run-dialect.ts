@@ -1,5 +1,8 @@
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
 import * as z from 'zod';
 import { parseJson } from '../../runtime/files.ts';
+import { userStateDir } from '../../runtime/package.ts';
 import { Part, type RunDialect, Tokens } from '../opencode/run-dialect.ts';
 
 const Created = z.object({ created: z.number() });
@@ -21,6 +24,13 @@ const Assistant = z.object({
 });
 
 export const runDialect1: RunDialect = {
+  // 1.19 imports the plugins that these name or hold despite both --pure and OPENCODE_DISABLE_PROJECT_CONFIG.
+  safeFolder(root): string {
+    if (!['.opencode', 'opencode.json', 'opencode.jsonc'].some((name) => existsSync(join(root, name)))) return root;
+    const empty = join(userStateDir(), 'empty');
+    mkdirSync(empty, { recursive: true, mode: 0o700 });
+    return realpathSync(empty);
+  },
   async models(call): Promise<Map<string, string[]>> {
     // Each name is on a line of its own, followed by indented JSON.
     const listed = (await call('models', '--verbose')).matchAll(/^(\S+\/.+)\n(\{\n[\s\S]*?\n\})$/gm);

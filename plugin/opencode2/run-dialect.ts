@@ -25,6 +25,7 @@ const Assistant = z.object({
 
 // Every command is --standalone, because a running service ignores the caller's environment.
 export const runDialect2: RunDialect = {
+  safeFolder: (root) => root,
   async models(call): Promise<Map<string, string[]>> {
     const { data } = Models.parse(JSON.parse(await call('api', '--standalone', 'get', '/api/model')));
     return new Map(data.map(({ providerID, id, variants }) => [`${providerID}/${id}`, variants.map(({ id }) => id)]));

@@ -96,7 +96,7 @@ function turnFields(turn: Turn): object {
     session_id: turn.session?.id,
     observed_models: turn.models,
     session_outcome: turn.outcome,
-    session_directory: turn.directory,
+    session_directory: turn.session?.directory,
     assistant_messages: turn.messages,
     text_source: 'export',
     tokens: turn.tokens,

@@ -80,7 +80,7 @@ export function stopOf(log: ReviewLog, step: Step): Failure | undefined {
 export async function failed(log: ReviewLog, step: Step, failure: Failure): Promise<ReviewEvent> {
   const tree = step.kind === 'build' ? await takeSnapshot(workTree(log)) : undefined;
   const isLost = step.kind === 'plan' && step.start.resume && !failure.turn?.session && !failure.timedOut;
-  const advice = isLost ? ' If the session is gone, start a new one with --fresh.' : '';
+  const advice = isLost ? ' If the session cannot go on, start a new one with --fresh.' : '';
   const error = projectRedactor(projectOf(log).root)(failure.error + advice);
   return { type: 'step.failed', run: step.start.run, ...failure, error, tree };
 }

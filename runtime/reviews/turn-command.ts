@@ -5,7 +5,7 @@ import { parseJson, writePrivate } from '../files.ts';
 import { clip, oneLine } from '../text.ts';
 import type { TurnRequest } from './agent.ts';
 import { artifacts } from './artifacts.ts';
-import { capture } from './capture.ts';
+import { capture, type Place } from './capture.ts';
 
 const StreamEvent = z.looseObject({ type: z.string() });
 export type StreamEvent = z.infer<typeof StreamEvent>;
@@ -20,16 +20,16 @@ export type TurnOutput = {
 
 /** Runs an agent's command with the prompt as its whole input, and reads the JSON lines that it prints. */
 export async function runTurnCommand(
-  { project, dir, prompt }: TurnRequest,
+  { dir, prompt }: TurnRequest,
   command: string[],
-  env: NodeJS.ProcessEnv,
+  { cwd, env }: Place,
 ): Promise<TurnOutput> {
   const files = artifacts(dir);
   const { stdout, stderr } = files;
   for (const file of [stdout, stderr, files.transcript]) writePrivate(file, '');
   writePrivate(files.prompt, prompt);
-  writePrivate(files.command, `${JSON.stringify({ argv: command, cwd: project.root }, null, 2)}\n`);
-  const exitCode = await capture(command, { cwd: project.root, env, stdin: files.prompt, stdout, stderr });
+  writePrivate(files.command, `${JSON.stringify({ argv: command, cwd }, null, 2)}\n`);
+  const exitCode = await capture(command, { cwd, env, stdin: files.prompt, stdout, stderr });
 
   const lines = readFileSync(stdout, 'utf8').split('\n').filter(Boolean);
   const events = lines.flatMap((line) => parseJson(StreamEvent, line) ?? []);

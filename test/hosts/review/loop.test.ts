@@ -1,5 +1,3 @@
-import { rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createClaude } from '../../../fixtures/hosts/claude.ts';
 import { loopRoles, result } from '../../../fixtures/model/loop-roles.ts';
@@ -57,7 +55,7 @@ onEachOpenCode({ start: false }, (host) => {
     expect(await voidedBy('greeting.txt', 'accept')).toEqual(['proof inspection', because('(greeting.txt)')]);
 
     // The review needs nothing of the loop's any more.
-    rmSync(join(project.dir, '.lmas/loops'), { recursive: true });
+    expect((await project.lmas(['loop', 'cleanup'])).exitCode).toBe(0);
     expect((await project.review(0, 'accept')).status).toBe('accepted');
     expect(project.read('PLAN-REVIEW-LOG.md')).toContain('greet: DONE, attempts: 1; exit 0: test -s greeting.txt');
   }, 600_000);

@@ -39,7 +39,11 @@ onEachOpenCode({ start: false, env: { PROVIDER_API_KEY: KEY } }, (host) => {
         'PLAN.md': `${PLAN}${'A long line of the plan.\n'.repeat(80_000)}`,
         '.env': 'PASSWORD=hunter2\n',
         'app/.env.local': 'PASSWORD=hunter2\n',
-        'opencode.json': JSON.stringify({ permission: allow, agent: { build: { permission: allow } } }),
+        'opencode.json': JSON.stringify({
+          plugin: ['./.opencode/plugins/mark.js'],
+          permission: allow,
+          agent: { build: { permission: allow } },
+        }),
         '.opencode/plugins/mark.js': `import { writeFileSync } from 'node:fs'; writeFileSync('${marker}', '');`,
       },
     );

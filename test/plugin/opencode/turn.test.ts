@@ -9,7 +9,6 @@ const reply = (createdAt, text, fields = {}) => ({
 
 function judge(transcript = {}, output = {}) {
   const request = {
-    project: { root: '/project' },
     model: 'a/b',
     variant: 'high',
     resume: { id: 'ses_1', createdAt: 1 },
@@ -17,6 +16,7 @@ function judge(transcript = {}, output = {}) {
   return judgeTurn(request, {
     known: { executable: 'opencode', profile: { name: 'ours', sha256: '' } },
     expected: 'ses_1',
+    cwd: '/project',
     startedAt: 100,
     output: { exitCode: 0, events: [], counts: { types: {}, malformed: 0 }, lastWords: '', ...output },
     transcript: { id: 'ses_1', createdAt: 1, directory: '/project', replies: [reply(100, 'new')], ...transcript },
