@@ -4,7 +4,7 @@ import { Duration } from '../../machines/duration.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import type { Step } from '../../runtime/log/event-log.ts';
 import { followUntil } from '../../runtime/log/follow.ts';
-import { findProject } from '../../runtime/log/project.ts';
+import { findProject, findProjectAround } from '../../runtime/log/project.ts';
 import { oneLine } from '../../runtime/text.ts';
 import { prune } from '../commands/prune.ts';
 import { findWork, type Work } from '../commands/work.ts';
@@ -48,7 +48,7 @@ export function register(program: Command): void {
 
 async function showLog(id: string | undefined, options: LogOptions): Promise<void> {
   const steps: Step[] = [];
-  const work = findWork(findProject('.'), id, { through: options.at, onStep: (step) => steps.push(step) });
+  const work = findWork(findProjectAround('.'), id, { through: options.at, onStep: (step) => steps.push(step) });
   const { log } = work;
   if (options.at !== undefined && options.at >= log.length) {
     throw new LmasError(`${log.id} has no event ${options.at}.`, `See \`lmas log ${log.id}\` for those it has.`);

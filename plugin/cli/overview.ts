@@ -1,5 +1,5 @@
 import { followUntil } from '../../runtime/log/follow.ts';
-import { findProject } from '../../runtime/log/project.ts';
+import { findProjectAround } from '../../runtime/log/project.ts';
 import { overview } from '../commands/overview.ts';
 import { drawOverview } from '../render/overview.ts';
 import { report, terminalWidth } from './output.ts';
@@ -10,7 +10,7 @@ const CLEAR_SCREEN = '\u001b[H\u001b[J';
 const TICK_MS = 1000;
 
 export async function showOverview(options: OverviewOptions): Promise<void> {
-  const project = findProject('.');
+  const project = findProjectAround('.');
   const isLiveScreen = options.watch && process.stdout.isTTY && !options.json;
   let shown = '';
 

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { Duration } from '../../machines/duration.ts';
-import { findProject } from '../../runtime/log/project.ts';
+import { findProjectAround } from '../../runtime/log/project.ts';
 import { listRuns } from '../../runtime/runs/list.ts';
 import { completionRecord, formatRecord, type TextRecord } from '../../runtime/runs/records.ts';
 import { refreshRuns, settleRun } from '../../runtime/runs/settle.ts';
@@ -65,7 +65,7 @@ async function list(options: RunOptions): Promise<void> {
 }
 
 function shelfOf({ runsDir }: RunOptions): RunShelf {
-  return runsDir ? runShelfAt(resolve(runsDir)) : runShelf(findProject('.'));
+  return runsDir ? runShelfAt(resolve(runsDir)) : runShelf(findProjectAround('.'));
 }
 
 function print(record: TextRecord, options: RunOptions): void {

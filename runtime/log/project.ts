@@ -9,12 +9,19 @@ export type Project = {
   stateDir: string;
 };
 
-/** The project that `folder` belongs to. Nothing is created. */
-export function findProject(folder: string, env: NodeJS.ProcessEnv = process.env): Project {
+/** The project that work begun in `folder` belongs to. Nothing is created. */
+export function findProject(folder: string): Project {
   const start = existingFolder(folder);
-  // Outside git, a subfolder still finds the work that was started above it.
-  const root = nearestWith('.git', start) ?? nearestWith('.lmas', start) ?? start;
-  return { root, stateDir: resolve(root, env.LMAS_STATE_DIR || '.lmas') };
+  return projectAt(nearestWith('.git', start) ?? start);
+}
+
+/**
+ * The project to look for existing work in. Outside git that may be a folder above, which is no place to begin
+ * anything: a stray `.lmas` in the home folder would make all of it one project.
+ */
+export function findProjectAround(folder: string): Project {
+  const start = existingFolder(folder);
+  return projectAt(nearestWith('.git', start) ?? nearestWith('.lmas', start) ?? start);
 }
 
 export function existingFolder(path: string): string {
@@ -27,6 +34,10 @@ export function createStateFolder(dir: string): void {
   if (mkdirSync(dir, { recursive: true, mode: 0o700 }) || dir.endsWith('/.lmas')) {
     if (!existsSync(join(dir, '.gitignore'))) writePrivate(join(dir, '.gitignore'), '*\n');
   }
+}
+
+function projectAt(root: string): Project {
+  return { root, stateDir: resolve(root, process.env.LMAS_STATE_DIR || '.lmas') };
 }
 
 function nearestWith(name: string, folder: string): string | undefined {

@@ -113,5 +113,8 @@ function tidyUp(log: RunLog): void {
   const { state } = log;
   if (state.created.notify && !state.isNoticeOwed) forgetWebhook(log.dir);
   if (state.handoff?.status === 'done') rmSync(runPaths(log.dir).wakeSecret, { force: true });
-  if (log.chart.isFinished(state)) runShelfAt(dirname(log.dir)).markFinished(log.id);
+  const shelf = runShelfAt(dirname(log.dir));
+  if (log.chart.isFinished(state)) shelf.markFinished(log.id);
+  // In case its entry in the index was deleted: a host finds the wakes that it owes there.
+  else if (state.handoff?.value === 'stranded') shelf.markUnfinished(log.id);
 }

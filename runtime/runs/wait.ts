@@ -61,8 +61,9 @@ async function settleUntil(log: RunLog, isDone: (state: RunState) => boolean, op
       if (!log.exists) throw new LmasError(`The run in ${log.dir} was deleted.`, 'Its job may still be running.');
       await settleRun(log, options);
       if (isDone(log.state)) return true;
-      log.assertOurs();
-      if (log.state.run.value !== 'stopping' || isQueued(log)) return undefined;
+      // Another machine's run can be waited for, and no more.
+      if (options || log.inert?.kind !== 'remote') log.assertOurs();
+      if (log.inert || log.state.run.value !== 'stopping' || isQueued(log)) return undefined;
     }
   };
   if (!(await look())) await followUntil(pathsToFollow(log), look);

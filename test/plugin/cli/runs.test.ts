@@ -29,6 +29,14 @@ test.each([
   expect(await Promise.all(waiters)).toMatchObject([event, event]);
 });
 
+test('outside git, new work belongs to its own folder, whatever was run above it', async () => {
+  const above = tempFolder();
+  mkdirSync(join(above, 'new'));
+  await startScript(above, 'true');
+  const { id, dir } = await startScript(join(above, 'new'), 'true');
+  expect(dir).toBe(join(above, 'new/.lmas/runs', id));
+});
+
 test('list is tab-separated in a pipe, whatever the command holds', async () => {
   const project = gitProject();
   const header = 'run_id\tstatus\texit_code\telapsed_seconds\tcommand\trun_dir';
@@ -108,6 +116,10 @@ test('on a shared disk, another machine reads a run and names its owner', async 
     exitCode: 2,
     stderr: expect.stringContaining('on that machine'),
   });
+
+  const waiting = record(project, ['await', id], elsewhere);
+  release(project);
+  expect(await waiting).toMatchObject({ status: 'SUCCEEDED' });
 });
 
 test('an unknown or ambiguous run exits with 2, and an unknown command with 1', async () => {
