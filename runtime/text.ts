@@ -31,5 +31,5 @@ export function shellQuote(words: readonly string[]): string {
 
 /** One word for a command that a person will copy: quoted only if it has to be. */
 export function shellWord(word: string): string {
-  return /^[\w/][\w@%+=:,./-]*$/.test(word) ? word : shellQuote([word]);
+  return /^[\w./][\w@%+=:,./-]*$/.test(word) ? word : shellQuote([word]);
 }

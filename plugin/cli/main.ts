@@ -30,15 +30,13 @@ process.stdout.on('error', (error) => {
   process.exit();
 });
 
-try {
-  await run(process.argv[2] ?? '');
-} catch (error) {
+run(process.argv[2] ?? '').catch((error: unknown) => {
   if (error instanceof CommanderError) process.exitCode = usageExitCode(error);
   else {
     console.error(`lmas: ${oneLine(explain(error))}`);
     process.exitCode = error instanceof LmasError ? error.exitCode : 2;
   }
-}
+});
 
 async function run(name: string): Promise<void> {
   writeAs(/^\w/.test(name) ? name : 'lmas');

@@ -1,10 +1,10 @@
 import type { Graph, GraphNode } from '../../machines/graph/graph.ts';
-import { oneLine, printable, shellQuote } from '../../runtime/text.ts';
+import { oneLine, printable, shellQuote, shellWord } from '../../runtime/text.ts';
 import { type DrawOptions, drawGraph } from './graph-ascii.ts';
 
 /** `start` is the command that starts a loop where the reader is. */
 export function describeBuild(file: string, graph: Graph, start: string, options?: DrawOptions): string {
-  const argument = /^[\w./][\w./-]*$/.test(file) ? file : shellQuote([file]);
+  const argument = shellWord(file);
   const next = `Wrote ${file}. Nothing was started. Read it, then run: ${start} ${argument}`;
   return `${previewGraph(graph, options)}\n\n${oneLine(next)}`;
 }

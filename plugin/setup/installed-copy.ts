@@ -3,12 +3,12 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { packagePath, readAsset, VERSION } from '../../runtime/package.ts';
 import { listProcesses } from '../../runtime/process/table.ts';
-import { shellQuote } from '../../runtime/text.ts';
+import { shellQuote, shellWord } from '../../runtime/text.ts';
 import { changeFile, changeFolder, filesUnder, type Step } from './steps.ts';
 
-const BIN = 'plugin/cli/bin.js';
+const BIN = 'plugin/cli/bin.cjs';
 /** These go last, so that whoever loads one finds all that it needs. */
-const ENTRY_POINTS = ['dist/cli.js', 'dist/server.js', 'dist/tui.js'];
+const ENTRY_POINTS = ['dist/cli.cjs', 'dist/server.js', 'dist/tui.js'];
 
 /** Hosts use a copy of lmas kept here, which outlives an npx cache and needs no node_modules. */
 export function installDir(): string {
@@ -24,11 +24,11 @@ export function launcherPath(): string {
   return join(installDir(), 'bin', 'lmas');
 }
 
-/** An upgrade replaces files in place and deletes none: a process of the old version may yet load one of its chunks. */
+/** An upgrade replaces files in place and deletes none: a host that has the old plugin may yet read a template. */
 export function installCopy(): Step {
-  const files = [...filesIn('dist'), ...filesIn('plugin'), ...filesIn('runtime'), 'package.json']
-    .filter((file) => !file.endsWith('.ts') && file !== 'plugin/bundle.js' && !ENTRY_POINTS.includes(file))
-    .filter((file) => !file.startsWith('dist/') || file.endsWith('.js'));
+  const files = [...filesIn('plugin'), ...filesIn('runtime'), 'package.json'].filter(
+    (file) => !file.endsWith('.ts') && file !== 'plugin/bundle.js',
+  );
   const changes = [...files, ...ENTRY_POINTS].flatMap((file) =>
     changeFile(join(installedPackage(), file), readFileSync(packagePath(file))),
   );
@@ -52,8 +52,7 @@ export function isCopyInUse(): boolean {
 
 /** Permission rules match a command as it is typed, so it is quoted only if it must be. */
 export function launcherCommand(): string {
-  const path = launcherPath();
-  return /^[\w./@+-]+$/.test(path) ? path : shellQuote([path]);
+  return shellWord(launcherPath());
 }
 
 /** A skill, hook or manifest as it is installed. */

@@ -7,7 +7,7 @@ import { packagePath } from '../package.ts';
  * `BUN_BE_BUN` is set. The bin, unlike a bundle, keeps its path through an upgrade.
  */
 export function selfCommand(...args: string[]): [string, ...string[]] {
-  const script = packagePath('plugin/cli/bin.js');
+  const script = packagePath('plugin/cli/bin.cjs');
   if (!process.versions.bun) return [process.execPath, script, ...args];
   return ['/bin/sh', '-c', 'BUN_BE_BUN=1 exec "$@"', 'lmas', process.execPath, script, ...args];
 }

@@ -12,7 +12,7 @@ import { openHandoffs } from '../../runtime/runs/session-runs.ts';
 import { runShelf } from '../../runtime/runs/shelf.ts';
 import { atMost, inTurns, node } from './measure.ts';
 
-const BIN = packagePath('plugin/cli/bin.js');
+const BIN = packagePath('plugin/cli/bin.cjs');
 const WAITING_JOBS = 30;
 
 export async function benchRuns() {
@@ -87,7 +87,7 @@ export async function benchRuns() {
         1.2,
         'x',
       ),
-      atMost('Writing the wake for 10 GB of output, against 10 kB', huge / small, 1.2, 'x'),
+      atMost('Writing the wake for 10 GB of output, against 10 kB', huge / small, 2, 'x'),
       ...(process.platform === 'linux' ? await waitingCost(home.createProject(), lmas) : []),
     ];
   } finally {

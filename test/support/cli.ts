@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { packagePath } from '../../runtime/package.ts';
 
-export const BIN = packagePath('plugin/cli/bin.js');
+export const BIN = packagePath('plugin/cli/bin.cjs');
 
 /** Removed with everything else when the test file ends. */
 export function tempFolder(prefix = 'folder-') {

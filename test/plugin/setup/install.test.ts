@@ -145,12 +145,12 @@ test('neither an upgrade nor an uninstall strands a running job', async () => {
   await lmas('install --agent codex');
   const start = ['start', '--notify', url, '--', 'sh', '-c', HOLD];
   const handoff = parseRecord((await run(project, join(data, 'bin/lmas'), start)).stdout);
-  const oldChunk = write('.local/share/lmas/package/dist/chunk-OLD.js', '');
-  write('.local/share/lmas/package/dist/cli.js', 'throw new Error("the old version");');
+  const oldTemplate = write('.local/share/lmas/package/runtime/loops/templates/old.md', '');
+  write('.local/share/lmas/package/dist/cli.cjs', 'throw new Error("the old version");');
 
   await lmas('install --agent codex');
   expect((await lmas('uninstall')).stdout).toContain('A running job needs');
-  expect(existsSync(oldChunk)).toBe(true);
+  expect(existsSync(oldTemplate)).toBe(true);
 
   release(project);
   await expect.poll(() => posts[0]?.body).toContain('status: SUCCEEDED');

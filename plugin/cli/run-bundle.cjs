@@ -1,0 +1,30 @@
+const { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } = require('node:fs');
+const { dirname, join } = require('node:path');
+const { Script } = require('node:vm');
+
+/** The commands that scripts and agents run again and again. */
+const CACHED = ['start', 'status', 'list', 'watch'];
+
+/** Compiling is a third of a short command's time, and Node 20 has no `module.enableCompileCache` to save it. */
+module.exports = function runBundle(bundle) {
+  const command = process.argv[2];
+  if (process.versions.bun || !CACHED.includes(command)) return void require(bundle);
+
+  const source = readFileSync(bundle, 'utf8');
+  // V8 tells sources apart only by their length, so the cache is named after the hash in the bundle's first line.
+  const cache = join(dirname(bundle), 'compiled', `${/\w+/.exec(source)}-${process.versions.v8}-${command}`);
+  const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
+  const script = new Script(`(function (require, __filename) {${source}\n})`, { filename: bundle, cachedData });
+  if (!cachedData || script.cachedDataRejected) process.once('exit', (code) => code === 0 && save(cache, script));
+  script.runInThisContext()(require, bundle);
+};
+
+function save(cache, script) {
+  try {
+    mkdirSync(dirname(cache), { recursive: true });
+    writeFileSync(`${cache}.${process.pid}`, script.createCachedData(), { mode: 0o644 });
+    renameSync(`${cache}.${process.pid}`, cache);
+  } catch {
+    // Installed in a folder that this user cannot write to, lmas is only slower.
+  }
+}
