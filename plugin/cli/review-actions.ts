@@ -9,12 +9,10 @@ import { closeReview } from '../../runtime/reviews/settle.ts';
 import { planFiles } from '../../runtime/reviews/shelf.ts';
 import { type StepOptions, startBuild, startPlanRound, startProof } from '../../runtime/reviews/steps.ts';
 import { refuseSandbox } from '../adapters.ts';
-import { renderStatus } from '../render/review.ts';
 import { AGENTS } from '../review-agents.ts';
 import { report } from './output.ts';
-import { inspectByAll, reportStep, watchStep } from './review-step.ts';
 
-// One function for each subcommand of `lmas review`.
+// One function for each subcommand of `lmas review`. What prints is loaded late, while the step's run is under way.
 
 export type Options = { plan?: string; json?: boolean };
 export type RoundOptions = Options & StepOptions;
@@ -61,6 +59,7 @@ export async function inspect(options: RoundOptions & { resume?: unknown }): Pro
   }
   refuseSandbox(process.env);
   const desk = await openDesk(options);
+  const { inspectByAll, reportStep } = await import('./review-step.ts');
   await reportStep(desk, await inspectByAll(desk, options), options);
 }
 
@@ -99,12 +98,13 @@ async function openDesk(options: Options): Promise<Desk> {
 }
 
 async function finish(desk: Desk, step: Step, options: Options): Promise<void> {
+  const { reportStep, watchStep } = await import('./review-step.ts');
   await watchStep(desk.open(), step);
   await reportStep(desk, step, options);
 }
 
 async function reportStatus(desk: Desk, options: Options): Promise<void> {
-  const view = await desk.view();
+  const [view, { renderStatus }] = await Promise.all([desk.view(), import('../render/review.ts')]);
   if (desk.log) return report(options, { id: desk.log.id, ...view }, () => renderStatus(view));
   const start = hashFile(planFiles(desk.review).plan) ? 'Start one' : 'Write the plan, then start one';
   report(options, { ...view, status: 'none' }, () => `${view.plan} has no review. ${start}: ${view.next?.command}`);

@@ -51,15 +51,22 @@ export function register(program: Command): void {
   add('close', 'End the review without accepting a diff');
   add('status', 'Say where the review stands, and the next legal step');
 
-  review.command('work <dir> <run>', { hidden: true }).action(async (dir: string, run: string) => {
-    const [{ work }, { AGENTS }] = await Promise.all([
-      import('../../runtime/reviews/work.ts'),
-      import('../review-agents.ts'),
-    ]);
-    // The agent is interrupted along with us. Staying lets it end its turn, and keeps what is known of that turn.
-    process.on('SIGINT', () => {});
-    await work(dir, run, AGENTS);
-  });
+  review
+    .command('work <dir> <run> [agent]', { hidden: true })
+    .action(async (dir: string, run: string, agent?: string) => {
+      if (agent === 'opencode') {
+        // OpenCode starts to tell its version while the rest loads. The turn reports a failure.
+        const [{ findOpenCodeOnce }] = await Promise.all([import('../opencode/find.ts'), import('execa')]);
+        findOpenCodeOnce().catch(() => {});
+      }
+      const [{ work }, { AGENTS }] = await Promise.all([
+        import('../../runtime/reviews/work.ts'),
+        import('../review-agents.ts'),
+      ]);
+      // The agent is interrupted along with us. Staying lets it end its turn, and keeps what is known of that turn.
+      process.on('SIGINT', () => {});
+      await work(dir, run, AGENTS);
+    });
   review.command('search <root> <state>', { hidden: true }).action(async (root: string, stateDir: string) => {
     await (await import('../opencode/search-server.ts')).serveSearch({ root, stateDir });
   });

@@ -16,7 +16,7 @@ import { runTurnCommand } from '../../runtime/reviews/turn-command.ts';
 import { clip } from '../../runtime/text.ts';
 import { runDialect1 } from '../opencode1/run-dialect.ts';
 import { runDialect2 } from '../opencode2/run-dialect.ts';
-import { findOpenCode } from './find.ts';
+import { findOpenCodeOnce } from './find.ts';
 import type { Rule } from './rights.ts';
 import type { Call, RunDialect } from './run-dialect.ts';
 import { rulesFor, SEARCH_SERVER } from './run-rights.ts';
@@ -33,7 +33,7 @@ export const openCodeAgent: Agent = { check, takeTurn };
 
 async function check(project: Project, { model, variant }: Speaker): Promise<void> {
   if (!model && findOnPath('opencode')) return;
-  const { path, major } = await findOpenCode();
+  const { path, major } = await findOpenCodeOnce();
   const dialect = DIALECTS[major];
   const models = await dialect.models(caller(path, { cwd: dialect.safeFolder(project.root), env: environment() }));
   const variants = models.get(model ?? '');
@@ -48,7 +48,7 @@ async function check(project: Project, { model, variant }: Speaker): Promise<voi
 }
 
 async function takeTurn(request: TurnRequest): Promise<TurnOutcome> {
-  const [{ path, major, version }, rules] = await Promise.all([findOpenCode(), rulesFor(request)]);
+  const [{ path, major, version }, rules] = await Promise.all([findOpenCodeOnce(), rulesFor(request)]);
   const dialect = DIALECTS[major];
   const files = artifacts(request.dir);
   // Other configuration can add to an agent whose name it knows.

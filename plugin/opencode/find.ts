@@ -7,3 +7,11 @@ export async function findOpenCode(env: NodeJS.ProcessEnv = process.env): Promis
   const program = await findProgram('opencode', 'OpenCode', env);
   return { ...program, major: Number.parseInt(program.version, 10) >= 2 ? 2 : 1 };
 }
+
+let found: Promise<OpenCodeProgram> | undefined;
+
+/** Asking for the version takes up to half a second, so a short-lived process asks once, and can ask ahead. */
+export function findOpenCodeOnce(): Promise<OpenCodeProgram> {
+  found ??= findOpenCode();
+  return found;
+}

@@ -46,9 +46,10 @@ export async function redactArtifacts(dir: string, redact: (text: string) => str
     yield redact(partial);
   }
   const { result: _derived, ...written } = artifacts(dir);
-  for (const file of Object.values(written).filter((path) => existsSync(path))) {
+  const rewrite = async (file: string): Promise<void> => {
     const clean = `${file}.${process.pid}`;
     await pipeline(createReadStream(file, 'utf8'), masked, createWriteStream(clean, { mode: 0o600 }));
     renameSync(clean, file);
-  }
+  };
+  await Promise.all(Object.values(written).filter(existsSync).map(rewrite));
 }

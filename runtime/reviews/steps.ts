@@ -176,10 +176,11 @@ async function launch(desk: Desk, plan: Document, start: StepStart): Promise<Ste
   freeze(desk.open(), 'plan', plan);
   const log = desk.record(start);
   const step = lastStep(log.state) as Step;
+  const agent = start.type === 'proof.started' ? [] : ['inspector' in start ? start.inspector : 'opencode'];
   await startRun({
     project: desk.project,
     id: start.run,
-    command: selfCommand('review', 'work', log.dir, start.run),
+    command: selfCommand('review', 'work', log.dir, start.run, ...agent),
     cwd: desk.project.root,
     env: process.env,
     timeoutMs: start.timeoutMs,
