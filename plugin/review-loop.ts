@@ -5,12 +5,12 @@ import type { LoopState } from '../machines/loop/state.ts';
 import { statusOf } from '../machines/node/view.ts';
 import type { LoopOutcome } from '../machines/review/events.ts';
 import { runningLoop } from '../machines/review/ledger.ts';
-import { takeSnapshot } from '../runtime/git/snapshot.ts';
 import { LOG_FILE } from '../runtime/log/event-log.ts';
 import { Shelf } from '../runtime/log/shelf.ts';
 import { archiveDir, type LoopLog, loopShelf } from '../runtime/loops/shelf.ts';
 import { publishReview } from '../runtime/reviews/publish.ts';
-import { loopCopyDir, projectOf, type ReviewLog, workTree } from '../runtime/reviews/shelf.ts';
+import { loopCopyDir, projectOf, type ReviewLog } from '../runtime/reviews/shelf.ts';
+import { currentTree } from '../runtime/reviews/tree.ts';
 
 // Reviews and loops know nothing of each other. They meet here.
 
@@ -34,7 +34,7 @@ export async function collectLoop(review: ReviewLog): Promise<void> {
 }
 
 export async function endLoop(review: ReviewLog, loop: string, outcome: LoopOutcome): Promise<void> {
-  review.offer({ type: 'loop.ended', loop, tree: await takeSnapshot(workTree(review)), ...outcome });
+  review.offer({ type: 'loop.ended', loop, tree: await currentTree(review), ...outcome });
   publishReview(review);
 }
 

@@ -20,7 +20,7 @@ export type Assignment = { inspector: AgentName; since: string };
 /** Where the first builder began. A later plan or authorization keeps it, so no code escapes inspection. */
 export function baseline({ entries }: Ledger): Checkout | undefined {
   for (const entry of entries) {
-    if (entry.kind === 'build' || entry.kind === 'loop') return entry.start;
+    if (isDelegated(entry)) return entry.start;
     const event = entry.kind === 'decision' ? entry.event : undefined;
     if (event?.type === 'build.authorized' && event.builder === 'claude') return event;
   }

@@ -56,7 +56,12 @@ export function recordedFacts({ entries }: Review): Facts {
     entry.kind === 'decision' ? [entry.event] : [entry.start, entry.result ?? {}],
   );
   const { plan, graph, tree = '' }: Partial<Facts> = Object.assign({}, ...events);
-  return { plan, graph, tree, changed: (before: string, after: string): string[] => (before === after ? [] : ['?']) };
+  return {
+    plan,
+    graph,
+    tree,
+    changed: (before: string, after: string): string[] => (before === after ? [] : ['some files']),
+  };
 }
 
 function mend({ name, status, detail }: Link, review: Review, facts: Facts): Next {
@@ -74,7 +79,7 @@ function mend({ name, status, detail }: Link, review: Review, facts: Facts): Nex
     case 'graph':
       return hasGraph(review, facts) ? users('build', `${detail}; this shows it`) : agents('build', detail);
     case 'gates':
-      return users('build', `${detail}; retry a node or edit the graph first`);
+      return users('build', `${detail}; retry a node first, or this shows the graph for a new loop`);
     case 'build':
       return agents('build', detail);
     case 'proof':

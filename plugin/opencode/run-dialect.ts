@@ -6,15 +6,6 @@ import type { Rule } from './rights.ts';
 /** Runs `opencode` with these arguments in the turn's environment, and returns what it prints. Throws if it fails. */
 export type Call = (...args: string[]) => Promise<string>;
 
-export const Tokens = z
-  .object({
-    input: z.number(),
-    output: z.number(),
-    reasoning: z.number(),
-    cache: z.object({ read: z.number(), write: z.number() }),
-  })
-  .transform(({ input, output, reasoning, cache }) => input + output + reasoning + cache.read + cache.write);
-
 export const Part = z.object({ type: z.string(), text: z.string().optional() });
 
 /** One step of the agent's. `model` is `provider/model`. */

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Usage } from '../../machines/node/events.ts';
 import { addUsage, NO_USAGE } from '../../machines/node/history.ts';
 
-const Tokens = z
+export const Tokens = z
   .object({
     input: z.number(),
     output: z.number(),

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { parseJson } from '../../runtime/files.ts';
 import { userStateDir } from '../../runtime/package.ts';
-import { Part, type RunDialect, Tokens } from '../opencode/run-dialect.ts';
+import { Part, type RunDialect } from '../opencode/run-dialect.ts';
+import { Tokens } from '../opencode/usage.ts';
 
 const Created = z.object({ created: z.number() });
 const Model = z.object({ variants: z.record(z.string(), z.unknown()).default({}) });

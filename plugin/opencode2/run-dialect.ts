@@ -1,6 +1,7 @@
 import { customAlphabet } from 'nanoid';
 import * as z from 'zod';
-import { Part, type RunDialect, Tokens } from '../opencode/run-dialect.ts';
+import { Part, type RunDialect } from '../opencode/run-dialect.ts';
+import { Tokens } from '../opencode/usage.ts';
 
 const RENAMED_TOOLS: Record<string, string> = { bash: 'shell', task: 'subagent' };
 const sessionSuffix = customAlphabet('0123456789abcdefghijklmnopqrstuvwxyz', 22);

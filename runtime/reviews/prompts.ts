@@ -1,9 +1,18 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { nanoid } from 'nanoid';
-import { authorization, lastCompleted, ofKind, type StepOf, sinceAuthorization } from '../../machines/review/ledger.ts';
+import { isDelegated } from '../../machines/review/authorship.ts';
+import {
+  authorization,
+  isStep,
+  lastCompleted,
+  ofKind,
+  type StepOf,
+  sinceAuthorization,
+} from '../../machines/review/ledger.ts';
 import { type Answers, RESULT_TAG, type Verdict } from '../../machines/review/verdict.ts';
 import { diffBetween } from '../git/diff.ts';
+import { bullets } from '../markdown.ts';
 import { renderAsset } from '../template.ts';
 import { outputTails } from './result.ts';
 import { frozenCopy, handoutDir, type ReviewLog, workTree } from './shelf.ts';
@@ -18,12 +27,19 @@ export async function promptFor(log: ReviewLog, step: StepOf<'plan' | 'build' | 
   const { opening, entries } = log.state;
   const plan = readFileSync(frozenCopy(log, 'plan', step.start.plan), 'utf8');
   const judged = step.kind === 'plan' ? ofKind(entries, 'plan') : ofKind(sinceAuthorization(log.state), 'inspection');
-  const earlier = lastCompleted<StepOf<'plan' | 'inspection'>>(judged)?.result?.response;
+  const last = lastCompleted<StepOf<'plan' | 'inspection'>>(judged);
+  const earlier = last?.result?.response;
+  // Answers that were given to the builder reach the next inspector too.
+  const answers = entries
+    .filter(isStep)
+    .slice(last?.number)
+    .map(({ start }) => ('answers' in start ? start.answers : undefined))
+    .findLast(Boolean);
   return renderAsset(`runtime/reviews/prompts/${step.kind}.md`, {
     root: opening.root,
     planFile: opening.planFile,
     plan: enclose(log, 'plan', plan),
-    findings: earlier?.findings.length ? enclose(log, 'findings', answered(earlier, step.start.answers)) : undefined,
+    findings: earlier?.findings.length ? enclose(log, 'findings', answered(earlier, answers)) : undefined,
     answerFormat: renderAsset('runtime/reviews/prompts/answer-format.md', { tag: RESULT_TAG }),
     ...(step.kind === 'build' && buildValues(log, step)),
     ...(step.kind === 'inspection' && (await inspectionValues(log, step))),
@@ -50,8 +66,7 @@ async function inspectionValues(log: ReviewLog, { start }: StepOf<'inspection'>)
   const proof = ofKind(sinceAuthorization(log.state), 'proof').at(-1)?.result?.results;
   return {
     isUnreviewed: authorization(log.state)?.unreviewed,
-    isPartial:
-      start.inspector === 'opencode' && log.state.entries.some(({ kind }) => kind === 'build' || kind === 'loop'),
+    isPartial: start.inspector === 'opencode' && log.state.entries.some(isDelegated),
     files: enclose(log, 'files', files.join('\n') || 'No file has changed.'),
     diff: enclose(log, 'diff', patch ?? ''),
     proof: enclose(log, 'proof', json(proof)),
@@ -73,7 +88,7 @@ function enclose(log: ReviewLog, name: string, text: string): string {
     writeFileSync(path, part, { mode: 0o600 });
     return path;
   });
-  return renderAsset('runtime/reviews/prompts/handout.md', { name, paths }).trimEnd();
+  return renderAsset('runtime/reviews/prompts/handout.md', { name, list: bullets(paths) }).trimEnd();
 }
 
 function splitIntoParts(text: string): string[] {

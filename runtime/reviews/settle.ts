@@ -4,7 +4,6 @@ import type { EventOf, ReviewEvent } from '../../machines/review/events.ts';
 import { authorization, ofKind, runningStep, type Step } from '../../machines/review/ledger.ts';
 import { owedBlock } from '../../machines/review/limits.ts';
 import { readFrom } from '../files.ts';
-import { takeSnapshot } from '../git/snapshot.ts';
 import { followUntil } from '../log/follow.ts';
 import { reconcile } from '../log/reconcile.ts';
 import { runPaths } from '../runs/paths.ts';
@@ -15,7 +14,8 @@ import { oneLine } from '../text.ts';
 import { formatDuration } from '../time.ts';
 import { projectRedactor, redactArtifacts } from './artifacts.ts';
 import { publishReview } from './publish.ts';
-import { handoutDir, projectOf, type ReviewLog, stepDir, workTree } from './shelf.ts';
+import { handoutDir, projectOf, type ReviewLog, stepDir } from './shelf.ts';
+import { currentTree } from './tree.ts';
 
 export type Failure = Omit<EventOf<'step.failed'>, 'type' | 'run'>;
 
@@ -78,7 +78,7 @@ export function stopOf(log: ReviewLog, step: Step): Failure | undefined {
 }
 
 export async function failed(log: ReviewLog, step: Step, failure: Failure): Promise<ReviewEvent> {
-  const tree = step.kind === 'build' ? await takeSnapshot(workTree(log)) : undefined;
+  const tree = step.kind === 'build' ? await currentTree(log) : undefined;
   const isLost = step.kind === 'plan' && step.start.resume && !failure.turn?.session && !failure.timedOut;
   const advice = isLost ? ' If the session cannot go on, start a new one with --fresh.' : '';
   const error = projectRedactor(projectOf(log).root)(failure.error + advice);

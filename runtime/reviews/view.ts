@@ -6,11 +6,10 @@ import { type Allowance, planRounds } from '../../machines/review/limits.ts';
 import { type Review, stateOf } from '../../machines/review/machine.ts';
 import { type Next, nextStep, openFindings, recordedFacts } from '../../machines/review/next.ts';
 import type { Finding } from '../../machines/review/verdict.ts';
-import { changesBetween } from '../git/diff.ts';
-import { takeSnapshot } from '../git/snapshot.ts';
-import { shellQuote } from '../text.ts';
+import { shellWord } from '../text.ts';
 import { hashFile } from './inputs.ts';
-import { planFiles, type ReviewLog, workTree } from './shelf.ts';
+import { planFiles, type ReviewLog } from './shelf.ts';
+import { changedPaths, currentTree } from './tree.ts';
 
 export const DEFAULT_PLAN = 'PLAN.md';
 
@@ -50,17 +49,14 @@ export function viewReview(review: Review, facts: Facts = recordedFacts(review))
 export async function readFacts(log: ReviewLog, alsoExcluded: string[] = []): Promise<Facts> {
   if (log.inert || log.chart.isFinished(log.state)) return recordedFacts(log.state);
   const { plan, graph } = planFiles(log.state);
-  const tree = workTree(log, alsoExcluded);
-  const now = authorization(log.state) && (await takeSnapshot(tree));
   return {
     plan: hashFile(plan),
     graph: hashFile(graph),
-    tree: now ?? '',
-    changed: (before: string, after: string): string[] => changesBetween(tree, before, after).map(({ path }) => path),
+    tree: authorization(log.state) ? await currentTree(log, alsoExcluded) : '',
+    changed: (before: string, after: string): string[] => changedPaths(log, before, after, alsoExcluded),
   };
 }
 
 export function commandLine({ opening: { planFile } }: Review, command: string): string {
-  const file = /^[\w./-]+$/.test(planFile) ? planFile : shellQuote([planFile]);
-  return `lmas review ${command}${planFile === DEFAULT_PLAN ? '' : ` --plan ${file}`}`;
+  return `lmas review ${command}${planFile === DEFAULT_PLAN ? '' : ` --plan ${shellWord(planFile)}`}`;
 }

@@ -7,9 +7,7 @@ import { reviewChart } from '../../machines/review/machine.ts';
 import { RESULT_TAG, Verdict } from '../../machines/review/verdict.ts';
 import { explain } from '../errors.ts';
 import { writePrivate } from '../files.ts';
-import { changesBetween } from '../git/diff.ts';
 import { headCommit } from '../git/repository.ts';
-import { takeSnapshot } from '../git/snapshot.ts';
 import { crashPoint } from '../log/crash-point.ts';
 import { EventLog } from '../log/event-log.ts';
 import { clip } from '../text.ts';
@@ -19,7 +17,8 @@ import { hashFile } from './inputs.ts';
 import { promptFor } from './prompts.ts';
 import { runProof } from './proof.ts';
 import { type Failure, failed, settleReview, stopOf, tidyUp } from './settle.ts';
-import { handoutDir, planFiles, projectOf, type ReviewLog, stepDir, workTree } from './shelf.ts';
+import { handoutDir, planFiles, projectOf, type ReviewLog, stepDir } from './shelf.ts';
+import { changedPaths, currentTree } from './tree.ts';
 
 const LONGEST_REPORT = 4000;
 
@@ -40,7 +39,7 @@ export async function work(dir: string, run: string, agents: Agents): Promise<vo
 async function perform(log: ReviewLog, step: Step, agents: Agents): Promise<ReviewEvent | Failure> {
   switch (step.kind) {
     case 'plan':
-      return judge(log, step, agents.opencode, await takeSnapshot(workTree(log)));
+      return judge(log, step, agents.opencode, await currentTree(log));
     case 'inspection':
       return judge(log, step, agents[step.start.inspector], step.start.tree);
     case 'build':
@@ -49,7 +48,7 @@ async function perform(log: ReviewLog, step: Step, agents: Agents): Promise<Revi
       return graph(log, step, agents.opencode);
     case 'proof': {
       const results = await runProof(projectOf(log).root, stepDir(log, step), step.start.commands);
-      return { type: 'proof.ended', run: step.start.run, tree: await takeSnapshot(workTree(log)), results };
+      return { type: 'proof.ended', run: step.start.run, tree: await currentTree(log), results };
     }
   }
 }
@@ -74,12 +73,12 @@ async function build(log: ReviewLog, step: StepOf<'build'>, builder: Agent): Pro
   const moved = head === step.start.head ? undefined : `HEAD moved to ${head} during the build, which may not commit.`;
   const error = moved ?? failure ?? planEdit(log, step);
   if (error) return { error, turn };
-  const tree = await takeSnapshot(workTree(log));
+  const tree = await currentTree(log);
   return { type: 'build.ended', run: step.start.run, turn, tree, report: clip(text, LONGEST_REPORT) };
 }
 
 async function graph(log: ReviewLog, step: StepOf<'graph'>, reader: Agent): Promise<ReviewEvent | Failure> {
-  const [{ makeGraph }, before] = await Promise.all([import('./graph.ts'), takeSnapshot(workTree(log))]);
+  const [{ makeGraph }, before] = await Promise.all([import('./graph.ts'), currentTree(log)]);
   return makeGraph(log, step, async (prompt, previous) => {
     const outcome = await ask(log, step, reader, prompt, previous?.session);
     return { ...outcome, failure: outcome.failure ?? planEdit(log, step) ?? (await treeEdit(log, before)) };
@@ -120,7 +119,6 @@ function planEdit(log: ReviewLog, { start }: Step): string | undefined {
 }
 
 async function treeEdit(log: ReviewLog, before: string): Promise<string | undefined> {
-  const tree = workTree(log);
-  const paths = changesBetween(tree, before, await takeSnapshot(tree)).map(({ path }) => path);
+  const paths = changedPaths(log, before, await currentTree(log));
   return paths.length > 0 ? `The code changed while the round ran: ${listPaths(paths)}.` : undefined;
 }

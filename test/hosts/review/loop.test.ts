@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { createClaude } from '../../../fixtures/hosts/claude.ts';
 import { loopRoles, result } from '../../../fixtures/model/loop-roles.ts';
+import { heldReply } from '../../../fixtures/model/server.ts';
 import { verdict } from '../../../fixtures/model/verdicts.ts';
 import { write } from '../../runtime/git/project.ts';
 import { onEachOpenCode } from '../../support/opencode.ts';
@@ -59,4 +60,48 @@ onEachOpenCode({ start: false }, (host) => {
     expect((await project.review(0, 'accept')).status).toBe('accepted');
     expect(project.read('PLAN-REVIEW-LOG.md')).toContain('greet: DONE, attempts: 1; exit 0: test -s greeting.txt');
   }, 600_000);
+
+  // This is about the review's side of the join, which is the same for both hosts.
+  test.runIf(host.version === 2)(
+    'a build goes on after a killed caller, a failed node, a fix round and an edit by hand',
+    async () => {
+      await createClaude({ home: host.home, model: host.model });
+      const held = heldReply();
+      const work = [held.reply, host.shell('echo hi >greeting.txt')];
+      const project = reviewProject(
+        host,
+        loopRoles({
+          chat: ({ prompt, text, afterTool }) => {
+            if (prompt.includes('# Fix round')) return afterTool ? 'Fixed.' : host.shell('echo hello >greeting.txt');
+            return text.includes('OPENCLAUDE_RESULT') ? verdict('APPROVED') : result(GRAPH);
+          },
+          executor: ({ isFirst }) => (isFirst ? work.shift() : undefined),
+        }),
+      );
+      await project.review(0, 'authorize --builder loop --unreviewed-spec');
+      await project.review(3, 'build');
+      write(project.dir, { 'PLAN.graph.yaml': `${project.read('PLAN.graph.yaml')}\nmax_retries: 0\n` });
+      const { next } = await project.review(3, 'build');
+
+      const caller = project.lmas(next.split(' ').slice(1));
+      await expect.poll(() => work.length).toBe(1);
+      caller.kill('SIGKILL');
+      await caller;
+      expect(await project.review(2, 'proof')).toContain('its loop step has not ended');
+      held.release('I did nothing.');
+      await expect
+        .poll(async () => (await project.review(0, 'status')).chain[3].status, { interval: 500 })
+        .toBe('failed');
+
+      await project.lmas(['loop', 'retry', 'greet']);
+      expect(await project.review(1, 'build')).toMatchObject({ mode: 'proof', passed: false });
+      expect(await project.review(0, 'build')).toMatchObject({ mode: 'build', response: 'Fixed.' });
+      write(project.dir, { 'by-hand.txt': 'Edited.\n' });
+      expect(await project.review(0, 'build')).toMatchObject({ mode: 'inspect', inspector: 'opencode' });
+      const [whole, edits] = project.requests.slice(-2).map(({ text }) => text.match(/^added ".*"$/gm));
+      expect([whole, edits]).toEqual([['added "by-hand.txt"', 'added "greeting.txt"'], ['added "by-hand.txt"']]);
+      await project.review(0, 'accept');
+    },
+    600_000,
+  );
 });

@@ -38,6 +38,10 @@ onEachOpenCode({ start: false, lmas: false }, (host) => {
       commands = ['lmas start -- lmas review plan'];
       await session.prompt('/openclaude-loop:openclaude-loop Greet people.');
       expect(project.requests[0].text).toContain('one assumptions ledger');
+      // A plain request finds a skill by its description.
+      for (const phrase of ['openclaude this plan', 'review this plan with opencode', 'build this with opencode']) {
+        expect(JSON.stringify(project.requests[0].body)).toContain(phrase);
+      }
       expect(project.requests[0].text).toMatch(/\/lmas start -- \/\S+\/lmas review plan/);
       await expect.poll(() => project.requests.at(-1).text).toContain('| REVISE: It is REVISE.');
       await session.close();
@@ -54,20 +58,20 @@ onEachOpenCode({ start: false, lmas: false }, (host) => {
       const built = await run(
         'Build it.',
         'echo hello >greeting.txt; lmas review proof && lmas review inspect',
-        'echo hello, you >greeting.txt; lmas review inspect',
-        'lmas review proof && lmas review inspect',
+        `echo hello, you >greeting.txt; echo '${FEEDBACK}' >late.json; lmas review inspect`,
+        'lmas review proof && lmas review inspect --feedback late.json',
         'lmas review accept',
       );
       expect(built.permission_denials).toHaveLength(1);
       expect(project.requests.some(({ text }) => text.includes('The proof link is stale'))).toBe(true);
-      expect((await project.lmas(['review', 'accept'])).stdout).toContain('is accepted');
+      expect((await project.lmas(['review', 'accept'])).stdout).toContain('is accepted. ');
 
       const rounds = project.requests.filter(({ tools }) => !tools.includes('Bash'));
       const answersSeen = rounds.map(({ messages }) => messages.filter(({ role }) => role === 'assistant').length);
       expect(answersSeen).toEqual([0, 1, 0, 0]);
       expect(rounds[1].text).toMatch(/The plan now says so.*Be polite/s);
       expect(rounds[3].text).toMatch(/Fault F1.*\+hello, you/s);
-      expect(rounds[3].text).not.toContain('answers.json');
+      expect(rounds[3].text).not.toMatch(/(answers|late)\.json/);
       expect(git(project.dir, 'rev-list', '--count', 'HEAD')).toBe('1');
     },
     600_000,
