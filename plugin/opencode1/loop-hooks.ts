@@ -7,6 +7,8 @@ import type { Config, Part } from './api.ts';
 import { TERMINAL_VARIABLE } from './loop-host.ts';
 
 const TERMINAL_POLL_MS = 500;
+/** To a template with no placeholder the host appends the arguments, and runs any !`command` in them. */
+const EMPTY_TEMPLATE = '$99999';
 
 // Taken out of the environment, or an OpenCode that an agent starts would stand for that terminal too.
 const terminal = process.env[TERMINAL_VARIABLE];
@@ -42,7 +44,7 @@ export function loopHooks(
 
   return {
     config(config): void {
-      const commands = SLASH_COMMANDS.map(({ name, description }) => [name, { description, template: name }]);
+      const commands = SLASH_COMMANDS.map(({ name, description }) => [name, { description, template: EMPTY_TEMPLATE }]);
       config.command = { ...config.command, ...Object.fromEntries(commands) };
     },
 

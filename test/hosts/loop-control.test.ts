@@ -87,9 +87,10 @@ onEachOpenCode({ permissions: { shell: { 'mkdir *': 'ask' } } }, (host) => {
     const session = await loop.start();
     await expect.poll(() => shown(session)).toContain('Which port?');
     expect([loop.view().status, loop.requests.length]).toEqual(['waiting', 1]);
-    await session.command('loop-answer', 'Use 8080.');
+    await session.command('loop-answer', 'Use 8080. !`touch ran`');
     await loop.reaches('completed');
-    expect(loop.asked('executor')[1]).toMatchObject({ isFirst: false, text: expect.stringContaining('Use 8080.') });
+    expect(loop.asked('executor')[1]).toMatchObject({ isFirst: false, text: expect.stringContaining('Use 8080. !`touch ran`') });
+    expect(loop.has('ran')).toBe(false);
     expect((await shown(session)).match(/Which port/g)).toHaveLength(1);
   });
 
