@@ -1,7 +1,6 @@
 import { isOpen } from '../../machines/loop/state.ts';
-import { LmasError } from '../../runtime/errors.ts';
 import type { Project } from '../../runtime/log/project.ts';
-import { reserveLoop, resumeIfOpen } from '../../runtime/loops/requests.ts';
+import { requireHost, reserveLoop, resumeIfOpen } from '../../runtime/loops/requests.ts';
 import { type LoopLog, loopShelf } from '../../runtime/loops/shelf.ts';
 import {
   endedLoopOf,
@@ -92,16 +91,13 @@ async function resume(
   const { opening } = log.state;
   const from = log.length;
   const host = await openHost();
-  if (host.name !== opening.host) {
-    throw new LmasError(
-      `The sessions of the unfinished loop are in ${opening.host}, and the \`opencode\` on PATH is ${host.name}.`,
-      'Put the other first on PATH, or end that loop by `lmas loop cancel`.',
-    );
-  }
+  requireHost(log, host.name);
   say(...warnings, `Going on with the loop of ${opening.file.path}.`);
   if (!isOpen(log.refresh().state)) return { log, from };
   if (notifyUrl) saveWebhook(log.dir, notifyUrl);
+  // A host of our own is started only if the loop turns out to need one. A shared one must get our environment now.
   if (host.holder) reserveLoop(log, host.holder);
+  else await host.load(opening);
   await resumeIfOpen(log);
   return { log, from };
 }

@@ -82,8 +82,12 @@ function askPerson(summary: LoopSummary, answer: (text: string) => void, pause: 
   console.error(standing({ ...summary, next: undefined }, 'terminal'));
   const prompt = summary.question?.kind === 'permission' ? 'Allow it? yes, always, or why not: ' : 'Your answer: ';
   const reader = createInterface({ input: process.stdin, output: process.stderr, prompt });
-  const withdraw = (): void => reader.off('close', pause).close();
-  reader.on('close', pause).on('line', (line) => {
+  const giveUp = (): void => {
+    console.error();
+    pause();
+  };
+  const withdraw = (): void => reader.off('close', giveUp).close();
+  reader.on('close', giveUp).on('line', (line) => {
     try {
       answer(line);
       withdraw();

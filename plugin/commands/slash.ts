@@ -1,6 +1,6 @@
 import { explain, LmasError } from '../../runtime/errors.ts';
 import type { Driver } from '../../runtime/loops/driver.ts';
-import { requireLoop, reserveLoop, resumeLoop } from '../../runtime/loops/requests.ts';
+import { requireHost, requireLoop, reserveLoop, resumeLoop } from '../../runtime/loops/requests.ts';
 import { type LoopLog, latestLoop, loopSummary } from '../../runtime/loops/shelf.ts';
 import { loopToResume, readInputs, startLoop } from '../../runtime/loops/start.ts';
 import { isPresent } from '../../runtime/process/presence.ts';
@@ -76,7 +76,9 @@ async function ask(request: LoopRequest, call: Invocation): Promise<string> {
 
 /** Asked by name, even a host that would not pick a loop up by itself drives it. */
 function takeOver({ agents, presence }: Invocation, log: LoopLog): void {
-  if (log.state.opening.host === agents.host) reserveLoop(log, presence.announce());
+  if (isPresent(log.state.driver)) return;
+  requireHost(log, agents.host);
+  reserveLoop(log, presence.announce());
 }
 
 async function cleanup({ project, agents, args }: Invocation): Promise<string> {

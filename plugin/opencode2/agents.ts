@@ -12,42 +12,15 @@ import {
   type TurnState,
 } from '../../runtime/agents.ts';
 import { LmasError } from '../../runtime/errors.ts';
-import { childRules, describeRequest, type Rule } from '../opencode/rights.ts';
+import { childRules, describeRequest } from '../opencode/rights.ts';
 import { runningService, serverApi } from '../opencode/server-api.ts';
-import { family, Totals, totalUsage } from '../opencode/usage.ts';
+import { family, totalUsage } from '../opencode/usage.ts';
 import type { LoopContext } from './loop-api.ts';
 import { OPENCODE_2, shareEnvironment } from './loop-host.ts';
+import { Agent, listOf, ModelRef, Requests, Session } from './records.ts';
 import { Transcript, turnState } from './turn-state.ts';
 
 const ACTIVITY = /^(session\.(created|execution\.|retry\.|step\.started)|permission\.)/;
-
-const Rules = z
-  .array(z.object({ action: z.string(), resource: z.string(), effect: z.enum(['allow', 'ask', 'deny']) }))
-  .transform((rules) =>
-    rules.map(({ action, resource, effect }): Rule => ({ tool: action, pattern: resource, effect })),
-  )
-  .default([]);
-const ModelRef = z.object({ providerID: z.string(), id: z.string(), variant: z.string().optional() });
-const Session = z.object({
-  id: z.string(),
-  parentID: z.string().optional(),
-  agent: z.string().optional(),
-  model: ModelRef.optional(),
-  permissions: Rules,
-  ...Totals.shape,
-});
-type Session = z.infer<typeof Session>;
-const Agent = z.object({
-  id: z.string(),
-  mode: z.string(),
-  hidden: z.boolean(),
-  model: ModelRef.optional(),
-  permissions: Rules,
-});
-const Requests = z.array(z.object({ id: z.string(), action: z.string(), resources: z.array(z.string()) }));
-
-const listOf = <Item>(item: z.ZodType<Item>, answer: unknown): Item[] =>
-  z.object({ data: z.array(item) }).parse(answer).data;
 
 export class Agents2 implements Agents {
   readonly host = OPENCODE_2;
@@ -56,6 +29,7 @@ export class Agents2 implements Agents {
   readonly #host: LoopContext;
   /** For each turn that was seen live, by its message id. */
   readonly #hasGoneIdle = new Map<string, boolean>();
+  readonly #heldNotes = new Map<string, string[]>();
 
   constructor(host: LoopContext, environment: Agents['environment']) {
     this.#host = host;
@@ -134,10 +108,20 @@ export class Agents2 implements Agents {
     return totalUsage(await this.#family(session));
   }
 
-  /** The TUI shows the description. The text reaches the model with the session's next turn. */
-  async tell(sessionID: string, description: string): Promise<void> {
-    const text = 'lmas showed the user a notice about its loop. It needs nothing from you.';
-    await this.#host.session.synthetic({ sessionID, text, description, resume: false, metadata: { source: 'lmas' } });
+  /** A note in a busy session would cost a model request, so it waits for the end of the turn. */
+  async tell(sessionID: string, text: string): Promise<void> {
+    const { time } = await this.#read(sessionID);
+    const held = this.#heldNotes.get(sessionID);
+    if (held) return void held.push(text);
+    if (time.busy <= time.idle) return this.#postNote(sessionID, text);
+    const notes = [text];
+    this.#heldNotes.set(sessionID, notes);
+    this.#host.session
+      .wait({ sessionID })
+      .finally(() => this.#heldNotes.delete(sessionID))
+      .then(() => this.#postNote(sessionID, notes.join('\n\n')))
+      // The session was deleted, or the project unloaded.
+      .catch(() => {});
   }
 
   onActivity(listener: () => void): () => void {
@@ -160,6 +144,12 @@ export class Agents2 implements Agents {
       () => this.#hasGoneIdle.has(id) && this.#hasGoneIdle.set(id, true),
       () => this.#hasGoneIdle.delete(id),
     );
+  }
+
+  /** The TUI shows the description. The text reaches the model with the session's next turn. */
+  async #postNote(sessionID: string, description: string): Promise<void> {
+    const text = 'lmas showed the user a notice. It needs nothing from you.';
+    await this.#host.session.synthetic({ sessionID, text, description, resume: false, metadata: { source: 'lmas' } });
   }
 
   async #read(sessionID: string): Promise<Session> {

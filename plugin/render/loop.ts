@@ -2,7 +2,7 @@ import type { Notice } from '../../machines/loop/events.ts';
 import type { LoopSummary, LoopView, NextStep } from '../../machines/loop/view.ts';
 import type { Usage } from '../../machines/node/events.ts';
 import { type LoopLog, loopView } from '../../runtime/loops/shelf.ts';
-import { clip, oneLine, printable, shellQuote } from '../../runtime/text.ts';
+import { clip, oneLine, printable, shellWord } from '../../runtime/text.ts';
 import { formatDuration } from '../../runtime/time.ts';
 import { drawGraph } from './graph-ascii.ts';
 import { STATUS_ICONS, tally } from './graph-status.ts';
@@ -23,8 +23,7 @@ const MOST_CAUSES = 5;
 export function nextCommand({ command, argument }: NextStep, place: Place): string {
   const name = place === 'session' ? SLASH_NAMES[command] : `lmas loop ${command}`;
   if (argument === undefined) return name;
-  const needsQuotes = place === 'terminal' && command === 'retry' && !/^\w[\w.-]*$/.test(argument);
-  return `${name} ${needsQuotes ? shellQuote([argument]) : argument}`;
+  return `${name} ${place === 'terminal' && command === 'retry' ? shellWord(argument) : argument}`;
 }
 
 /** How the loop stands, what it asks, and the command that moves it on. */

@@ -12,14 +12,18 @@ import { cancelRun, releaseHandoff } from '../runs/wait.ts';
 import type { Shift } from './driver.ts';
 import { loopShelf } from './shelf.ts';
 
+/** A wake that waits out a pause is asked about at every poll, and the answer costs a replay of the loop. */
+const loopHandoffs = new WeakSet<Handoff>();
+
 /** Whether a loop's driver wakes this session, so that nobody else may. */
-export function isLoopHandoff(project: Project, { session, address }: Handoff): boolean {
-  if (address?.gateOf !== undefined) return true;
-  return loopShelf(project)
+export function isLoopHandoff(project: Project, handoff: Handoff): boolean {
+  if (handoff.address?.gateOf !== undefined || loopHandoffs.has(handoff)) return true;
+  const isNodes = loopShelf(project)
     .unfinished()
-    .some(({ state: { active, looseEnds } }) =>
-      [active && lastSession(active), looseEnds?.session].some((role) => role?.session === session),
-    );
+    .flatMap(({ state: { active, looseEnds } }) => [active && lastSession(active), looseEnds?.session])
+    .some((role) => role?.session === handoff.session);
+  if (isNodes) loopHandoffs.add(handoff);
+  return isNodes;
 }
 
 /** A gate wakes no session. It has a handoff so that its end makes a host load a project that it had unloaded. */

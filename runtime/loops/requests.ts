@@ -50,6 +50,14 @@ export async function cancelLoop(project: Project, log: LoopLog, reason = 'the u
   await settleRequest(project, log);
 }
 
+export function requireHost({ state }: LoopLog, host: string): void {
+  if (state.opening.host === host) return;
+  throw new LmasError(
+    `The loop's sessions are in ${state.opening.host}, and this is ${host}.`,
+    'Go on with it there, or end it by `lmas loop cancel` or /cancel-loop.',
+  );
+}
+
 /** Keeps a loop that has no driver for the host that `holder` stands for. */
 export function reserveLoop(log: LoopLog, holder: string): void {
   log.append((state) =>
@@ -112,6 +120,8 @@ function hasEnded({ loop }: LoopState): LmasError {
 
 async function overrule(project: Project, log: LoopLog, decide: (state: LoopState) => LoopEvent): Promise<void> {
   if (log.state.loop.value === 'cancelled') throw hasEnded(log.state);
+  // Before, in case we die after the append; and after, in case a driver has taken the mark off meanwhile.
+  loopShelf(project).markUnfinished(log.id);
   log.append(decide);
   loopShelf(project).markUnfinished(log.id);
   while (log.append(bookkeeping));

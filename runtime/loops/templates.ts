@@ -16,7 +16,9 @@ export type TemplateName = (typeof NAMES)[number];
 
 /** The prompt templates that a new loop freezes. The project may replace the executor's. */
 export function readTemplates(root: string): Record<string, string> {
-  const shipped = Object.fromEntries(NAMES.map((name) => [name, readAsset(`runtime/loops/templates/${name}.md`)]));
+  const shipped = Object.fromEntries(
+    NAMES.map((name) => [name, readAsset(`runtime/loops/templates/${name}.mustache`)]),
+  );
   const path = join(root, '.todolist-loop/templates/continuation.md');
   const continuation = readTyped(path);
   if (continuation === undefined) return shipped;

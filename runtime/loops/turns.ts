@@ -11,7 +11,6 @@ import { isLive, type PermissionReply, type TurnRef, type TurnState } from '../a
 import { explain } from '../errors.ts';
 import { changesBetween } from '../git/diff.ts';
 import { takeSnapshot } from '../git/snapshot.ts';
-import { crashPoint } from '../log/crash-point.ts';
 import { runShelf } from '../runs/shelf.ts';
 import { clip, oneLine } from '../text.ts';
 import { type Shift, workTree } from './driver.ts';
@@ -93,7 +92,6 @@ async function sendPrompt(shift: Shift, node: NodeState, turn: TurnRef): Promise
     await markDelivered(runShelf(shift.project).open(run), shift.presence.token);
   }
   await shift.agents.send(turn, await composePrompt(shift.log.state, node, workTree(shift)));
-  crashPoint('after:prompt');
 }
 
 function giveDeadline({ log }: Shift, node: NodeState, turn: Turn): LoopEvent | undefined {

@@ -1,12 +1,16 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { result } from '../../fixtures/model/loop-roles.ts';
+import { heldReply, USAGE } from '../../fixtures/model/server.ts';
 import { graphOf, heldCommand, loopProject, NEVER, shown } from '../support/loops.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
 
 const hangsAtFirst = { executor: ({ node, isFirst }) => (node === 'b' && isFirst ? NEVER : undefined) };
 
-onEachOpenCode({ permissions: { shell: { 'mkdir *': 'ask' } } }, (host) => {
+// By default a child session may not have subagents of its own.
+const config = { subagent_depth: 2, experimental: { subagent_depth: 2 } };
+
+onEachOpenCode({ config, permissions: { shell: { 'mkdir *': 'ask' } } }, (host) => {
   /** A loop whose first node is done and whose second is in mid-turn. */
   async function busyLoop() {
     const loop = loopProject(host, graphOf({ a: {}, b: {} }), hangsAtFirst);
@@ -89,14 +93,19 @@ onEachOpenCode({ permissions: { shell: { 'mkdir *': 'ask' } } }, (host) => {
     expect([loop.view().status, loop.requests.length]).toEqual(['waiting', 1]);
     await session.command('loop-answer', 'Use 8080. !`touch ran`');
     await loop.reaches('completed');
-    expect(loop.asked('executor')[1]).toMatchObject({ isFirst: false, text: expect.stringContaining('Use 8080. !`touch ran`') });
+    expect(loop.asked('executor')[1]).toMatchObject({
+      isFirst: false,
+      text: expect.stringContaining('Use 8080. !`touch ran`'),
+    });
     expect(loop.has('ran')).toBe(false);
     expect((await shown(session)).match(/Which port/g)).toHaveLength(1);
   });
 
-  test('a permission request is shown, and can be answered through lmas or in the host', async () => {
-    const steps = ['mkdir allowed', 'mkdir refused', 'mkdir clicked'].map(host.shell);
-    const loop = loopProject(host, graphOf({ a: {} }), { executor: () => steps.shift() });
+  test("a permission request is shown, even a subagent's, and can be answered through lmas or in the host", async () => {
+    const input = { description: 'Help', prompt: 'Help me', agent: 'general', subagent_type: 'general' };
+    const delegate = { tool: host.version === 1 ? 'task' : 'subagent', input };
+    const steps = [host.shell('mkdir allowed'), host.shell('mkdir refused'), delegate, host.shell('mkdir clicked')];
+    const loop = loopProject(host, graphOf({ a: {} }), { executor: () => steps.shift(), chat: () => steps.shift() });
     const session = await loop.start();
     const asks = (folder) => expect.poll(() => shown(session)).toContain(`mkdir ${folder}`);
     await asks('allowed');
@@ -108,6 +117,7 @@ onEachOpenCode({ permissions: { shell: { 'mkdir *': 'ask' } } }, (host) => {
     await loop.reaches('completed');
     expect(['allowed', 'refused', 'clicked'].map(loop.has)).toEqual([true, false, true]);
     expect(loop.requests[2].text).toContain('No, keep it flat.');
+    expect([loop.requests.length, loop.view().tokens]).toEqual([6, 6 * (USAGE.input + USAGE.output)]);
   });
 
   test('while the quota is out no attempt is spent, and the loop goes on by itself', async () => {
@@ -125,10 +135,20 @@ onEachOpenCode({ permissions: { shell: { 'mkdir *': 'ask' } } }, (host) => {
     expect(loop.nodes()).toEqual({ a: 'DONE 1' });
   });
 
-  test('any other error of the provider pauses the loop at once, with its message', async () => {
-    const loop = loopProject(host, graphOf({ a: {} }), { executor: () => ({ status: 401, message: 'Bad key' }) });
-    await loop.start();
-    await loop.reaches('paused', 'Bad key');
-    expect(loop.requests).toHaveLength(1);
+  test('any other error of the provider pauses the loop at once, and telling a busy chat costs no request', async () => {
+    const chat = heldReply();
+    const loop = loopProject(host, graphOf({ a: {} }), {
+      executor: () => ({ status: 401, message: 'Bad key' }),
+      chat: () => chat.reply,
+    });
+    const session = await loop.createSession();
+    await session.send('Hello');
+    await expect.poll(() => loop.requests).toHaveLength(1);
+    await session.command('todolist-loop');
+    await loop.reaches('paused');
+    chat.release('Hello to you.');
+    await expect.poll(() => shown(session)).toContain('Bad key');
+    await session.idle();
+    expect(loop.requests).toHaveLength(2);
   });
 });

@@ -42,11 +42,12 @@ onEachOpenCode({}, (host) => {
   });
 
   test('a one-shot run takes no loop over, and after a change of branch the loop comes back paused', async () => {
-    const loop = loopProject(host, graphOf({ a: { gate: { command: heldCommand('gate') } } }));
+    let hasRestarted = false;
+    const loop = loopProject(host, graphOf({ a: {} }), { executor: () => (hasRestarted ? undefined : NEVER) });
     const session = await loop.start();
-    await expect.poll(() => loop.has('gate.starts')).toBe(true);
-    await host.kill();
-    loop.write('gate.go');
+    await expect.poll(() => loop.requests).toHaveLength(1);
+    await host.stop();
+    hasRestarted = true;
     expect(await loop.run('Hello')).toMatchObject({ exitCode: 0 });
     expect(loop.view()).toMatchObject({ status: 'interrupted', nodes: [{ status: 'WIP' }] });
 
@@ -55,18 +56,6 @@ onEachOpenCode({}, (host) => {
     await loop.open();
     await expect.poll(() => shown(session)).toContain('the git branch changed from main to elsewhere');
     await session.command('resume-loop');
-    await loop.reaches('completed');
-  });
-
-  test('a host that is stopped in good order does not pause the loop', async () => {
-    let hasRestarted = false;
-    const loop = loopProject(host, graphOf({ a: {} }), { executor: () => (hasRestarted ? undefined : NEVER) });
-    await loop.start();
-    await expect.poll(() => loop.requests).toHaveLength(1);
-    await host.stop();
-    hasRestarted = true;
-    await host.start();
-    await loop.open();
     await loop.reaches('completed');
   });
 

@@ -52,7 +52,7 @@ test('the root cause is shown every failure, and the last attempt its advice', a
 });
 
 test('the manual names every variable that the shipped template uses', () => {
-  const [template, manual] = ['runtime/loops/templates/continuation.md', 'docs/loops.md'].map((path) =>
+  const [template, manual] = ['runtime/loops/templates/continuation.mustache', 'docs/loops.md'].map((path) =>
     readFileSync(packagePath(path), 'utf8'),
   );
   const names = [...template.matchAll(/\{\{[#^]?(\w+)/g)].map(([, name]) => name);
