@@ -6,6 +6,7 @@ import type { Row } from './measure.ts';
 const PARTS = {
   runs: async () => (await import('./runs.ts')).benchRuns(),
   wake: async () => (await import('./wake.ts')).benchWake(),
+  loop: async () => (await import('./loop.ts')).benchLoop(),
   review: async () => (await import('./review.ts')).benchReview(),
   slurm: async () => (await import('./slurm.ts')).benchSlurm(),
   graph: async () => (await import('./graph.ts')).benchGraph(),

@@ -1,0 +1,52 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { loopChart } from '../../../machines/loop/chart.ts';
+import { reviewChart } from '../../../machines/review/machine.ts';
+import { runChart } from '../../../machines/run/chart.ts';
+import { EventLog } from '../../../runtime/log/event-log.ts';
+import { packagePath } from '../../../runtime/package.ts';
+import { lmas } from '../../support/cli.ts';
+import { eventsOf } from '../../support/runs.ts';
+
+// These logs were written by lmas itself. They must open in every later release, so never edit one to make this pass.
+const FORMAT_1 = {
+  'loop-incomplete': [loopChart, 'incomplete'],
+  'review-built-by-loop': [reviewChart, 'accepted'],
+  'run-cancelled': [runChart, 'cancelled'],
+  'run-delivered': [runChart, 'succeeded/delivered'],
+  'run-lost': [runChart, 'lost'],
+  'run-stranded': [runChart, 'failed/stranded'],
+  'run-timeout': [runChart, 'timeout'],
+  'slurm-never-started': [runChart, 'failed'],
+};
+
+test.each(readdirSync(packagePath('fixtures/logs')))('the log %s replays whole', (name) => {
+  const [chart, state] = FORMAT_1[name];
+  const log = new EventLog(chart, packagePath(`fixtures/logs/${name}`));
+  expect([log.inert?.kind, log.length, chart.describe(log.state)]).toEqual(['copied', eventsOf(log.dir).length, state]);
+});
+
+test('the example state folder can be read with the commands in its README, and none of them changes it', async () => {
+  const example = packagePath('.lmas.example');
+  const files = () =>
+    readdirSync(example, { recursive: true }).map((name) => [name, statSync(join(example, name)).mtimeMs]);
+  const before = files();
+  const commands = [['list'], ['log'], ['log', 'loop_'], ['log', 'review_'], ['report']];
+  const results = await Promise.all(
+    commands.map((args) => lmas(packagePath('.'), args, { env: { LMAS_STATE_DIR: example } })),
+  );
+
+  expect(results.map(({ stderr }) => stderr).join('')).toBe('');
+  const [list, run, loop, review, report] = results.map(({ stdout }) => stdout);
+  expect(list.split('\n').map((row) => row.split('\t')[1])).toEqual([
+    'status',
+    ...Array(8).fill('SUCCEEDED'),
+    'FAILED',
+  ]);
+  expect(run).toContain('failed/sending → failed/stranded');
+  expect(loop).toMatch(/index: sleeping → index: executing[\s\S]*Now: {2}COMPLETED/);
+  expect(review).toContain('Now:  ACCEPTED');
+  expect(report).toContain('| inspection | holds | APPROVED by claude |');
+  expect(files()).toEqual(before);
+});
