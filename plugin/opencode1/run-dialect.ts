@@ -43,7 +43,8 @@ export const runDialect1: RunDialect = {
   prepare: async (_call, { resume }): Promise<string | undefined> => resume?.id,
   // A resumed session forgets its variant, so it is named every time.
   runFlags: ({ model, variant }) => [...(model ? ['--model', model] : []), ...(variant ? ['--variant', variant] : [])],
-  exportArgs: (session) => ['export', session],
+  // With plugins, it would first wait for their dependencies: a minute, if the turn exited while installing them.
+  exportArgs: (session) => ['export', '--pure', session],
   Transcript: z
     .object({
       info: z.object({ id: z.string(), directory: z.string(), time: Created }),
