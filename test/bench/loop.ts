@@ -56,7 +56,8 @@ async function againstOneShots() {
 
 /** CPU time of the real driver, log, snapshots and prompts, with a stand-in for the host that answers at once. */
 async function ownWork() {
-  await cpuMsPerNode(2 * SMALL);
+  // Or the small loop would pay for compiling the code, and hide any growth.
+  await cpuMsPerNode(LARGE);
   const [small, large] = [await cpuMsPerNode(SMALL), await cpuMsPerNode(LARGE)];
   return {
     measure: 'loop: our own CPU time for each node, 1,000 nodes over 100',
