@@ -13,7 +13,9 @@ export const openCodeAdapter: Adapter = {
 
   target(env, cwd): Target {
     // OpenCode 2 names the session itself. Under OpenCode 1 the plugin does.
-    const session = env.LMAS_OPENCODE_SESSION_ID || env.OPENCODE_SESSION_ID;
+    const employers = new URLSearchParams(env.LMAS_OPENCODE_SUBAGENTS);
+    const session =
+      env.LMAS_OPENCODE_SESSION_ID || employers.get(env.OPENCODE_SESSION_ID ?? '') || env.OPENCODE_SESSION_ID;
     if (!session) {
       throw new LmasError(
         'There is no OpenCode session to wake.',
@@ -30,12 +32,17 @@ export const openCodeAdapter: Adapter = {
 };
 
 /** What the plugin adds to the environment of the shell tool, so that `lmas start` finds its way back. */
-export function callerVariables({ session, directory, home, major }: Partial<Caller>): Record<string, string> {
+export function callerVariables(
+  { session, directory, home = '', major = '' }: Caller,
+  employers: Map<string, string>,
+): Record<string, string> {
   return {
-    LMAS_OPENCODE_SESSION_ID: session ?? '',
-    LMAS_OPENCODE_DIRECTORY: directory ?? '',
-    LMAS_OPENCODE_HOME: home ?? '',
-    LMAS_OPENCODE_MAJOR: major ?? '',
+    LMAS_OPENCODE_SESSION_ID: session,
+    // OpenCode 2 does not tell a plugin whose shell this is, so `lmas start` has to look its own session up.
+    LMAS_OPENCODE_SUBAGENTS: session ? '' : String(new URLSearchParams([...employers])),
+    LMAS_OPENCODE_DIRECTORY: directory,
+    LMAS_OPENCODE_HOME: home,
+    LMAS_OPENCODE_MAJOR: major,
   };
 }
 

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import type { Handoff } from '../../machines/handoff/events.ts';
 import type { Receipt } from '../../machines/handoff/owed.ts';
 import type { Wake, Waker } from '../../runtime/host.ts';
@@ -11,8 +12,11 @@ import { type RunLog, runShelf } from '../../runtime/runs/shelf.ts';
 import type { ToolCall } from '../commands/tool.ts';
 import { type Caller, callerVariables, openCodeTarget } from './adapter.ts';
 import { outsideWaker } from './outside-waker.ts';
+import { Subagents } from './subagents.ts';
 
 export const SESSION_ASLEEP = 'lmas kept an automatic prompt from this session, which sleeps until its job ends.';
+
+const Session = z.object({ parentID: z.string().optional() });
 
 export type InstanceOptions = {
   major: '1' | '2';
@@ -20,6 +24,7 @@ export type InstanceOptions = {
   /** An open TUI or a server, as opposed to `opencode run`, which exits with its turn. */
   isLongLived: boolean;
   waker: Required<Waker>;
+  readSession(session: string): Promise<unknown>;
   onError(error: unknown): void;
 };
 
@@ -32,6 +37,8 @@ export type Instance = {
   picksUp: boolean;
   /** The runs that keep this session asleep. */
   sleepingOn(session: string): RunLog[];
+  /** Call it before a session's turn, so that a subagent's jobs wake the session that it works for. */
+  noteSession(session: string): Promise<void>;
   /** For the environment of the host's shell tool. */
   shellVariables(session?: string): Record<string, string>;
   /** The part of a tool call that is the same on both versions. */
@@ -41,12 +48,22 @@ export type Instance = {
   close(): Promise<void>;
 };
 
-export function openInstance({ major, directory, isLongLived, waker, onError }: InstanceOptions): Instance {
+export function openInstance(options: InstanceOptions): Instance {
+  const { major, directory, isLongLived, waker, readSession, onError } = options;
   writeAs(`opencode${major}`);
   const project = findProject(directory);
   const presence = new Presence();
   const picksUp = isLongLived && !process.env.LMAS_PASSIVE;
-  const caller = (session = ''): Caller => ({ session, directory, major, home: presence.announce() });
+  const subagents = new Subagents({
+    parentOf: async (session): Promise<string | undefined> => Session.parse(await readSession(session)).parentID,
+    standsAlone: (session): boolean => isLoopHandoff(project, { adapter: 'opencode', session, directory }),
+  });
+  const caller = (session = ''): Caller => ({
+    session: subagents.employers.get(session) ?? session,
+    directory,
+    major,
+    home: presence.announce(),
+  });
 
   /** Tries the server that the handoff names, if any, and then this host. */
   const deliver =
@@ -54,9 +71,10 @@ export function openInstance({ major, directory, isLongLived, waker, onError }: 
     async (wake: Wake): Promise<Receipt> => {
       const { server, major: sessionMajor } = wake.handoff.address ?? {};
       const remote = server === undefined ? undefined : await outsideWaker[step](wake).catch(() => undefined);
-      const receipt = remote ?? (await waker[step](wake));
+      if (remote && remote.is !== 'undelivered') return remote;
+      const receipt = await waker[step](wake);
       // The two versions keep their sessions apart, so a session that one lacks may live on in the other.
-      const isElsewhere = receipt.is === 'gone' && !remote && (server !== undefined || sessionMajor !== major);
+      const isElsewhere = receipt.is === 'gone' && sessionMajor !== major;
       return isElsewhere ? { is: 'undelivered', reason: `the session is not in this OpenCode ${major}` } : receipt;
     };
   const ownWaker: Waker = { send: deliver('send'), check: deliver('check') };
@@ -70,7 +88,8 @@ export function openInstance({ major, directory, isLongLived, waker, onError }: 
     presence,
     picksUp,
     sleepingOn: (session) => openHandoffs(project, session),
-    shellVariables: (session) => callerVariables(caller(session)),
+    noteSession: (session) => subagents.note(session).catch(onError),
+    shellVariables: (session) => callerVariables(caller(session), subagents.employers),
     callFrom: (session) => ({ project, directory, target: (env, url) => openCodeTarget(caller(session), env, url) }),
     hint: runs.hint,
     async close(): Promise<void> {

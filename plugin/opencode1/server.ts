@@ -6,6 +6,7 @@ import type { Api } from '../opencode/server-api.ts';
 import { type Hooks, inProcessApi, type PluginInput } from './api.ts';
 import { guardHooks } from './guard.ts';
 import { loopHooks } from './loop-hooks.ts';
+import { sessionPath } from './messages.ts';
 import { Shell1 } from './shell.ts';
 import { CANCEL_PERMISSION, hostTools } from './tools.ts';
 import { waker1 } from './wake.ts';
@@ -22,6 +23,7 @@ export async function server(host: PluginInput, options?: PluginOptions): Promis
     directory: host.directory,
     isLongLived: isLongLived(process.argv),
     waker: waker1(apiIn),
+    readSession: (session) => api('GET', sessionPath(session)),
     onError,
   });
   const guard = guardHooks(instance);
@@ -57,6 +59,7 @@ export async function server(host: PluginInput, options?: PluginOptions): Promis
     async 'chat.message'(input, output): Promise<void> {
       await loops.message(input.sessionID, output.parts);
       await guard['chat.message'](input, output);
+      await instance.noteSession(input.sessionID);
     },
 
     dispose: () => loops.dispose().finally(instance.close),

@@ -23,6 +23,7 @@ export async function setup(host: LoopContext): Promise<(() => Promise<void>) | 
     directory: host.location.directory,
     isLongLived: isLongLived(),
     waker: waker2(host.session),
+    readSession: (sessionID) => host.session.get({ sessionID }),
     onError,
   });
 
@@ -30,6 +31,7 @@ export async function setup(host: LoopContext): Promise<(() => Promise<void>) | 
     Object.assign(start.env, instance.shellVariables());
     shell.intercept(start);
   });
+  await host.session.hook('context', ({ sessionID }) => instance.noteSession(sessionID));
   await addTools(host, instance, shell);
   await addGuard(host, instance);
   await addSkill(host);
