@@ -29,7 +29,8 @@ export function owedJob({ created, run }: RunState, job: Sighting, now: number):
     if (job.jobId) return [{ do: 'record', event: { type: 'run.started', jobId: job.jobId } }];
     return job.isSupervised ? [] : lose('lmas was stopped before it could launch the command, which never ran');
   }
-  if (job.exit && !(stop && job.exit.signalled)) {
+  // A run that is being deleted can be taken for an orphan, and then be restored with its exit.
+  if (job.exit && run.value !== 'orphaned' && !(stop && job.exit.signalled)) {
     return end({
       outcome: job.exit.code === 0 ? 'succeeded' : 'failed',
       exitCode: job.exit.code,

@@ -45,7 +45,7 @@ export function register(program: Command): void {
   command('cancel', "end a run's whole process tree")
     .argument('<run>', RUN)
     .option('--reason <text>', 'why, for the record and the agent')
-    .option('--grace <duration>', 'time between TERM and KILL (default: 10s)', parsedBy(Duration))
+    .option('--grace <duration>', "time between TERM and KILL (default: the run's own, or 10s)", parsedBy(Duration))
     .action(async (run: string, options: RunOptions & { reason?: string; grace?: number }) => {
       // From inside a sandbox the job cannot be seen, and would be taken for gone.
       (await import('../adapters.ts')).refuseSandbox(process.env);

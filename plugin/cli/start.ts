@@ -37,12 +37,10 @@ export function register(program: Command): void {
     .argument('<command...>')
     .passThroughOptions()
     .option('--cwd <folder>', 'run it there')
-    .addOption(
-      new Option('--on <place>', 'where to run it (default: local)').choices(Placement.shape.on.unwrap().options),
-    )
+    .addOption(new Option('--on <place>', 'run it here, or on a cluster').choices(Placement.shape.on.unwrap().options))
     .option('--sbatch <option>', 'with --on slurm, an option such as --gres=gpu:2 (repeatable)', collect)
     .option('--timeout <duration>', 'stop it after, say, 2h (default: no limit)', parsedBy(TimeLimit))
-    .option('--grace <duration>', 'time between TERM and KILL at the timeout (default: 10s)', parsedBy(Duration))
+    .option('--grace <duration>', 'time between TERM and KILL when it is stopped (default: 10s)', parsedBy(Duration))
     .addOption(new Option('--notify <url>', 'post the completion there').env('LMAS_NOTIFY_URL'))
     .addOption(
       new Option('--adapter <name>', `whom to wake: ${ADAPTER_NAMES.join(', ')} (default: the calling agent)`).env(

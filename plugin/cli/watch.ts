@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { runChart } from '../../machines/run/chart.ts';
 import { EventLog } from '../../runtime/log/event-log.ts';
 import { Presence } from '../../runtime/process/presence.ts';
+import { restoreRun } from '../../runtime/runs/restore.ts';
 import { watchRun } from '../../runtime/runs/wait.ts';
 import { watcherWaker } from '../adapters.ts';
 
@@ -10,9 +11,11 @@ export function register(program: Command): void {
   program
     .command('watch <dir>', { hidden: true })
     .option('--slurm', 'watch all the Slurm jobs in a folder of runs')
-    .action(async (dir: string, { slurm }: { slurm?: boolean }) =>
-      slurm ? (await import('../../runtime/runs/slurm/watcher.ts')).watchQueue(dir) : watchOne(dir),
-    );
+    .option('--restore <exit>', "first put a deleted run back, from its shim's open files")
+    .action(async (dir: string, { slurm, restore }: { slurm?: boolean; restore?: string }) => {
+      if (slurm) return (await import('../../runtime/runs/slurm/watcher.ts')).watchQueue(dir);
+      if (restore === undefined || (await restoreRun(dir, restore))) await watchOne(dir);
+    });
 }
 
 async function watchOne(dir: string): Promise<void> {

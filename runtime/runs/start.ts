@@ -1,7 +1,7 @@
 import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Handoff } from '../../machines/handoff/events.ts';
-import { explain, LmasError } from '../errors.ts';
+import { errorCode, explain, LmasError } from '../errors.ts';
 import { writePrivate } from '../files.ts';
 import { crashPoint } from '../log/crash-point.ts';
 import { newLogId } from '../log/ids.ts';
@@ -13,7 +13,7 @@ import { runPaths } from './paths.ts';
 import { settleRun } from './settle.ts';
 import { type RunLog, type RunShelf, runShelf } from './shelf.ts';
 
-export const DEFAULT_GRACE_MS = 10_000;
+const DEFAULT_GRACE_MS = 10_000;
 /** Linux takes no longer argument. */
 const LONGEST_ARGUMENT_BYTES = 131_071;
 
@@ -81,8 +81,13 @@ export async function startRun(request: RunRequest): Promise<RunLog> {
       throw new LmasError(`Cannot launch the command in ${cwd}: ${explain(error)}.`, 'Nothing was started.');
     });
     crashPoint('after:launch');
-    if (jobId) log.offer({ type: 'run.started', jobId });
-    await settleRun(log);
+    try {
+      if (jobId) log.offer({ type: 'run.started', jobId });
+      await settleRun(log);
+    } catch (error) {
+      // A job may begin by deleting the state folder. It has started all the same, and must not be started again.
+      if (errorCode(error) !== 'ENOENT') throw error;
+    }
     return log;
   } finally {
     if (supervisor !== -1) closeSync(supervisor);

@@ -7,7 +7,6 @@ import { followUntil } from '../log/follow.ts';
 import { launcherFor } from './launcher.ts';
 import { isQueued, pathsToFollow, type SettleOptions, settleRun } from './settle.ts';
 import type { RunLog } from './shelf.ts';
-import { DEFAULT_GRACE_MS } from './start.ts';
 
 /** A dying process tree sends no file event. */
 const STOPPING_POLL_MS = 50;
@@ -20,7 +19,7 @@ export function awaitRun(log: RunLog): Promise<void> {
 /** Ends the job's whole process tree, and returns when the run has ended: perhaps by itself, with its own result. */
 export async function cancelRun(
   log: RunLog,
-  { reason = 'it was cancelled', graceMs = DEFAULT_GRACE_MS } = {},
+  { reason = 'it was cancelled', graceMs }: { reason?: string; graceMs?: number } = {},
 ): Promise<void> {
   if (isQueued(log.refresh())) {
     await (await launcherFor(log.state.created)).queue?.cancel(log, reason);
@@ -28,9 +27,9 @@ export async function cancelRun(
     return log.inert ? undefined : awaitRun(log);
   }
   return settleUntil(log, hasEnded, {
-    wanted: ({ run }) =>
+    wanted: ({ created, run }) =>
       run.value === 'running' || run.value === 'orphaned'
-        ? [terminate({ outcome: 'cancelled', reason, killAt: Date.now() + graceMs })]
+        ? [terminate({ outcome: 'cancelled', reason, killAt: Date.now() + (graceMs ?? created.graceMs) })]
         : [],
   });
 }
@@ -58,7 +57,8 @@ function hasEnded({ run }: RunState): boolean {
 async function settleUntil(log: RunLog, isDone: (state: RunState) => boolean, options?: SettleOptions): Promise<void> {
   const look = async (): Promise<true | undefined> => {
     for (; ; await sleep(STOPPING_POLL_MS)) {
-      if (!log.exists) throw new LmasError(`The run in ${log.dir} was deleted.`, 'Its job may still be running.');
+      if (!log.exists)
+        throw new LmasError(`The run in ${log.dir} was deleted.`, 'If its job still runs, it is back when that ends.');
       await settleRun(log, options);
       if (isDone(log.state)) return true;
       // Another machine's run can be waited for, and no more.

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -111,4 +112,25 @@ test('when the machine goes down with the job, the run is LOST, is not run again
 
   expect((await reopen(project)).wakes).toEqual(['LOST']);
   expect(read(project, 'ran')).toBe('ran\n');
+});
+
+test('a run that its job deletes is back at the end, with its result and output, and wakes once', async () => {
+  const project = gitProject();
+  const { dir } = await startScript(project, `echo before; ${HOLD}; git clean -fdxq; echo after; exit 3`, [], {
+    env: SLEEPER,
+  });
+  release(project);
+  await untilUnwatched(dir);
+
+  const { log, wakes } = await reopen(project);
+  expect([wakes, viewRun(log).exitCode, read(dir, 'stdout.log')]).toEqual([['FAILED'], 3, 'before\nafter\n']);
+  expect(execFileSync('git', ['status', '--porcelain'], { cwd: project, encoding: 'utf8' })).toBe('');
+});
+
+test('a project that is deleted while its job runs stays deleted', async () => {
+  const project = gitProject();
+  const { dir } = await startScript(project, `${HOLD}; rm -rf "$PWD"`, [], { env: SLEEPER });
+  release(project);
+  await untilUnwatched(dir);
+  expect(existsSync(project)).toBe(false);
 });

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { heldReply } from '../../fixtures/model/server.ts';
 import { lastToolResult, obeying, runsOf, sleepingSession, start, untilEvent, wakesOf } from '../support/handoffs.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
-import { eventTypes, HOLD, parseRecord, read, release, untilExists } from '../support/runs.ts';
+import { eventTypes, HOLD, parseRecord, read, release, untilExists, webhook } from '../support/runs.ts';
 
 const agents = {
   trainer: { prompt: 'You are the trainer.' },
@@ -111,6 +111,46 @@ onEachOpenCode({ agents }, (host) => {
     await untilEvent(run, 'wake.delivered');
     await session.idle();
     expect(wakesOf(project).map(({ system }) => system.includes('You are the trainer.'))).toEqual([true]);
+  });
+
+  test("a subagent's jobs wake the session that it works for, whether the tool or the shell started them", async () => {
+    const task = { description: 'Train', prompt: 'Start both jobs', subagent_type: 'general', agent: 'general' };
+    const jobs = { calls: [start(HOLD), host.shell(`lmas start -- sh -c '${HOLD}'`)] };
+    const project = host.project((request) =>
+      !request.afterTool && request.text.includes(task.prompt)
+        ? jobs
+        : obeying({ delegate: { tool: host.version === 1 ? 'task' : 'subagent', input: task } })(request),
+    );
+    const session = await project.createSession();
+    await session.prompt('do delegate');
+    await expect.poll(() => runsOf(project)).toHaveLength(2);
+
+    release(project.dir);
+    for (const run of runsOf(project)) await untilEvent(run, 'wake.delivered');
+    await session.idle();
+    const texts = (await session.messages()).map(({ text }) => text);
+    expect(texts.join().match(/LMAS_COMPLETION_EVENT/g)).toHaveLength(2);
+  });
+
+  test('the wake arrives though the model gave a server_url that is some other program', async () => {
+    const other = await webhook(404);
+    const project = host.project(obeying({ start: start('true', { server_url: other.url }) }));
+    const { session, run } = await sleepingSession(project);
+
+    await untilEvent(run, 'wake.delivered');
+    await session.idle();
+    expect(wakesOf(project)).toHaveLength(1);
+    expect(other.posts.filter(({ body }) => body !== '')).toEqual([]);
+  });
+
+  test('a job that deletes .lmas still wakes its session, with its status and output', async () => {
+    const project = host.project(obeying({ start: start(`${HOLD}; git clean -fdxq; echo cleaned; exit 3`) }));
+    const { session } = await sleepingSession(project);
+    release(project.dir);
+
+    await expect.poll(() => wakesOf(project)).toHaveLength(1);
+    await session.idle();
+    expect(wakesOf(project)[0].text).toMatch(/status: FAILED\nexit_code: 3\n[\s\S]*\| cleaned\n/);
   });
 
   test('a relative folder and a command of 100 kB work, and the command is not read back to the model', async () => {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { gitProject, lmas } from '../../support/cli.ts';
 import {
+  eventsOf,
   eventTypes,
   HOLD,
   isAlive,
@@ -42,6 +43,14 @@ test('a job gets its time to save a checkpoint, and is cancelled whatever it exi
     status: 'ALREADY_COMPLETED',
     existing_status: 'CANCELLED',
   });
+});
+
+test('the grace that a job was started with holds for a cancel too', async () => {
+  const project = gitProject();
+  const { id, dir } = await startScript(project, HOLD, ['--grace', '5m']);
+  await record(project, ['cancel', id]);
+  const { at, killAt } = eventsOf(dir).find(({ type }) => type === 'run.stopping');
+  expect(Math.round((killAt - at) / 60_000)).toBe(5);
 });
 
 test('cancel ends daemons and children in other sessions, with KILL if they ignore TERM', async () => {
