@@ -77,7 +77,7 @@ async function start(command: string[], options: StartOptions): Promise<void> {
     metadata: options.metadata,
     notifyUrl: options.notify,
   };
-  const twin = await findTwin(request);
+  const twin = await findTwin(request, { byEnvironment: true });
   const record = twin ? twinRecord(twin) : handoffRecord(await startRun(request));
   report(options, record.fields, () => formatRecord(record));
 }

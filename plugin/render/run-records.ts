@@ -66,7 +66,11 @@ export function twinRecord(log: RunLog): TextRecord {
   const { name, fields } = handoffRecord(log);
   return {
     name,
-    fields: { ...fields, warning: 'This session is already running this command. It was not started again.' },
+    fields: {
+      ...fields,
+      warning:
+        'This session is already running this command, so it was not started again. If the user wants a second copy, begin the command with `env COPY=2`.',
+    },
   };
 }
 

@@ -14,6 +14,7 @@ const FILES = {
   wakeSecret: 'wake_secret.txt',
   wakeSent: 'wake_sent',
   jobStatus: 'job/status',
+  environmentDigest: 'job/environment',
   queueReport: 'job/slurm.json',
   signalled: 'job/signalled',
   supervisorFifo: 'job/supervisor',

@@ -1,6 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { keepsAsleep } from '../../machines/handoff/view.ts';
+import { readText } from '../files.ts';
 import { existingFolder, type Project } from '../log/project.ts';
+import { environmentDigest } from './job-environment.ts';
+import { runPaths } from './paths.ts';
 import { settleRun } from './settle.ts';
 import { type RunLog, runShelf } from './shelf.ts';
 import type { RunRequest } from './start.ts';
@@ -13,12 +16,16 @@ export function openHandoffs(project: Project, session?: string): RunLog[] {
     .filter(({ state }) => state.handoff && keepsAsleep(state.handoff));
 }
 
-/** The same session's live run of the same command, which an agent forgets when its conversation is compacted. */
-export async function findTwin(request: RunRequest): Promise<RunLog | undefined> {
-  const { project, handoff, cwd } = request;
+/**
+ * The same session's live run of the same command, which an agent forgets when its conversation is compacted.
+ * `byEnvironment` is for a caller that can set variables outside the command, as in `SEED=2 lmas start`.
+ */
+export async function findTwin(request: RunRequest, { byEnvironment = false } = {}): Promise<RunLog | undefined> {
+  const { project, handoff, cwd, env } = request;
   for (const log of handoff ? openHandoffs(project, handoff.session) : []) {
     const { created } = log.state;
     if (created.cwd !== existingFolder(cwd) || !isDeepStrictEqual(work(created), work(request))) continue;
+    if (byEnvironment && readText(runPaths(log.dir).environmentDigest) !== environmentDigest(env)) continue;
     await settleRun(log);
     if (log.state.run.status !== 'done') return log;
   }

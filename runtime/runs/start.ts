@@ -8,6 +8,7 @@ import { newLogId } from '../log/ids.ts';
 import { existingFolder, type Project } from '../log/project.ts';
 import { hold, makeFifos } from '../process/fifo.ts';
 import { checkWebhook, saveWebhook } from '../webhook.ts';
+import { environmentDigest } from './job-environment.ts';
 import { type Launch, launcherFor } from './launcher.ts';
 import { runPaths } from './paths.ts';
 import { settleRun } from './settle.ts';
@@ -56,7 +57,10 @@ export async function startRun(request: RunRequest): Promise<RunLog> {
       supervisor = prepareJob(dir);
       if (notifyUrl) saveWebhook(dir, notifyUrl);
       if (wakeSecret) writePrivate(runPaths(dir).wakeSecret, wakeSecret, { durable: true });
-      if (handoff) runShelf(project).point(id, dir);
+      if (handoff) {
+        writePrivate(runPaths(dir).environmentDigest, environmentDigest(request.env));
+        runShelf(project).point(id, dir);
+      }
       return {
         type: 'run.created',
         command: [...command],
