@@ -19,6 +19,8 @@ export type Adapter = {
   wayOutOfSandbox?(env: NodeJS.ProcessEnv): string | undefined;
   /** The session to wake. Throws if there is none. */
   target(env: NodeJS.ProcessEnv, cwd: string): Target;
+  /** The command that gets a stranded wake delivered, if opening the host does that. */
+  reopen?(handoff: Handoff): string;
   /** Loaded on demand, since only the watcher needs it. */
   waker(): Promise<Waker>;
 };
@@ -41,6 +43,10 @@ export function findTarget(name: string | undefined, env: NodeJS.ProcessEnv, cwd
 
 export async function watcherWaker(handoff: Handoff): Promise<Waker | undefined> {
   return ADAPTERS[handoff.adapter]?.waker();
+}
+
+export function reopenCommand(handoff: Handoff): string | undefined {
+  return ADAPTERS[handoff.adapter]?.reopen?.(handoff);
 }
 
 /** An agent's sandbox ends every process in it when the command returns, and hides those outside it. */

@@ -1,16 +1,13 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { errorCode } from '../runtime/errors.ts';
+import { runPaths } from '../runtime/runs/paths.ts';
 
-/**
- * Claude Code and Codex cannot be asked whether they have had a message, and would answer it twice. So only the
- * process that creates this file in the run's folder sends the wake, and it does so at once.
- */
-const MARKER = 'wake_sent';
+// Claude Code and Codex cannot be asked whether they have had a message, and would answer it twice. So only the
+// process that creates a marker in the run's folder sends the wake, and it does so at once.
 
 export function claimSending(runDir: string): boolean {
   try {
-    writeFileSync(join(runDir, MARKER), '', { flag: 'wx', mode: 0o600, flush: true });
+    writeFileSync(runPaths(runDir).wakeSent, '', { flag: 'wx', mode: 0o600, flush: true });
     return true;
   } catch (error) {
     if (errorCode(error) === 'EEXIST') return false;
@@ -20,9 +17,9 @@ export function claimSending(runDir: string): boolean {
 
 /** For a send that is known to have failed. */
 export function releaseSending(runDir: string): void {
-  rmSync(join(runDir, MARKER));
+  rmSync(runPaths(runDir).wakeSent);
 }
 
 export function isSent(runDir: string): boolean {
-  return existsSync(join(runDir, MARKER));
+  return existsSync(runPaths(runDir).wakeSent);
 }

@@ -21,6 +21,7 @@ const NEXT_STEPS: Record<string, string> = {
 /** Any thrown value as a message for a person. */
 export function explain(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
+  if ((error as NodeJS.ErrnoException).syscall === 'uv_cwd') return 'The current folder is gone. Change to another.';
   const next = NEXT_STEPS[errorCode(error) ?? ''];
   return next ? `${error.message}. ${next}` : error.message;
 }

@@ -1,4 +1,6 @@
+import type { Handoff } from '../../machines/handoff/events.ts';
 import { LmasError } from '../../runtime/errors.ts';
+import { shellWord } from '../../runtime/text.ts';
 import type { Adapter, Target } from '../adapters.ts';
 import { isOneShot, livingProcess } from './process.ts';
 
@@ -28,5 +30,11 @@ export const claudeAdapter: Adapter = {
       ? 'Ask the user to approve it: run the same command again with dangerouslyDisableSandbox set to true.'
       : undefined,
 
+  reopen: resumeCommand,
+
   waker: async () => (await import('./waker.ts')).claudeWaker,
 };
+
+export function resumeCommand({ session }: Handoff): string {
+  return `claude --resume ${shellWord(session)}`;
+}

@@ -10,6 +10,7 @@ import { settleRun } from '../../runtime/runs/settle.ts';
 import { type RunLog, runShelf } from '../../runtime/runs/shelf.ts';
 import { oneLine } from '../../runtime/text.ts';
 import { claimSending, isSent } from '../send-once.ts';
+import { resumeCommand } from './adapter.ts';
 import { announcedRuns, takeDown } from './noticeboard.ts';
 import { isAlive, livingProcess } from './process.ts';
 
@@ -58,7 +59,7 @@ export function closedSessionNotice(session: string, cwd: string): string {
     .flatMap((log) => {
       const { handoff } = log.state.created;
       if (!handoff || handoff.session === session || isAlive(handoff.address?.process)) return [];
-      const resume = `claude --resume ${handoff.session}`;
+      const resume = resumeCommand(handoff);
       return oneLine(`lmas: ${wakeSummary(log)} The session that started it goes on with \`${resume}\`.`);
     })
     .join('\n');

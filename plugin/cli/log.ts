@@ -21,7 +21,7 @@ export function register(program: Command): void {
     .command('log')
     .summary('show what happened to a run, a loop or a review, and what is owed now')
     .description('Show the timeline of a run, a loop or a review, and what is owed now. It never changes anything.')
-    .argument('[id]', 'its id, or a unique start or end of it (default: the latest)')
+    .argument('[id]', "its id, a unique start or end of it, or a run's folder (default: the latest)")
     .option('-f, --follow', 'keep printing events until it has finished')
     .addOption(new Option('--at <seq>', 'show the state as of that event').argParser(parsedBy(Seq)).conflicts('follow'))
     .option('--json', 'print JSON; with --follow, a line for each event')

@@ -1,6 +1,8 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { Typed } from '../../machines/chart.ts';
 import { LmasError } from '../../runtime/errors.ts';
-import type { EventLog, ReplayOptions } from '../../runtime/log/event-log.ts';
+import { type EventLog, LOG_FILE, type ReplayOptions } from '../../runtime/log/event-log.ts';
 import { matchId } from '../../runtime/log/ids.ts';
 import type { Project } from '../../runtime/log/project.ts';
 import type { Shelf } from '../../runtime/log/shelf.ts';
@@ -8,7 +10,7 @@ import { archiveDir, loopShelf } from '../../runtime/loops/shelf.ts';
 import { settleReview } from '../../runtime/reviews/settle.ts';
 import { reviewShelf } from '../../runtime/reviews/shelf.ts';
 import { readFacts } from '../../runtime/reviews/view.ts';
-import { runShelf } from '../../runtime/runs/shelf.ts';
+import { runShelf, runShelfAt } from '../../runtime/runs/shelf.ts';
 import { inertStanding, loopStanding, reviewStanding, runStanding, type Standing } from '../render/standing.ts';
 
 export type AnyLog = EventLog<Typed, Typed, unknown>;
@@ -39,9 +41,13 @@ export function archivedShelves(project: Project): WorkShelf[] {
   return Object.values(workShelves({ ...project, stateDir: archiveDir(project) }));
 }
 
-/** The work that `typed` names, archived or not; or else the one whose log was begun last. */
+/** The work that `typed` names, archived or not, or the run whose folder it is; or else the one begun last. */
 export function findWork(project: Project, typed: string | undefined, options?: ReplayOptions): Work {
+  const runsIn = (dir: string): WorkShelf => workShelf(runShelfAt(resolve(dir)), (log) => runStanding(log, project));
+  if (typed && basename(typed).startsWith('lmas_') && existsSync(join(typed, LOG_FILE)))
+    return runsIn(dirname(typed)).open(basename(typed), options);
   const shelves = [...Object.values(workShelves(project)), ...archivedShelves(project)];
+  if (process.env.LMAS_RUNS_DIR) shelves.push(runsIn(process.env.LMAS_RUNS_DIR));
   const homes = new Map(shelves.flatMap((home) => home.shelf.ids().map((id) => [id, home] as const)));
   const ids = [...homes.keys()];
   const id = typed === undefined ? ids.sort(byCreation).at(-1) : matchId(typed, ids);

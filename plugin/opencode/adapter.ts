@@ -28,6 +28,8 @@ export const openCodeAdapter: Adapter = {
     return openCodeTarget(caller, major ? env : { LMAS_OPENCODE_SERVER_URL: DEFAULT_SERVER, ...env });
   },
 
+  reopen: () => 'opencode',
+
   waker: async () => (await import('./outside-waker.ts')).outsideWaker,
 };
 

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { loopChart } from '../../machines/loop/chart.ts';
 import type { Facts } from '../../machines/review/authorship.ts';
 import { runningLoop } from '../../machines/review/ledger.ts';
@@ -7,9 +9,10 @@ import { type LoopLog, loopShelf, loopSummary, loopView } from '../../runtime/lo
 import { projectOf, type ReviewLog } from '../../runtime/reviews/shelf.ts';
 import { viewReview } from '../../runtime/reviews/view.ts';
 import { runPaths } from '../../runtime/runs/paths.ts';
-import type { RunLog } from '../../runtime/runs/shelf.ts';
+import { type RunLog, runShelf } from '../../runtime/runs/shelf.ts';
 import { elapsedMs, lastProgress, viewRun } from '../../runtime/runs/view.ts';
 import { shellWord } from '../../runtime/text.ts';
+import { reopenCommand } from '../adapters.ts';
 import type { AnyLog } from '../commands/work.ts';
 import { tally } from './graph-status.ts';
 import { nextCommand } from './loop.ts';
@@ -36,7 +39,8 @@ export function runStanding(log: RunLog, project: Project): Standing {
   const { id, status, endedAt, exitCode } = view;
   const { created, run, handoff, isNoticeOwed } = log.state;
   const facts = { id, status, endedAt, title: casualCommand(view.command), ms: elapsedMs(view) };
-  const settle = `lmas status ${id}`;
+  const name = existsSync(join(runShelf(project).dir, id)) ? id : shellWord(log.dir);
+  const settle = `lmas status ${name}`;
 
   if (run.status !== 'done') {
     const detail = view.reason ?? view.queue?.waitingFor ?? lastProgress(log.dir);
@@ -45,7 +49,7 @@ export function runStanding(log: RunLog, project: Project): Standing {
     }
     const owed =
       handoff?.status === 'active' ? 'the wake, once the job has ended' : 'the record of its end, once that comes';
-    return { ...facts, phase: 'running', detail, owed, next: `lmas await ${id}` };
+    return { ...facts, phase: 'running', detail, owed, next: `lmas await ${name}` };
   }
   if (created.handoff && handoff?.status === 'active' && isLoopHandoff(project, created.handoff)) {
     return {
@@ -57,15 +61,15 @@ export function runStanding(log: RunLog, project: Project): Standing {
     };
   }
   if (created.handoff && handoff?.value === 'stranded') {
-    // Each host's program has its adapter's name.
-    const { directory, adapter } = created.handoff;
-    const owed = `the wake, which is also in ${runPaths(log.dir).resumePrompt}`;
+    const { resumePrompt } = runPaths(log.dir);
+    const reopen = reopenCommand(created.handoff);
+    const owed = `the wake, which is also in ${resumePrompt}`;
     return {
       ...facts,
       phase: 'waiting',
       detail: `wake ${view.wake}`,
       owed,
-      next: `cd ${shellWord(directory)} && ${adapter}`,
+      next: reopen ? `cd ${shellWord(created.handoff.directory)} && ${reopen}` : `cat ${shellWord(resumePrompt)}`,
     };
   }
   const detail = [view.reason ?? (exitCode ? `exit code ${exitCode}` : ''), view.wake && `wake ${view.wake}`]

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { LmasError } from '../errors.ts';
+import { errorCode, LmasError } from '../errors.ts';
 import { ifPresent, writePrivate } from '../files.ts';
 
 export type Project = {
@@ -31,8 +31,13 @@ export function existingFolder(path: string): string {
 
 /** Creates an owner-only folder that git ignores. One that already holds files is the user's, and is left as it is. */
 export function createStateFolder(dir: string): void {
-  if (mkdirSync(dir, { recursive: true, mode: 0o700 }) || dir.endsWith('/.lmas')) {
-    if (!existsSync(join(dir, '.gitignore'))) writePrivate(join(dir, '.gitignore'), '*\n');
+  try {
+    const isOurs = mkdirSync(dir, { recursive: true, mode: 0o700 }) || dir.endsWith('/.lmas');
+    if (isOurs && !existsSync(join(dir, '.gitignore'))) writePrivate(join(dir, '.gitignore'), '*\n');
+  } catch (error) {
+    const code = errorCode(error) ?? '';
+    if (!['EACCES', 'EPERM', 'EROFS', 'EEXIST', 'ENOTDIR'].includes(code)) throw error;
+    throw new LmasError(`Cannot make the folder ${dir} (${code}).`, 'Set LMAS_STATE_DIR to one that you can write to.');
   }
 }
 

@@ -25,5 +25,5 @@ export function findRun(shelf: RunShelf, typed: string): RunLog {
   if (existsSync(join(resolve(typed), LOG_FILE))) return new EventLog(runChart, realpathSync(typed));
   const id = existsSync(join(shelf.dir, typed, LOG_FILE)) ? typed : matchId(typed, shelf.ids());
   if (id !== undefined) return shelf.open(id);
-  throw new LmasError(`There is no run "${typed}" in ${shelf.dir}.`, 'See `lmas list` for the runs there.');
+  throw new LmasError(`There is no run "${typed}" in ${shelf.dir}.`, "See `lmas list`, or give the run's folder.");
 }

@@ -17,6 +17,7 @@ exec 5<"$lmas_dir/events.jsonl" 6<"$lmas_dir/stdout.log" 7<"$lmas_dir/stderr.log
 lmas_exit="exit $?$lmas_signalled"
 
 cd /
+unset NODE_OPTIONS # The job's: a preload named in it may not be found from here.
 [ -e "$lmas_dir/events.jsonl" ] || eval "exec $lmas_watcher --restore '$lmas_exit' 3>&-"
 exec 4<>"$lmas_dir/job/watcher"
 # The file already has a block, so this line fits even if the job filled the disk.

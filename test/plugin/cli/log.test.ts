@@ -56,6 +56,26 @@ test('after a crash, log shows the timeline, what is owed and the command for it
   });
 });
 
+test('log finds a run that is kept elsewhere, and names a command that finds it too', async () => {
+  const project = gitProject();
+  const { id, dir } = await startScript(project, HOLD, ['--runs-dir', 'my runs']);
+  const ending = `Next: lmas await '${dir}'`;
+  expect((await lmas(project, ['log', `my runs/${id}/`])).stdout).toContain(ending);
+  expect((await lmas(project, ['log', id], { env: { LMAS_RUNS_DIR: 'my runs' } })).stdout).toContain(ending);
+});
+
+test("a stranded wake's next command is one that its own host acts on", async () => {
+  const project = gitProject();
+  const claude = { CLAUDE_CODE_SESSION_ID: 'abc', LMAS_CLAUDE_NATIVE_GRACE_SECONDS: '0.01' };
+  const codex = { CODEX_THREAD_ID: 'abc', LMAS_CODEX_BIN: 'false' };
+  const runs = await Promise.all([claude, codex].map((env) => finished(project, 'true', [], env)));
+  const next = async ({ id }) => JSON.parse((await lmas(project, ['log', id, '--json'])).stdout).next;
+  expect(await Promise.all(runs.map(next))).toEqual([
+    `cd ${project} && claude --resume abc`,
+    `cat ${runs[1].dir}/resume_prompt.txt`,
+  ]);
+});
+
 test('log --follow prints events as they come, and ends with the run', async () => {
   const project = gitProject();
   await startScript(project, HOLD);

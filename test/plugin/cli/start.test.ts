@@ -4,7 +4,16 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { BIN, gitProject, lmas, tempFolder } from '../../support/cli.ts';
-import { parseRecord, read, record, startScript, untilExists, untilUnwatched, webhook } from '../../support/runs.ts';
+import {
+  HOLD,
+  parseRecord,
+  read,
+  record,
+  startScript,
+  untilExists,
+  untilUnwatched,
+  webhook,
+} from '../../support/runs.ts';
 
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\+09:00$/;
 
@@ -189,4 +198,38 @@ test('with no room for the first record, nothing runs and no run is left', async
   });
   expect(readdirSync(join(project, '.lmas/runs')).filter((name) => name.startsWith('lmas_'))).toHaveLength(1);
   expect(existsSync(join(project, 'ran'))).toBe(false);
+});
+
+test("a preload in the job's NODE_OPTIONS reaches the job, and stops no watcher", async () => {
+  const project = gitProject();
+  writeFileSync(join(project, 'preload.cjs'), '');
+  const env = { NODE_OPTIONS: '--require ./preload.cjs' };
+  const ends = await startScript(project, 'echo "$NODE_OPTIONS"', [], { env });
+  const timesOut = await startScript(project, HOLD, ['--timeout', '1ms'], { env });
+  for (const { dir } of [ends, timesOut]) await untilExists(dir, 'completion_event.txt');
+  expect(read(ends.dir, 'stdout.log')).toBe(`${env.NODE_OPTIONS}\n`);
+  expect(read(ends.dir, 'watcher.log') + read(timesOut.dir, 'watcher.log')).not.toContain('preload');
+});
+
+test('a state folder that cannot be made, and a current folder that is gone, each say what to do', async () => {
+  const project = gitProject();
+  writeFileSync(join(project, '.lmas'), '');
+  expect((await lmas(project, ['start', '--', 'true'])).stderr).toMatch(/^lmas: Cannot make .*LMAS_STATE_DIR.*$/);
+
+  const script = ['-c', 'rmdir "$PWD" && exec "$@" list', 'sh', process.execPath, BIN];
+  const { stderr } = await execa('sh', script, { cwd: tempFolder(), reject: false });
+  expect(stderr).toBe('lmas: The current folder is gone. Change to another.');
+});
+
+test("a session's running command is not started again, unless with other variables", async () => {
+  const project = gitProject();
+  const session = { LMAS_OPENCODE_SESSION_ID: 'ses_1', LMAS_OPENCODE_MAJOR: '1' };
+  const startWith = (env) => startScript(project, HOLD, [], { env: { ...session, ...env } });
+  const first = await startWith({ SEED: '1' });
+
+  expect((await startWith({ SEED: '2' })).id).not.toBe(first.id);
+  expect((await startWith({ SEED: '1', OLDPWD: '/' })).handoff).toMatchObject({
+    run_id: first.id,
+    warning: expect.stringContaining('already running'),
+  });
 });
