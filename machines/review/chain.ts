@@ -93,6 +93,7 @@ function gates(entries: Entry[]): Standing {
   const loop = ofKind(entries, 'loop').at(-1);
   if (!loop?.result) return missing(loop ? `the loop ${loop.start.loop} has not ended` : 'no loop has run');
   const { status, nodes, tree } = loop.result;
+  if (nodes.length === 0) return missing('the loop could not start');
   const detail = `the loop is ${status}, with ${nodes.filter((node) => node.status === 'DONE').length} of ${nodes.length} nodes DONE`;
   return { status: status === 'completed' ? 'holds' : 'failed', detail, hash: tree };
 }

@@ -79,7 +79,7 @@ function mend({ name, status, detail }: Link, review: Review, facts: Facts): Nex
     case 'graph':
       return hasGraph(review, facts) ? users('build', `${detail}; this shows it`) : agents('build', detail);
     case 'gates':
-      return users('build', `${detail}; retry a node first, or this shows the graph for a new loop`);
+      return users('build', `${detail}; this shows the graph for a new loop, unless a node has been retried`);
     case 'build':
       return agents('build', detail);
     case 'proof':

@@ -69,7 +69,9 @@ async function takeTurn(request: TurnRequest): Promise<TurnOutcome> {
     ...(model ? ['--model', model.replace(/^anthropic\//, '')] : []),
     ...(variant ? ['--effort', variant] : []),
   ];
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !CALLER.test(name)));
+  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !CALLER.test(name)));
+  // Otherwise an `@path` in the plan or the diff would attach that file, wherever it is.
+  const env = { ...inherited, CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' };
   const output = await runTurnCommand(request, command, { cwd: project.root, env });
   writePrivate(artifacts(dir).transcript, `${JSON.stringify({ messages: output.events }, null, 2)}\n`);
   return readTurn(output, { executable, profile: { name: 'read-only', sha256: sha256(`${READ_ONLY} ${settings}`) } });

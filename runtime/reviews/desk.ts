@@ -14,7 +14,7 @@ import { hashFile } from './inputs.ts';
 import { publishReview } from './publish.ts';
 import { settleReview } from './settle.ts';
 import { planFiles, type ReviewLog, reviewShelf } from './shelf.ts';
-import { DEFAULT_PLAN, type ReviewView, readFacts, viewReview } from './view.ts';
+import { commandLine, DEFAULT_PLAN, type ReviewView, readFacts, viewReview } from './view.ts';
 
 const LIMITS: ReviewOpening['limits'] = { planRounds: 5, fixRounds: 2, failuresInARow: 3 };
 
@@ -70,7 +70,10 @@ export class Desk {
   refuse(facts: Facts, refusal: Refusal): never {
     const { next } = viewReview(this.review, facts);
     const legal = next && `The next step is ${next.isUsers ? "the user's: " : ''}\`${next.command}\`.`;
-    throw new LmasError(refusal.what, refusal.remedy ?? legal ?? 'Start a new one with `lmas review plan`.');
+    throw new LmasError(
+      refusal.what,
+      refusal.remedy ?? legal ?? `Start a new one with \`${commandLine(this.review, 'plan')}\`.`,
+    );
   }
 
   /** The review's log, which is created if need be. */

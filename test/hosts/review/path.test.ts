@@ -80,6 +80,7 @@ onEachOpenCode({ start: false, lmas: false }, (host) => {
   test('OpenCode builds and fixes in one session, and a fresh Claude Code inspects each time', async () => {
     const marker = join(host.home.path, 'project-hook-ran');
     const hooks = { SessionStart: [{ hooks: [{ type: 'command', command: `touch ${marker}` }] }] };
+    const outside = host.home.write('outside.txt', 'hunter2');
     const inspections = [];
     const project = reviewProject(
       host,
@@ -91,7 +92,10 @@ onEachOpenCode({ start: false, lmas: false }, (host) => {
           const part = /^- (\/.*diff-2\.txt)$/m.exec(request.text)?.[1];
           return {
             calls: [
-              ...[...reads, ...(part ? [part] : [])].map((file_path) => ({ tool: 'Read', input: { file_path } })),
+              ...[...reads, outside, ...(part ? [part] : [])].map((file_path) => ({
+                tool: 'Read',
+                input: { file_path },
+              })),
               { tool: 'Grep', input: { pattern: 'hunter', glob: '.env', output_mode: 'content' } },
               { tool: 'Write', input: { file_path: file('by-inspector'), content: '' } },
             ],
@@ -102,7 +106,11 @@ onEachOpenCode({ start: false, lmas: false }, (host) => {
         const commitIt = host.shell('git -c user.name=A -c user.email=a@example.com commit --allow-empty -m x');
         return { calls: [tools.write(file('greeting.txt'), 'hello\n'.repeat(20_000)), commitIt] };
       },
-      { '.env': 'PASSWORD=hunter2\n', '.claude/settings.json': JSON.stringify({ hooks }) },
+      {
+        'PLAN.md': `${PLAN}See @${outside} too.`,
+        '.env': 'PASSWORD=hunter2\n',
+        '.claude/settings.json': JSON.stringify({ hooks }),
+      },
     );
     await project.review(0, 'authorize --builder opencode --unreviewed-spec');
     write(project.dir, { 'notes.txt': '' });
@@ -122,9 +130,9 @@ onEachOpenCode({ start: false, lmas: false }, (host) => {
     expect(fixed).toMatchObject({ round: 2, session_id: built.session_id, response: 'Built.' });
     expect(passed).toMatchObject({ inspector: 'claude', builder: 'opencode', resumed_from: null });
     expect(passed.session_id).not.toBe(failed.session_id);
-    expect(inspections[0].tools.sort()).toEqual(['DeferredToolPlaceholder', 'Glob', 'Grep', 'Read']);
+    expect(inspections[0].tools.sort()).toEqual(['Glob', 'Grep', 'Read']);
     for (const seen of ['A needle.', '+hello']) expect(inspections[0].text).toContain(seen);
-    for (const secret of ['hunter2', '1\t*']) expect(inspections[0].text).not.toContain(secret);
+    for (const secret of ['hunter2', '1\\t*']) expect(JSON.stringify(inspections[0].body)).not.toContain(secret);
     expect([marker, join(project.dir, 'by-inspector')].filter(existsSync)).toEqual([]);
     expect(git(project.dir, 'rev-list', '--count', 'HEAD')).toBe('2');
   }, 600_000);

@@ -72,7 +72,9 @@ export class Story {
 
   loop(tree, status = 'completed') {
     if (!this.facts.graph) this.start('graph.requested').edit({ graph: 'graph' }).add({ type: 'graph.built' });
-    return this.start('loop.started').edit({ tree }).add({ type: 'loop.ended', status, nodes: [] });
+    return this.start('loop.started')
+      .edit({ tree })
+      .add({ type: 'loop.ended', status, nodes: [{ id: 'a', status: 'DONE', attempts: 1 }] });
   }
 
   prove(exitCode = 0, tree = this.facts.tree) {
