@@ -22,8 +22,8 @@ export type TurnState =
   | { is: 'answered'; texts: string[] }
   /** Someone interrupted it, or the host died under it. */
   | { is: 'aborted' | 'cut' }
-  /** An outage is a 429, a 5xx or no connection. */
-  | { is: 'failed'; message: string; isOutage: boolean };
+  /** An outage is a 429, a 5xx or no connection. `isUnsent` if the host did not even store the prompt. */
+  | { is: 'failed'; message: string; isOutage: boolean; isUnsent?: boolean };
 
 /** The way to a host's sessions. What a subagent asks or spends counts as its parent's. */
 export type Agents = {
@@ -37,7 +37,7 @@ export type Agents = {
   /** Returns without waiting for the turn. Call it only for a turn that is `unsent`, as one just sent may still be. */
   send(turn: TurnRef, text: string): Promise<void>;
   look(turn: TurnRef): Promise<TurnState>;
-  /** Returns once the session is idle. */
+  /** Returns once the session is idle, and no command that a dead host began in it is still running. */
   abort(session: string): Promise<void>;
   reply(request: PermissionRequest, reply: PermissionReply): Promise<void>;
   /** The session's total so far. */

@@ -7,6 +7,7 @@ import type { Agents, Child, PermissionReply, PermissionRequest, TurnRef, TurnSt
 import { explain, LmasError } from '../../runtime/errors.ts';
 import { childRules, describeRequest } from '../opencode/rights.ts';
 import type { Api } from '../opencode/server-api.ts';
+import { stopStrayCommands } from '../opencode/stray-commands.ts';
 import { family, totalUsage } from '../opencode/usage.ts';
 import { OPENCODE_1 } from './loop-host.ts';
 import { sessionPath } from './messages.ts';
@@ -130,6 +131,7 @@ export class Agents1 implements Agents {
       await api('POST', `${sessionPath(session)}/abort`);
       await Promise.race([this.#prompts.get(session), sleep(ABORT_AGAIN_MS)]);
     } while (this.#prompts.has(session));
+    await stopStrayCommands((await readFamily(api, session)).map(({ id }) => id));
   }
 
   /** Stops every turn that this instance began. */

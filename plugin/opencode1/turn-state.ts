@@ -33,16 +33,19 @@ export function idleTurnState(transcript: z.infer<typeof Transcript>, id: string
   const replies = start < 0 ? [] : transcript.slice(start).filter(({ info }) => info.role === 'assistant');
   const last = replies.at(-1)?.info;
   const error = last ? last.error : failure;
-  if (error) return failedState(error);
+  if (error) return failedState(error, start < 0);
   if (start < 0) return { is: 'unsent' };
   if (last?.time.completed === undefined) return { is: 'cut' };
   const parts = replies.filter(({ info }) => info.summary !== true).flatMap((reply) => reply.parts);
   return { is: 'answered', texts: parts.flatMap(({ type, text }) => (type === 'text' && text?.trim() ? text : [])) };
 }
 
-function failedState({ name, data: { message = name, statusCode, isRetryable } }: HostError): TurnState {
+function failedState(
+  { name, data: { message = name, statusCode, isRetryable } }: HostError,
+  isUnsent: boolean,
+): TurnState {
   if (name === 'MessageAbortedError') return { is: 'aborted' };
   // A request that reached no server has no status.
   const isUnreachable = name === 'APIError' && statusCode === undefined && isRetryable === true;
-  return { is: 'failed', message, isOutage: isUnreachable || isOutageStatus(statusCode) };
+  return { is: 'failed', message, isOutage: isUnreachable || isOutageStatus(statusCode), isUnsent };
 }

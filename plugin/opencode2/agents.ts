@@ -14,6 +14,7 @@ import {
 import { LmasError } from '../../runtime/errors.ts';
 import { childRules, describeRequest } from '../opencode/rights.ts';
 import { runningService, serverApi } from '../opencode/server-api.ts';
+import { stopStrayCommands } from '../opencode/stray-commands.ts';
 import { family, totalUsage } from '../opencode/usage.ts';
 import type { LoopContext } from './loop-api.ts';
 import { OPENCODE_2, shareEnvironment } from './loop-host.ts';
@@ -94,10 +95,12 @@ export class Agents2 implements Agents {
   }
 
   async abort(session: string): Promise<void> {
-    for (const { id: sessionID } of await this.#family(session)) {
+    const sessions = (await this.#family(session)).map(({ id }) => id);
+    for (const sessionID of sessions) {
       await this.#host.session.interrupt({ sessionID, resume: false });
       await this.#host.session.wait({ sessionID });
     }
+    await stopStrayCommands(sessions);
   }
 
   async reply({ id, session }: PermissionRequest, reply: PermissionReply): Promise<void> {

@@ -81,7 +81,7 @@ export async function stopTurn(shift: Shift, node: NodeState): Promise<LoopEvent
   } catch (error) {
     // As when the user has deleted the session. The turn must end in the log all the same, or no pause could finish.
     const usage = lastSession(node)?.usage ?? NO_USAGE;
-    const interruption = { cause: 'error', detail: brief(explain(error)), wasSent: true } as const;
+    const interruption = { cause: 'error', detail: brief(explain(error)), wasSent: false } as const;
     return { type: 'turn.interrupted', node: node.spec.id, usage, jobs: [], ...interruption };
   }
 }
@@ -113,10 +113,13 @@ async function meterTurn({ log, agents }: Shift, node: NodeState): Promise<LoopE
 async function endOfTurn(shift: Shift, node: NodeState, seen: TurnState, turn: Turn): Promise<LoopEvent> {
   const facts = await factsOf(shift, node);
   if (seen.is === 'answered') return { type: 'turn.ended', ...facts, result: await resultOf(shift, node, seen.texts) };
+  // A command outlives a host that was killed, and must not work on beside the next turn.
+  if (seen.is === 'cut' || turn.isOrphan) await shift.agents.abort(lastSession(node)?.session ?? '');
   if (turn.stopping === 'deadline' && ['working', 'aborted', 'cut'].includes(seen.is)) {
     return { type: 'turn.ended', ...facts, result: { kind: 'late' } };
   }
-  return { type: 'turn.interrupted', ...facts, ...interruptionOf(seen, turn), wasSent: seen.is !== 'unsent' };
+  const wasSent = seen.is === 'failed' ? !seen.isUnsent : seen.is !== 'unsent';
+  return { type: 'turn.interrupted', ...facts, ...interruptionOf(seen, turn), wasSent };
 }
 
 async function factsOf(shift: Shift, node: NodeState): Promise<{ node: string; usage: Usage; jobs: string[] }> {

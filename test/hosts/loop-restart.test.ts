@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
+import { listProcesses } from '../../runtime/process/table.ts';
 import { graphOf, heldCommand, loopProject, NEVER, shown } from '../support/loops.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
 
@@ -7,12 +8,15 @@ const startJob = { tool: 'lmas_start', input: { command: heldCommand('job') } };
 
 onEachOpenCode({}, (host) => {
   test('kill -9 while a node executes, sleeps and is checked costs no attempt, and repeats no node, job or gate', async () => {
-    let hasRestarted = false;
+    const overlaps = [];
     const nodes = { done: {}, long: { gate: { command: heldCommand('gate') } } };
     const loop = loopProject(host, graphOf(nodes), {
-      executor({ node, messages }) {
-        if (node === 'done' || messages.some(({ role }) => role === 'tool')) return undefined;
-        return hasRestarted ? startJob : NEVER;
+      executor({ node, isFirst, text }) {
+        if (node === 'done') return undefined;
+        if (isFirst) return host.shell('echo $$ > pid; sleep 600; true');
+        if (!text.includes('no fault of yours')) return undefined;
+        overlaps.push(listProcesses().some(({ pid }) => pid === Number(loop.read('pid'))));
+        return startJob;
       },
     });
     async function crash(whileDown: () => unknown) {
@@ -24,11 +28,10 @@ onEachOpenCode({}, (host) => {
     }
 
     const session = await loop.start();
-    await expect.poll(() => loop.asked('executor', 'long')).toHaveLength(1);
-    await crash(() => {
-      hasRestarted = true;
-    });
+    await expect.poll(() => loop.has('pid')).toBe(true);
+    await crash(() => {});
     await loop.reaches('running', 'sleeping');
+    expect(overlaps).toEqual([false]);
     await crash(() => loop.write('job.go'));
     await expect.poll(() => loop.has('gate.starts')).toBe(true);
     await crash(() => loop.write('gate.go'));
