@@ -18,6 +18,8 @@ export type Attempt = {
   jobs: RunResult[];
   /** The runs of the gate's command. The last one counts. */
   gates: RunResult[];
+  /** What its executor asked the user. */
+  questions: { question: string; answer?: string }[];
   summary?: string;
   failure?: Failure;
 };
@@ -27,7 +29,7 @@ export const NO_USAGE: Usage = { tokens: 0, cost: 0 };
 /** Adds `event` to a node's attempts, in place. */
 export function remember(attempts: Attempt[], event: Dated<NodeEvent>): void {
   if (event.type === 'attempt.started') {
-    attempts.push({ startedAt: event.at, updatedAt: event.at, sessions: [], jobs: [], gates: [] });
+    attempts.push({ startedAt: event.at, updatedAt: event.at, sessions: [], jobs: [], gates: [], questions: [] });
   }
   const attempt = attempts.at(-1);
   if (!attempt || event.type === 'node.skipped') return;
@@ -42,6 +44,12 @@ export function remember(attempts: Attempt[], event: Dated<NodeEvent>): void {
       break;
     case 'node.woken':
       attempt.jobs.push(...event.results);
+      break;
+    case 'node.blocked':
+      attempt.questions.push({ question: event.question });
+      break;
+    case 'node.answered':
+      Object.assign(attempt.questions.at(-1) ?? {}, { answer: event.text });
       break;
     case 'gate.ended':
       attempt.gates.push({ run: event.run, outcome: event.outcome, exitCode: event.exitCode, report: event.report });

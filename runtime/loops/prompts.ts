@@ -71,7 +71,7 @@ export async function composePrompt(state: LoopState, node: NodeState, tree: Wor
 }
 
 /** These names are documented for users' templates. What a model or a program wrote is quoted. */
-function taskVariables(state: LoopState, { spec }: NodeState): object {
+function taskVariables(state: LoopState, { spec, attempts }: NodeState): object {
   const { graph, root, guidance } = state.opening;
   const links = state.topology.upstream(spec.id).map((edge) => linkVariables(state, edge));
   return {
@@ -87,6 +87,9 @@ function taskVariables(state: LoopState, { spec }: NodeState): object {
     skills: spec.skills,
     upstream: links.filter(({ status }) => status === 'DONE'),
     missing: links.filter(({ status }) => status !== 'DONE'),
+    answers: attempts
+      .flatMap(({ questions }) => questions)
+      .flatMap(({ question, answer }) => (answer === undefined ? [] : { question: quoteLines(question), answer })),
     guidance,
     turn_limit: formatDuration(graph.policy.subagentTimeoutMs),
   };

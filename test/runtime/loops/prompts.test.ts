@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { result } from '../../../fixtures/model/loop-roles.ts';
+import { answerLoop } from '../../../runtime/loops/requests.ts';
 import { packagePath } from '../../../runtime/package.ts';
 import { graphOf } from '../../support/loops.ts';
 import { write } from '../git/project.ts';
@@ -49,6 +50,18 @@ test('the root cause is shown every failure, and the last attempt its advice', a
   const [, , diagnosis, last] = await promptsOf(folderWith(graph), diagnose);
   expect(diagnosis.match(/\| Missing: made/g)).toHaveLength(2);
   expect(last).toMatch(/This is attempt 3[\s\S]*\| Typo\.[\s\S]*\| Spell it\./);
+});
+
+test("the user's answer reaches the later attempts and the reviewers, whose sessions never heard it", async () => {
+  const fault = { findings: [{ severity: 'critical', title: 'Wrong.' }] };
+  const replies = [result({ status: 'blocked', summary: 'Which port?' }), undefined, result(fault)];
+  const driver = driverIn(folderWith(graphOf({ a: {} }, { deep_review: true })), () => replies.shift());
+  const log = await driver.start();
+  await reaches(log, { status: 'waiting' });
+  answerLoop(log, 'Use 8080');
+  await reaches(log, { status: 'completed' });
+  const [, , review, retry] = driver.prompts;
+  for (const prompt of [review, retry]) expect(prompt).toContain('| Which port?\nThe user answered: Use 8080');
 });
 
 test('the manual names every variable that the shipped template uses', () => {
