@@ -5,7 +5,16 @@ import { type NodeSnapshot, nodeMachine } from '../node/machine.ts';
 import { phaseOf, questionOf, statusOf } from '../node/view.ts';
 import { isLoopOwn, LoopEvent, type LoopOwnEvent, LoopStarted } from './events.ts';
 import { loopMachine } from './machine.ts';
-import { isOpen, type LoopState, lastSession, NEW_NODE, type NodeState, nodeOf, openLoop } from './state.ts';
+import {
+  currentNode,
+  isOpen,
+  type LoopState,
+  lastSession,
+  NEW_NODE,
+  type NodeState,
+  nodeOf,
+  openLoop,
+} from './state.ts';
 
 /** A loop's log drives the loop's machine, and one node machine for each node of its graph. */
 export const loopChart: Chart<LoopStarted, LoopEvent, LoopState> = {
@@ -45,8 +54,9 @@ function loopAccepts(state: LoopState, event: Dated<LoopOwnEvent>): boolean {
 }
 
 function nodeAccepts(state: LoopState, event: Dated<NodeEvent>): boolean {
-  const node = state.nodes.get(event.node);
-  return isOpen(state) && node !== undefined && (state.active ?? node) === node && canTake(node.snapshot, event);
+  // A node that was about to begin is no longer current if the user has reopened one before it meanwhile.
+  const node = currentNode(state);
+  return isOpen(state) && node?.spec.id === event.node && canTake(node.snapshot, event);
 }
 
 function applyToNode(state: LoopState, event: Dated<NodeEvent>): void {

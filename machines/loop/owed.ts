@@ -5,7 +5,7 @@ import { type NodeAction, owedNode } from '../node/owed.ts';
 import { DAY_MS } from '../node/owed-turn.ts';
 import type { Task } from '../node/verdicts.ts';
 import type { LoopEvent, Notice, Pause } from './events.ts';
-import { type LoopState, type NodeState, nodeOf } from './state.ts';
+import { currentNode, isSettled, type LoopState, type NodeState } from './state.ts';
 
 export type LoopAction = NodeAction | { do: 'prepare' | 'tidy' } | { do: 'announce'; notice: Notice };
 
@@ -26,12 +26,6 @@ export function owedLoop(state: LoopState, now: number): Owed[] {
   if (event) return [{ do: 'record', event }];
   const node = currentNode(state);
   return node ? owedNode(node.snapshot, taskOf(state, node), now, overBudget(state)) : [];
-}
-
-/** The node that is at work, or is about to be. */
-export function currentNode(state: LoopState): NodeState | undefined {
-  const next = state.active?.spec ?? state.frontier.next();
-  return next && nodeOf(state, next.id);
 }
 
 /** The next step if it needs no host: a skip, or the end. Any process may record it. */
@@ -61,10 +55,6 @@ export function doubtAboutRestart(
     return { cause: 'branch', reason: `the git branch changed from ${before} to ${after}` };
   }
   return now - activeAt >= DAY_MS ? { cause: 'stale', reason: 'nothing has happened for 24 hours' } : undefined;
-}
-
-function isSettled({ snapshot }: NodeState): boolean {
-  return snapshot.value === 'done' || snapshot.context.skip?.why === 'marked';
 }
 
 function taskOf({ opening, frontier }: LoopState, { spec, attempts }: NodeState): Task {

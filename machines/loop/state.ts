@@ -77,6 +77,17 @@ export function nodeOf({ nodes }: LoopState, id: string): NodeState {
   return node;
 }
 
+/** The node that is at work, or is about to be. */
+export function currentNode(state: LoopState): NodeState | undefined {
+  const next = state.active?.spec ?? state.frontier.next();
+  return next && nodeOf(state, next.id);
+}
+
+/** Whether the node lets its loop count as completed. */
+export function isSettled({ snapshot }: NodeState): boolean {
+  return snapshot.value === 'done' || snapshot.context.skip?.why === 'marked';
+}
+
 /** The session of the role that the node is in, or was last in. */
 export function lastSession({ attempts }: NodeState): RoleSession | undefined {
   return attempts.at(-1)?.sessions.at(-1);

@@ -4,7 +4,7 @@ import { usageOf } from '../node/history.ts';
 import { outageOf } from '../node/owed-turn.ts';
 import { phaseOf, type Question, questionOf, statusOf } from '../node/view.ts';
 import type { LoopSnapshot } from './machine.ts';
-import { isOpen, type LoopState, type NodeState } from './state.ts';
+import { isOpen, isSettled, type LoopState, type NodeState } from './state.ts';
 
 /** A running loop is `waiting` if it needs a person, and `interrupted` if its driver is dead. */
 export type LoopStatus = LoopSnapshot['value'] | 'waiting' | 'interrupted';
@@ -65,17 +65,21 @@ export function summarizeLoop(state: LoopState, isDriven: boolean): LoopSummary 
         question,
         next: { command: isDriven ? 'resume' : 'run' },
       };
-    case 'incomplete': {
-      const failed = [...state.nodes.values()].filter(({ snapshot }) => snapshot.value === 'failed');
-      const ids = failed.map(({ spec }) => spec.id);
-      if (ids.length === 0) return { status: 'incomplete', detail: 'some nodes were skipped' };
-      const detail = `${ids.length > 3 ? `${ids.length} nodes` : ids.join(', ')} failed`;
-      return { status: 'incomplete', detail, next: { command: 'retry', argument: ids[0] } };
-    }
+    case 'incomplete':
+      return summarizeIncomplete(state);
     case 'completed':
     case 'cancelled':
       return { status: loop.value, detail: loop.context.reason };
   }
+}
+
+function summarizeIncomplete({ nodes }: LoopState): LoopSummary {
+  const unsettled = [...nodes.values()].filter((node) => !isSettled(node));
+  const failed = unsettled.filter(({ snapshot }) => snapshot.value === 'failed');
+  const ids = (failed.length > 0 ? failed : unsettled).map(({ spec }) => spec.id);
+  const names = ids.length > 3 ? `${ids.length} nodes` : ids.join(', ');
+  if (failed.length === 0) return { status: 'incomplete', detail: `${names} had to be skipped` };
+  return { status: 'incomplete', detail: `${names} failed`, next: { command: 'retry', argument: ids[0] } };
 }
 
 export function viewNode(state: LoopState, node: NodeState, now: number): NodeView {

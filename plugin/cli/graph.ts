@@ -20,16 +20,16 @@ type Output = { json?: boolean };
 const FILE_HELP = `the graph (default: the first of ${USUAL_FILES.join(', ')})`;
 
 export function register(program: Command): void {
-  const graph = program.command('graph').description('Check, draw and generate task graphs');
+  const graph = program.command('graph').description('check, draw and generate task graphs');
   graph
     .command('validate')
-    .description('Report every problem in a graph')
+    .description('report every problem in a graph')
     .argument('[file]', FILE_HELP)
     .option('--json', 'print the result as JSON')
     .action(validate);
   graph
     .command('render')
-    .description("Draw a graph, with the statuses of the project's loop")
+    .description("draw a graph, with the statuses of the project's loop")
     .argument('[file]', FILE_HELP)
     .addOption(new Option('--ascii', 'for a terminal (the default)').conflicts('mermaid'))
     .option('--mermaid', 'for a README or a pull request')
@@ -37,7 +37,7 @@ export function register(program: Command): void {
     .action(render);
   graph
     .command('build')
-    .description('Have a read-only agent propose a graph from a plan, a spec or a task list')
+    .description('have a read-only agent propose a graph from a plan, a spec or a task list')
     .argument('<source>', 'the file to plan from')
     .option('--output <file>', 'where to write it (default: the file that a loop would take)')
     .option('--force', 'replace a file that exists')
@@ -50,7 +50,7 @@ export function register(program: Command): void {
     .action(async (source: string, speaker: string) => (await import('./graph-build.ts')).propose(source, speaker));
   graph
     .command('schema')
-    .description('Print the JSON Schema of a graph file, for editors')
+    .description('print the JSON Schema of a graph file, for editors')
     .action(() => console.log(JSON.stringify(graphJsonSchema(), null, 2)));
 }
 

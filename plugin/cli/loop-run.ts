@@ -17,6 +17,7 @@ import type { LoopHost } from '../opencode/loop-host.ts';
 import { privateLoopHost } from '../opencode1/loop-host.ts';
 import { serviceLoopHost } from '../opencode2/loop-host.ts';
 import { counted } from '../render/graph-status.ts';
+import { alreadyEnded } from '../render/loop.ts';
 import { watchLoop } from './loop-watch.ts';
 
 export type TerminalLoop = {
@@ -64,11 +65,11 @@ async function start(
   const { warnings, ...inputs } = readInputs(project, file, process.cwd());
   const last = id === undefined ? endedLoopOf(project, inputs) : undefined;
   if (last) {
-    say(`The loop of ${inputs.file.path} has already ended. To run every node anew, first run \`lmas loop cleanup\`.`);
+    console.error(alreadyEnded(last, 'terminal'));
     return { log: last, from: last.length };
   }
-  say(...warnings, `Starting the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`);
   const host = await openHost();
+  say(...warnings, `Starting the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`);
   const directory = project.root;
   prepareIndex(project);
   const session = await host.createSession(directory, `Loop of ${inputs.file.path}`);

@@ -1,11 +1,13 @@
 import type { Command } from 'commander';
 import type { LoopStatus } from '../../machines/loop/view.ts';
-import { findProject, type Project } from '../../runtime/log/project.ts';
+import { findGraph } from '../../runtime/graphs/read.ts';
+import { findProject, findProjectAround, type Project } from '../../runtime/log/project.ts';
 import { requireLoop } from '../../runtime/loops/requests.ts';
-import { latestLoop, loopView } from '../../runtime/loops/shelf.ts';
+import { latestSoundLoop, loopView, openLoops } from '../../runtime/loops/shelf.ts';
 import { checkWebhook } from '../../runtime/webhook.ts';
 import { CLEANUP_DESCRIPTION, cleanUp, describeCleanup } from '../commands/loop-cleanup.ts';
 import { LOOP_REQUESTS, type LoopRequest } from '../commands/loop-requests.ts';
+import { stopStrayCommands } from '../opencode/stray-commands.ts';
 import { interruptInService, recallDriver } from '../opencode2/loop-host.ts';
 import { loopStatus, loopTable, standing } from '../render/loop.ts';
 import { runLoopInTerminal } from './loop-run.ts';
@@ -49,19 +51,18 @@ export function register(program: Command): void {
 async function run(file: string | undefined, options: Options & { notify?: string }): Promise<void> {
   const url = options.notify ?? (process.env.LMAS_NOTIFY_URL || undefined);
   const view = loopView(
-    await runLoopInTerminal(here(), { file, notifyUrl: url === undefined ? url : checkWebhook(url) }),
+    await runLoopInTerminal(projectToRunIn(file), { file, notifyUrl: url === undefined ? url : checkWebhook(url) }),
   );
   report(options, view, () => loopTable(view, terminalWidth()));
   process.exitCode = LOOP_EXIT_CODES[view.status];
 }
 
 function status(options: Options): void {
-  const log = latestLoop(here());
+  const log = latestSoundLoop(here());
   if (!log) {
     report(options, { status: 'none', nodes: [] }, () => 'There is no loop. Start one by `lmas loop run`.');
     return;
   }
-  if (log.inert?.kind === 'damaged') log.assertOurs();
   const view = loopView(log);
   report(options, view, () => loopStatus(log, 'terminal', terminalWidth()));
   process.exitCode = LOOP_EXIT_CODES[view.status];
@@ -78,10 +79,22 @@ async function ask(request: LoopRequest, argument: string, options: Options): Pr
 
 async function cleanup(options: Options & { all?: boolean }): Promise<void> {
   const project = here();
-  const done = await cleanUp(project, options.all ?? false, interruptInService);
+  const done = await cleanUp(project, options.all ?? false, stopSession);
   report(options, done, () => describeCleanup(project, done));
 }
 
+/** Outside git a folder with a graph is a project of its own. In any other, the loop of a folder above goes on. */
+function projectToRunIn(file: string | undefined): Project {
+  const own = findProject(process.cwd());
+  return file === undefined && !findGraph(own.root) && openLoops(here()).length > 0 ? here() : own;
+}
+
+/** A session may work on, or have left a command running, although its driver has died. */
+async function stopSession(session: string): Promise<void> {
+  await stopStrayCommands([session]);
+  await interruptInService(session);
+}
+
 function here(): Project {
-  return findProject(process.cwd());
+  return findProjectAround(process.cwd());
 }

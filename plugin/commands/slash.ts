@@ -1,12 +1,12 @@
 import { explain, LmasError } from '../../runtime/errors.ts';
 import type { Driver } from '../../runtime/loops/driver.ts';
 import { requireHost, requireLoop, reserveLoop, resumeLoop } from '../../runtime/loops/requests.ts';
-import { type LoopLog, latestLoop, loopSummary } from '../../runtime/loops/shelf.ts';
-import { loopToResume, readInputs, startLoop } from '../../runtime/loops/start.ts';
+import { type LoopLog, latestSoundLoop, loopSummary } from '../../runtime/loops/shelf.ts';
+import { endedLoopOf, loopToResume, readInputs, startLoop } from '../../runtime/loops/start.ts';
 import { isPresent } from '../../runtime/process/presence.ts';
 import { printable } from '../../runtime/text.ts';
 import { counted } from '../render/graph-status.ts';
-import { loopStatus, standing } from '../render/loop.ts';
+import { alreadyEnded, loopStatus, standing } from '../render/loop.ts';
 import { GRAPH_BUILD } from './graph-build.ts';
 import { CLEANUP_DESCRIPTION, cleanUp, describeCleanup } from './loop-cleanup.ts';
 import { LOOP_REQUESTS, type LoopRequest } from './loop-requests.ts';
@@ -51,6 +51,8 @@ async function start(call: Invocation): Promise<string> {
     return [...unfinished.warnings, standing(loopSummary(unfinished.log), 'session')].join('\n');
   }
   const { warnings, ...inputs } = readInputs(project, file, directory);
+  const ended = endedLoopOf(project, inputs);
+  if (ended) return `${alreadyEnded(ended, 'session')}\n${standing(loopSummary(ended), 'session')}`;
   const origin = { host: agents.host, session, directory, holder: presence.announce() };
   await startLoop(project, inputs, origin, { onCreated: call.hint });
   const started = `Started the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`;
@@ -58,7 +60,7 @@ async function start(call: Invocation): Promise<string> {
 }
 
 async function status({ project }: Invocation): Promise<string> {
-  const log = latestLoop(project);
+  const log = latestSoundLoop(project);
   return log ? loopStatus(log, 'session') : 'There is no loop. Start one by /todolist-loop.';
 }
 

@@ -21,7 +21,7 @@ export function loopSection(project: Project): SidebarSection {
     },
     rows(session): SidebarRow[] {
       const log = known?.log;
-      if (!log || log.inert || !(isOpen(log.state) || log.state.opening.session === session)) return [];
+      if (!log?.isReadable || log.inert || !(isOpen(log.state) || log.state.opening.session === session)) return [];
       const view = loopView(log);
       const done = view.nodes.filter(({ status }) => status === 'DONE').length;
       return [

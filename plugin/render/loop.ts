@@ -3,7 +3,7 @@ import type { LoopSummary, LoopView, NextStep } from '../../machines/loop/view.t
 import type { Usage } from '../../machines/node/events.ts';
 import { type LoopLog, loopView } from '../../runtime/loops/shelf.ts';
 import { clip, oneLine, printable, shellWord } from '../../runtime/text.ts';
-import { formatDuration } from '../../runtime/time.ts';
+import { formatDuration, localTime } from '../../runtime/time.ts';
 import { drawGraph } from './graph-ascii.ts';
 import { STATUS_ICONS, tally } from './graph-status.ts';
 import { table } from './table.ts';
@@ -49,6 +49,17 @@ export function loopStatus(log: LoopLog, place: Place, width?: number): string {
   });
   const ending = log.inert ? `Nothing acts on this loop: ${log.inert.reason}.` : standing(view, place);
   return paragraphs(`${drawing}\n  ${oneLine(view.file)}, ${spent(view)}`, causes(view), ending);
+}
+
+/** Why a command that starts loops has started none. */
+export function alreadyEnded({ state: { opening, endedAt = 0 } }: LoopLog, place: Place): string {
+  const cleanup = place === 'session' ? '/loop-cleanup' : '`lmas loop cleanup`';
+  return [
+    oneLine(
+      `Nothing was run or checked: ${opening.file.path} is unchanged since its loop ended at ${localTime(endedAt)}.`,
+    ),
+    `To do every node anew, first run ${cleanup}.`,
+  ].join('\n');
 }
 
 /** What `lmas loop run` ends with. */

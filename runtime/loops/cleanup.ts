@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, rmSync } from 'node:fs';
+import { lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Typed } from '../../machines/chart.ts';
 import { isOpen, lastSession } from '../../machines/loop/state.ts';
@@ -10,7 +10,7 @@ import { cancelRun, releaseHandoff } from '../runs/wait.ts';
 import { forgetWebhook } from '../webhook.ts';
 import { releaseRuns } from './jobs.ts';
 import { cancelLoop } from './requests.ts';
-import { archiveDir, type LoopLog, loopShelf } from './shelf.ts';
+import { archiveDir, isOfAnotherTree, type LoopLog, loopShelf } from './shelf.ts';
 
 /** Stops a session that no driver has stopped. It may fail: the session may be gone, or be another host's. */
 export type Stopper = (session: string) => Promise<void>;
@@ -20,26 +20,32 @@ const REASON = 'it was cleaned up';
 /** Stops and archives every loop of this working tree, in whatever state. Returns their ids. */
 export async function clearLoops(project: Project, abort: Stopper): Promise<string[]> {
   const shelf = loopShelf(project);
-  const logs = shelf
-    .ids()
-    .map((id) => shelf.open(id))
-    .filter((log) => log.inert || !log.isReadable || log.state.opening.root === project.root);
-  for (const log of logs) {
-    if (log.inert?.kind === 'remote') log.assertOurs();
-    if (log.isReadable && log.inert?.kind !== 'copied') await stopLoop(project, log, abort);
-    forgetWebhook(log.dir);
-    rmSync(join(log.dir, 'snapshots'), { recursive: true, force: true });
-    archive(project, shelf, log.id);
+  const archived: string[] = [];
+  for (const id of shelf.ids()) {
+    const log = shelf.open(id);
+    if (isOfAnotherTree(project, log)) continue;
+    // Another machine's driver stops by itself once its log is gone.
+    if (log.isReadable && (!log.inert || log.inert.kind === 'damaged')) await stopLoop(project, log, abort);
+    // Nothing is deleted through a link, which a cloned project could point anywhere.
+    if (lstatSync(join(shelf.dir, id)).isDirectory()) {
+      forgetWebhook(log.dir);
+      rmSync(join(log.dir, 'snapshots'), { recursive: true, force: true });
+    }
+    archive(project, shelf, id);
+    archived.push(id);
   }
-  return logs.map(({ id }) => id);
+  return archived;
 }
 
-/** Returns the ids of the logs that were damaged. */
+/** Returns the ids of the logs that were damaged or empty. */
 export function archiveDamaged<Opening extends Typed, Event extends Typed, State>(
   project: Project,
   shelf: Shelf<Opening, Event, State>,
 ): string[] {
-  const damaged = shelf.ids().filter((id) => shelf.open(id).inert?.kind === 'damaged');
+  const damaged = shelf.ids().filter((id) => {
+    const { inert, exists, isReadable } = shelf.open(id);
+    return inert ? inert.kind === 'damaged' : exists && !isReadable;
+  });
   for (const id of damaged) archive(project, shelf, id);
   return damaged;
 }

@@ -45,7 +45,7 @@ export function driveLoops(driver: Driver, onError: (error: unknown) => void): F
     shelf.ensureIndex();
     for (const log of logs.values()) if (!log.exists || log.refresh().inert?.kind === 'damaged') await letGo(log);
     const paths = [shelf.indexDir];
-    for (const id of shelf.unfinishedIds()) {
+    for (const id of new Set([...shelf.unfinishedIds(), ...logs.keys()])) {
       const log = logs.get(id) ?? shelf.open(id);
       if (log.isReadable && !log.inert) logs.set(id, log);
       paths.push(...(await tend(log)));

@@ -1,7 +1,7 @@
 import { modelName, modelsInUse } from '../../machines/graph/models.ts';
 import type { LoopEvent, Notice } from '../../machines/loop/events.ts';
-import { currentNode, type LoopAction } from '../../machines/loop/owed.ts';
-import type { NodeState } from '../../machines/loop/state.ts';
+import type { LoopAction } from '../../machines/loop/owed.ts';
+import { currentNode, type NodeState } from '../../machines/loop/state.ts';
 import type { NodeAction } from '../../machines/node/owed.ts';
 import { explain, LmasError } from '../errors.ts';
 import { takeSnapshot } from '../git/snapshot.ts';

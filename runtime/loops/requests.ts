@@ -8,7 +8,7 @@ import { followUntil } from '../log/follow.ts';
 import type { Project } from '../log/project.ts';
 import { isPresent } from '../process/presence.ts';
 import { releaseRuns } from './jobs.ts';
-import { type LoopLog, latestLoop, loopShelf } from './shelf.ts';
+import { type LoopLog, latestLoop, loopShelf, takeUp } from './shelf.ts';
 
 // Any process may ask something of a loop, by appending to its log. The driver, if there is one, does the rest.
 
@@ -19,8 +19,7 @@ export function requireLoop(project: Project): LoopLog {
   const log = latestLoop(project);
   if (!log)
     throw new LmasError(`There is no loop in ${project.root}.`, 'Start one by `lmas loop run` or /todolist-loop.');
-  log.assertOurs();
-  return log;
+  return takeUp(project, log);
 }
 
 /** Returns once the turn that was running has been stopped. */

@@ -27,16 +27,35 @@ export function openLoops(project: Project): LoopLog[] {
     .filter((log) => !log.inert && isOpen(log.state) && log.state.opening.root === project.root);
 }
 
-/** The loop that a command means: the open one, or else the last. It may be damaged or copied. */
+/** The loop that a command means: the open one, or else the last. It may be damaged, empty or not ours. */
 export function latestLoop(project: Project): LoopLog | undefined {
   const [open] = openLoops(project);
   if (open) return open;
   const shelf = loopShelf(project);
   for (const id of shelf.ids().toReversed()) {
     const log = shelf.open(id);
-    if (log.inert || (log.isReadable && log.state.opening.root === project.root)) return log;
+    if (log.exists && !isOfAnotherTree(project, log)) return log;
   }
   return undefined;
+}
+
+/** Several working trees may share a state folder. The root in a log that is damaged or copied says nothing. */
+export function isOfAnotherTree({ root }: Project, log: LoopLog): boolean {
+  return log.isReadable && (!log.inert || log.inert.kind === 'remote') && log.state.opening.root !== root;
+}
+
+/** Throws unless the loop is ours to act on. If its entry in the index was lost, no driver would hear of the act. */
+export function takeUp(project: Project, log: LoopLog): LoopLog {
+  log.assertOurs();
+  if (isOpen(log.state)) loopShelf(project).markUnfinished(log.id);
+  return log;
+}
+
+/** As `latestLoop`, but it throws if the log cannot say how that loop stands. */
+export function latestSoundLoop(project: Project): LoopLog | undefined {
+  const log = latestLoop(project);
+  if (log && (!log.isReadable || log.inert?.kind === 'damaged')) log.assertOurs();
+  return log;
 }
 
 /** Whether a living process drives the loop, or is about to. */

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import type { LoopStarted } from '../../machines/loop/events.ts';
+import { isOpen } from '../../machines/loop/state.ts';
 import { LmasError } from '../errors.ts';
 import { currentBranch } from '../git/repository.ts';
 import { loadGraph, readInput } from '../graphs/read.ts';
@@ -9,7 +10,7 @@ import { followUntil } from '../log/follow.ts';
 import { newLogId } from '../log/ids.ts';
 import { createStateFolder, type Project } from '../log/project.ts';
 import { isPresent } from '../process/presence.ts';
-import { type LoopLog, latestLoop, loopShelf, openLoops } from './shelf.ts';
+import { type LoopLog, latestSoundLoop, loopShelf, openLoops, takeUp } from './shelf.ts';
 import { readGuidance, readTemplates } from './templates.ts';
 
 /** A host that has the plugin claims a loop at once. This is for one that has to start first. */
@@ -33,14 +34,18 @@ export function readInputs({ root }: Project, file: string | undefined, cwd: str
   };
 }
 
-/** The unfinished loop, if there is one. Throws if `file` names another graph than that loop's. */
+/**
+ * The unfinished loop, if there is one. Throws if `file` names another graph, or if the loop is damaged or another
+ * machine's: a new one in its place would do its finished nodes again.
+ */
 export function loopToResume(
   project: Project,
   file: string | undefined,
   cwd: string,
 ): { log: LoopLog; warnings: string[] } | undefined {
-  const [log] = openLoops(project);
-  if (!log) return undefined;
+  const log = latestSoundLoop(project);
+  if (!log || log.inert?.kind === 'copied' || !isOpen(log.state)) return undefined;
+  takeUp(project, log);
   const frozen = log.state.opening.file;
   const path = resolve(project.root, frozen.path);
   if (file !== undefined && resolve(cwd, file) !== path) throw unfinishedLoop(log);
@@ -54,8 +59,8 @@ export function loopToResume(
  * meant to resume it must not then do all of it again.
  */
 export function endedLoopOf(project: Project, { file }: Inputs): LoopLog | undefined {
-  const log = latestLoop(project);
-  if (!log || log.inert || log.state.opening.file.sha256 !== file.sha256) return undefined;
+  const log = latestSoundLoop(project);
+  if (!log || log.inert?.kind === 'copied' || log.state.opening.file.sha256 !== file.sha256) return undefined;
   return ['completed', 'incomplete'].includes(log.state.loop.value) ? log : undefined;
 }
 

@@ -76,7 +76,7 @@ onEachOpenCode({}, (host) => {
     expect([loop.nodes(), loop.has('overlap')]).toEqual([{ a: 'DONE 1', b: 'DONE 1' }, false]);
     expect(await loop.lmas(['loop', 'run'])).toMatchObject({
       exitCode: 0,
-      stderr: expect.stringContaining('already ended'),
+      stderr: expect.stringContaining('Nothing was run or checked'),
     });
     expect(loop.asked('executor', 'a')).toHaveLength(1);
   });

@@ -1,7 +1,8 @@
 import { GraphFile, toGraph } from '../../../machines/graph/graph-file.ts';
 import { loopChart } from '../../../machines/loop/chart.ts';
 import { LoopEvent } from '../../../machines/loop/events.ts';
-import { currentNode, owedLoop } from '../../../machines/loop/owed.ts';
+import { owedLoop } from '../../../machines/loop/owed.ts';
+import { currentNode } from '../../../machines/loop/state.ts';
 import { viewLoop } from '../../../machines/loop/view.ts';
 import { roleOf } from '../../../machines/node/view.ts';
 

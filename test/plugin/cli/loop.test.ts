@@ -1,12 +1,17 @@
-import { appendFileSync, existsSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { cleanUp } from '../../../plugin/commands/loop-cleanup.ts';
+import { runSlash, SLASH_COMMANDS } from '../../../plugin/commands/slash.ts';
+import { findProject } from '../../../runtime/log/project.ts';
 import { answerLoop, pauseLoop, retryNode, skipNode } from '../../../runtime/loops/requests.ts';
+import { loopShelf } from '../../../runtime/loops/shelf.ts';
+import { reviewShelf } from '../../../runtime/reviews/shelf.ts';
 import { runShelf } from '../../../runtime/runs/shelf.ts';
 import { startRun } from '../../../runtime/runs/start.ts';
 import { awaitRun } from '../../../runtime/runs/wait.ts';
+import { commit } from '../../runtime/git/project.ts';
 import { driverIn, folderWith, reaches, WORKING } from '../../runtime/loops/stand-in.ts';
-import { lmas } from '../../support/cli.ts';
+import { gitProject, lmas, tempFolder } from '../../support/cli.ts';
 import { graphOf } from '../../support/loops.ts';
 
 /** `a` has failed and `b` was skipped for it. With `isBusy`, `c` was in mid-turn when the driver died. */
@@ -77,4 +82,86 @@ test('cleanup archives a damaged log of any kind and leaves a sound one; --all r
   const done = await cleanUp(project, false, async (session) => void stopped.push(session));
   expect([done.archived, runShelf(project).ids(), stopped.length]).toEqual([[log.id, damaged.id], [sound.id], 1]);
   expect(await cleanUp(project, true, async () => {})).toMatchObject({ archived: [], released: [sound.id] });
+});
+
+test.each([
+  ['damaged', (file) => appendFileSync(file, '\tnonsense\n')],
+  ['empty', (file) => truncateSync(file)],
+])('a loop whose log is %s is not silently begun again, and cleanup clears the way', async (_, spoil) => {
+  const { dir, log, project } = await abandonedLoop({ isBusy: true });
+  spoil(log.file);
+  for (const command of ['status', 'run']) {
+    expect(await lmas(dir, ['loop', command])).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining('archive it with `lmas loop cleanup`'),
+    });
+  }
+  expect((await cleanUp(project, false, async () => {})).archived).toEqual([log.id]);
+});
+
+test("another machine's loop keeps a second from starting in its tree, and cleanup archives it unwritten", async () => {
+  const { dir, log } = await abandonedLoop({ isBusy: true });
+  const elsewhere = { env: { LMAS_MACHINE: 'login2' } };
+  expect((await lmas(dir, ['loop', 'run'], elsewhere)).stderr).toContain('it belongs to the machine');
+  expect((await lmas(dir, ['loop', 'cleanup'], elsewhere)).stdout).toContain(log.id);
+  expect((await lmas(dir, ['log', log.id])).stdout).toMatch(/^(?!.*loop\.cancelled).*loop\.started/s);
+});
+
+test('cleanup archives empty logs and stray files, and deletes nothing through a link', async () => {
+  const { project } = await abandonedLoop({ isBusy: false });
+  const [outside, { stateDir }] = [tempFolder(), project];
+  for (const folder of [`${outside}/snapshots`, `${stateDir}/runs/lmas_1`, `${stateDir}/reviews/review_1`]) {
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(`${folder}/events.jsonl`, folder.endsWith('review_1') ? '\tnonsense\n' : '');
+  }
+  symlinkSync(outside, `${stateDir}/loops/link`);
+  writeFileSync(`${stateDir}/loops/notes.txt`, '');
+  const { archived } = await cleanUp(project, false, async () => {});
+  expect(archived).toEqual(['link', expect.stringMatching(/^loop_/), 'notes.txt', 'lmas_1', 'review_1']);
+  expect(existsSync(`${outside}/snapshots/events.jsonl`)).toBe(true);
+});
+
+test('a loop is found from a subfolder and with its index entry gone, and stays with the host that began it', async () => {
+  const { dir, log, project } = await abandonedLoop({ isBusy: true });
+  loopShelf(project).markFinished(log.id);
+  const sub = `${dir}/sub`;
+  mkdirSync(sub);
+  writeFileSync(`${sub}/opencode`, '#!/bin/sh\necho 2.0.0\n', { mode: 0o755 });
+  expect((await lmas(sub, ['loop', 'status'])).stdout).toContain('The loop is interrupted');
+  for (const cwd of [dir, sub]) {
+    const { exitCode, stderr } = await lmas(cwd, ['loop', 'run'], { env: { PATH: `${sub}:${process.env.PATH}` } });
+    expect([exitCode, stderr]).toEqual([2, expect.stringContaining('are in Stand-in, and this is OpenCode 2.')]);
+  }
+});
+
+test('neither command that starts a loop does an unchanged, ended graph again, and each says so', async () => {
+  const { dir, project } = await abandonedLoop({ isBusy: false });
+  const { exitCode, stdout, stderr } = await lmas(dir, ['loop', 'run']);
+  expect(`${exitCode} ${stderr} ${stdout}`).toMatch(/^1 Nothing was run or checked.*Next: lmas loop retry a$/s);
+
+  const told = [];
+  const agents = { tell: async (_session, text) => told.push(text) };
+  const start = SLASH_COMMANDS.find(({ name }) => name === 'todolist-loop');
+  await runSlash(start, { project, agents, directory: dir, session: 'chat', args: '' });
+  expect(told).toEqual([expect.stringMatching(/^Nothing was run or checked.*\/loop-cleanup.*Next: \/loop-retry a$/s)]);
+});
+
+test('cleanup leaves an open review, and --all closes it', async () => {
+  const dir = gitProject();
+  commit(dir, { 'PLAN.md': 'Plan' });
+  await lmas(dir, ['review', 'authorize', '--builder', 'claude', '--unreviewed-spec']);
+  const project = findProject(dir);
+  const [{ id }] = reviewShelf(project).unfinished();
+  expect(await cleanUp(project, false, async () => {})).toMatchObject({ archived: [], closed: [] });
+  expect(await cleanUp(project, true, async () => {})).toMatchObject({ archived: [], closed: [id] });
+  expect(reviewShelf(project).unfinished()).toEqual([]);
+});
+
+test('cleanup under a living driver ends a running gate, and the driver takes the next loop', async () => {
+  const driver = driverIn(folderWith(graphOf({ a: { gate: { command: 'test -e go || sleep 600' } } })));
+  const log = await driver.start();
+  await expect.poll(() => runShelf(driver.project).unfinished()[0]?.state.run.value).toBe('running');
+  expect(await cleanUp(driver.project, false, driver.agents.abort)).toMatchObject({ archived: [log.id], running: [] });
+  writeFileSync(`${driver.project.root}/go`, '');
+  await reaches(await driver.start(), { status: 'completed' });
 });

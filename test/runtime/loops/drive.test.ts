@@ -1,8 +1,8 @@
 import { appendFileSync, cpSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { DAY_MS } from '../../../machines/node/owed-turn.ts';
-import { cancelLoop } from '../../../runtime/loops/requests.ts';
-import { latestLoop, openLoops } from '../../../runtime/loops/shelf.ts';
+import { cancelLoop, resumeLoop, retryNode } from '../../../runtime/loops/requests.ts';
+import { latestLoop, loopShelf, openLoops } from '../../../runtime/loops/shelf.ts';
 import { runShelf } from '../../../runtime/runs/shelf.ts';
 import { tempFolder } from '../../support/cli.ts';
 import { graphOf } from '../../support/loops.ts';
@@ -110,4 +110,38 @@ test('a loop that was copied in is never driven, and does not keep a new one fro
   const { length } = copied;
   await reaches(await driver.start(), { status: 'completed' });
   expect([copied.refresh().length, driver.prompts.length]).toEqual([length, 1]);
+});
+
+test('a node that was about to begin waits for an upstream node that the user reopens in that moment', async () => {
+  const driver = driverIn(folderWith(graphOf({ a: {}, b: {} }, { edges: [{ from: 'a', to: 'b' }] })));
+  const log = await driver.start();
+  await reaches(log, { status: 'completed' });
+  await driver.stop();
+  await retryNode(driver.project, log, 'a');
+  expect(log.offer({ type: 'attempt.started', node: 'b', base: '' })).toBe(false);
+});
+
+test('a task that the host refused before storing it is sent whole after the resume', async () => {
+  const states = [{ is: 'failed', message: 'A plugin threw', isOutage: false, isUnsent: true }];
+  const driver = driverIn(folderWith(graphOf({ a: {} })), () => states.shift());
+  const log = await driver.start();
+  await reaches(log, { status: 'paused' });
+  await resumeLoop(log);
+  await reaches(log, { status: 'completed' });
+  expect(driver.prompts[1]).toBe(driver.prompts[0]);
+});
+
+test('a driver goes on with a loop whose entry in the index is deleted', async () => {
+  const driver = driverIn(folderWith(graphOf({ a: {}, b: {} })), () => WORKING);
+  const log = await driver.start();
+  await expect.poll(() => driver.prompts).toHaveLength(1);
+  loopShelf(driver.project).markFinished(log.id);
+  driver.agents.look = async () => ({ is: 'answered', texts: [] });
+  driver.hint();
+  await reaches(log, { status: 'completed' });
+});
+
+test('a loop that is incomplete with no failure names the nodes that were left out', async () => {
+  const graph = graphOf({ a: { skip: true }, b: {} }, { edges: [{ from: 'a', to: 'b' }] });
+  await reaches(await driverIn(folderWith(graph)).start(), { status: 'incomplete', detail: 'b had to be skipped' });
 });
