@@ -4,7 +4,7 @@ import { Duration } from '../../machines/duration.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import type { Step } from '../../runtime/log/event-log.ts';
 import { followUntil } from '../../runtime/log/follow.ts';
-import { findProject, findProjectAround } from '../../runtime/log/project.ts';
+import { findProjectAround } from '../../runtime/log/project.ts';
 import { oneLine } from '../../runtime/text.ts';
 import { prune } from '../commands/prune.ts';
 import { findWork, type Work } from '../commands/work.ts';
@@ -39,7 +39,7 @@ export function register(program: Command): void {
     .option('--dry-run', 'only say what would go')
     .option('--json', 'print JSON')
     .action((options: PruneOptions) => {
-      const { removed, kept } = prune(findProject('.'), options);
+      const { removed, kept } = prune(findProjectAround('.'), options);
       const count = `${options.dryRun ? 'Would remove' : 'Removed'} ${removed.length} ${removed.length === 1 ? 'log' : 'logs'}.`;
       const notes = kept.map(({ id, reason }) => `Kept ${id}: ${reason}.`);
       report(options, { removed, kept }, () => [...removed, ...notes, count].map(oneLine).join('\n'));

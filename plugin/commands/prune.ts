@@ -25,8 +25,8 @@ export function prune(
   function sweep(shelf: AnyShelf, isSpent: (log: AnyLog) => boolean): void {
     for (const id of shelf.ids()) {
       const log = shelf.open(id);
-      const entry = lstatSync(join(shelf.dir, id));
-      if (!isSpent(log) || (log.updatedAt || entry.mtimeMs) > cutoff) continue;
+      const entry = lstatSync(join(shelf.dir, id), { throwIfNoEntry: false });
+      if (!entry || !isSpent(log) || (log.updatedAt || entry.mtimeMs) > cutoff) continue;
       // A run's folder is also where its job puts results by default. Of a pointer, only the pointer would go.
       const [artifact] = log.chart.kind === 'run' && !entry.isSymbolicLink() ? artifactsIn(log.dir) : [];
       if (artifact) {
@@ -41,6 +41,8 @@ export function prune(
   const isFinished = (log: AnyLog): boolean => !log.inert && log.isReadable && log.chart.isFinished(log.state);
   for (const { shelf } of archivedShelves(project)) sweep(shelf, () => true);
   for (const { shelf } of Object.values(owners)) sweep(shelf, isFinished);
-  sweep(runs.shelf, (log) => isFinished(log) && !isNeeded(partOf(runShelf(project).open(log.id))));
+  // A pointer outlives a run that was pruned in the project where it was kept.
+  const isDangling = (log: AnyLog): boolean => !existsSync(log.dir);
+  sweep(runs.shelf, (log) => isDangling(log) || (isFinished(log) && !isNeeded(partOf(runShelf(project).open(log.id)))));
   return pruned;
 }

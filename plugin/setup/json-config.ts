@@ -145,6 +145,11 @@ export class JsonConfig {
 
   #expect(location: string[], type: 'array' | 'object'): Node | undefined {
     const node = this.#find(location);
+    // We would edit the first of two, and a host reads the last.
+    const namesakes = node?.parent?.parent?.children?.filter(
+      ({ children }) => children?.[0]?.value === location.at(-1),
+    );
+    if (namesakes?.[1]) throw this.#refusal(`"${location.join('.')}" is in it twice`);
     if (!node || node.type === type) return node;
     throw this.#refusal(`${location.length > 0 ? `"${location.join('.')}"` : 'it'} is not an ${type}`);
   }

@@ -134,3 +134,14 @@ test('a project that is deleted while its job runs stays deleted', async () => {
   await untilUnwatched(dir);
   expect(existsSync(project)).toBe(false);
 });
+
+test('a wake is left to the process that its session is open in, for as long as that lives', async () => {
+  const project = gitProject();
+  const home = new Presence();
+  const { dir } = await startScript(project, 'true', [], { env: { ...SLEEPER, LMAS_OPENCODE_HOME: home.announce() } });
+  await untilUnwatched(dir);
+
+  expect((await reopen(project)).wakes).toEqual([]);
+  home.withdraw();
+  expect((await reopen(project)).wakes).toEqual(['SUCCEEDED']);
+});

@@ -1,7 +1,7 @@
-import { appendFileSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { gitProject, lmas } from '../../support/cli.ts';
+import { gitProject, lmas, tempFolder } from '../../support/cli.ts';
 import { HOLD, read, record, release, startScript, untilUnwatched } from '../../support/runs.ts';
 
 const SLEEPER = { LMAS_OPENCODE_SESSION_ID: 'ses_1', LMAS_OPENCODE_MAJOR: '1' };
@@ -120,6 +120,14 @@ test('prune removes old finished runs, and never a live run, an undelivered wake
     true,
     true,
   ]);
+});
+
+test('prune works from a subfolder outside git, and removes a pointer to a run that is gone', async () => {
+  const [project, other] = [tempFolder(), tempFolder()];
+  const { id } = await finished(project, 'true', ['--cwd', other], SLEEPER);
+  rmSync(other, { recursive: true });
+  mkdirSync(join(project, 'src'));
+  expect((await lmas(join(project, 'src'), ['prune', '--older-than', '0'])).stdout).toBe(`${id}\nRemoved 1 log.`);
 });
 
 test('bare lmas says what waits, what runs and what ended, each with its next command', async () => {

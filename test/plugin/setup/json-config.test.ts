@@ -73,6 +73,7 @@ test('an entry that the user moved is removed, with no other entry or comment', 
 test.each([
   ['{\n  "a": 1\n  "b": 2\n}', 'comma expected on line 3'],
   ['[]', 'it is not an object'],
+  ['{"plugin": ["a"], "plugin": ["b"]}', '"plugin" is in it twice'],
   ['{"plugin": "a"}', '"plugin" is not an array'],
   [Buffer.from('\uFEFF{}', 'utf16le'), 'it is not UTF-8'],
 ])('refuses %j by name and cause', (text, cause) => {
