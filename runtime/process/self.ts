@@ -15,8 +15,9 @@ export function selfCommand(...args: string[]): [string, ...string[]] {
 /** Starts an lmas process that outlives this one, with its output appended to `logFile`. It inherits `held`. */
 export function startSelf(args: string[], logFile: string, ...held: number[]): void {
   const [file, ...rest] = selfCommand(...args);
-  // It is meant for the user's programs, and a preload named in it may not be found from another folder.
-  const env = { ...process.env, NODE_OPTIONS: undefined };
+  // A preload in the first may not be found from another folder.
+  // The second would make it part of a job that we run in, to be stopped with that.
+  const env = { ...process.env, NODE_OPTIONS: undefined, LMAS_RUN_ID: undefined };
   const output = openSync(logFile, 'a', 0o600);
   try {
     // If it cannot start, the work stays owed and the next look starts another.

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync, statSync } from 'node:fs';
+import { closeSync, openSync, statSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Effect } from '../../machines/chart.ts';
 import type { RunEvent } from '../../machines/run/events.ts';
@@ -31,9 +31,11 @@ async function plan({ timeoutMs, sbatch = [] }: Launch): ReturnType<Launcher['pl
 /** Starts the shim in a session of its own, and returns its pid. */
 async function launchJob(dir: string, { command, cwd, env }: Launch, supervisor: number): Promise<string> {
   const watcher = shellQuote(selfCommand('watch', dir));
+  // Among the shim's arguments, it would have `pkill -9 -f train.py` kill the one process that reports the end.
+  writeFileSync(runPaths(dir).jobCommand, `set -- ${shellQuote(command)}\n`, { mode: 0o600 });
   const output = openSync(runPaths(dir).watcherLog, 'a');
   try {
-    const shim = spawn('/bin/sh', [packagePath('runtime/runs/shim.sh'), dir, basename(dir), watcher, ...command], {
+    const shim = spawn('/bin/sh', [packagePath('runtime/runs/shim.sh'), dir, basename(dir), watcher], {
       cwd,
       env: jobEnvironment(env, cwd),
       detached: true,

@@ -13,6 +13,7 @@ const FILES = {
   notifyLog: 'notify.log',
   wakeSecret: 'wake_secret.txt',
   wakeSent: 'wake_sent',
+  jobCommand: 'job/command',
   jobStatus: 'job/status',
   environmentDigest: 'job/environment',
   queueReport: 'job/slurm.json',

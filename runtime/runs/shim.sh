@@ -1,7 +1,6 @@
-# Supervises one job, in about 100 kB: shim.sh RUN_DIR RUN_ID WATCHER_COMMAND JOB...
+# Supervises one job, in about 100 kB: shim.sh RUN_DIR RUN_ID WATCHER_COMMAND
 # Descriptor 3 arrives holding job/supervisor, so the run is never without a holder while it is being launched.
 lmas_dir=$1 lmas_id=$2 lmas_watcher=$3 lmas_signalled=
-shift 3
 
 trap : HUP INT QUIT TERM # Not '': the job would inherit "ignore".
 trap 'lmas_signalled=" signalled"' USR1 # Sent just before the job is told to stop.
@@ -12,6 +11,7 @@ exec 5<"$lmas_dir/events.jsonl" 6<"$lmas_dir/stdout.log" 7<"$lmas_dir/stderr.log
 
 (
   [ -z "$lmas_signalled" ] || exit 143
+  . "$lmas_dir/job/command"
   . "${0%/*}/exec-job.sh"
 ) >>"$lmas_dir/stdout.log" 2>>"$lmas_dir/stderr.log" 9<>"$lmas_dir/job/processes" 3>&- 5<&- 6<&- 7<&-
 lmas_exit="exit $?$lmas_signalled"

@@ -1,7 +1,9 @@
 import { existsSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { gitProject, lmas } from '../../support/cli.ts';
+import { listProcesses, signalAll } from '../../../runtime/process/table.ts';
+import { shellQuote } from '../../../runtime/text.ts';
+import { BIN, gitProject, lmas } from '../../support/cli.ts';
 import {
   eventsOf,
   eventTypes,
@@ -99,12 +101,41 @@ test('a time limit ends the job with nobody looking', async () => {
   expect(parseRecord(read(dir, 'completion_event.txt'))).toMatchObject({ status: 'TIMEOUT', exit_code: '124' });
 });
 
+test("cancelling a job spares another run's watcher that the job happened to start", async () => {
+  const project = gitProject();
+  const other = await startScript(project, HOLD, ['--timeout', '1h']);
+  const watchers = () =>
+    listProcesses().flatMap((entry) => (entry.command().includes(` watch ${other.dir}`) ? entry.pid : []));
+  signalAll(watchers(), 'SIGKILL');
+  await expect.poll(watchers).toEqual([]);
+  const { id } = await startScript(project, `${shellQuote([process.execPath, BIN])} list; touch ready; ${HOLD}`);
+  await untilExists(project, 'ready');
+
+  await record(project, ['cancel', id]);
+  expect(watchers()).toHaveLength(1);
+});
+
 test('a job that beats its time limit leaves no watcher behind', async () => {
   const project = gitProject();
   const { dir } = await startScript(project, HOLD, ['--timeout', '40d']);
   release(project);
   await untilUnwatched(dir);
   expect(parseRecord(read(dir, 'completion_event.txt'))).toMatchObject({ status: 'SUCCEEDED' });
+});
+
+test('killing whatever shows the command, as `pkill -9 -f` does, spares the supervisor', async () => {
+  const project = gitProject();
+  const mark = `: train-${basename(project)}`;
+  const { dir } = await startScript(project, `${mark}; touch ready; ${HOLD}`);
+  await untilExists(project, 'ready');
+  const matches = listProcesses().filter((entry) => entry.command().includes(mark));
+  signalAll(
+    matches.map(({ pid }) => pid),
+    'SIGKILL',
+  );
+
+  await untilExists(dir, 'completion_event.txt');
+  expect(parseRecord(read(dir, 'completion_event.txt'))).toMatchObject({ status: 'FAILED', exit_code: '137' });
 });
 
 test('a job outlives its killed supervisor, and is LOST once it ends', async () => {
