@@ -20,6 +20,7 @@ const start = defineTool({
   name: 'lmas_start',
   description:
     'Run a long shell command in the background, then end your turn. You are woken when it ends. Never poll.',
+  runsCommands: true,
   input: z.object({
     command: z.string(),
     cwd: z.string().optional(),

@@ -24,12 +24,14 @@ export type Tool = {
   /** Sent with every model request, as is the input's schema, so each word is paid for again and again. */
   description: string;
   input: z.ZodObject;
+  /** An agent that has no shell must not have it either. */
+  runsCommands?: boolean;
   run(input: unknown, call: ToolCall): Promise<string>;
 };
 
 /** Validates here, because OpenCode 1 passes a model's arguments on unchecked. */
 export function defineTool<Input extends z.ZodObject>(
-  tool: Pick<Tool, 'name' | 'description'> & {
+  tool: Pick<Tool, 'name' | 'description' | 'runsCommands'> & {
     input: Input;
     run(input: z.infer<Input>, call: ToolCall): Promise<string>;
   },

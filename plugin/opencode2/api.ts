@@ -14,7 +14,7 @@ export type HostTool = {
   name: string;
   description: string;
   input: z.ZodObject;
-  options: { codemode: boolean };
+  options: { codemode: boolean; permission?: string };
   execute(input: unknown, context: ToolContext): Promise<{ content: string }>;
 };
 

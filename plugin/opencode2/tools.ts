@@ -27,13 +27,17 @@ export async function addTools(host: Context, instance: Instance, shell: Shell2)
   });
 
   await host.tool.transform((tools) => {
-    for (const { name, description, input, run } of HANDOFF_TOOLS) {
+    for (const { name, description, input, runsCommands, run } of HANDOFF_TOOLS) {
       tools.add({
         name,
         description,
         input,
-        // Otherwise the tool can only be reached from inside the host's code tool.
-        options: { codemode: false },
+        options: {
+          // Otherwise the tool can only be reached from inside the host's code tool.
+          codemode: false,
+          // The shell tool checks nothing in a script with no command. This hides ours where that is hidden.
+          ...(runsCommands && { permission: 'shell' }),
+        },
         execute: async (args, context) => ({ content: await run(args, callOf(context)).finally(instance.hint) }),
       });
     }
