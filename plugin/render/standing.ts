@@ -121,7 +121,7 @@ export function reviewStanding(log: ReviewLog, facts: Facts | undefined): Standi
 }
 
 /** For a log that cannot be acted on. `known` is what could be read of it. */
-export function inertStanding({ id, inert }: AnyLog, known: Standing | undefined): Standing {
+export function inertStanding({ id, inert, exists }: AnyLog, known: Standing | undefined): Standing {
   const facts = {
     id,
     title: known?.title ?? '',
@@ -130,6 +130,7 @@ export function inertStanding({ id, inert }: AnyLog, known: Standing | undefined
   if (inert?.kind === 'damaged') return { ...facts, phase: 'waiting', status: 'DAMAGED', next: 'lmas loop cleanup' };
   if (inert?.kind === 'newer')
     return { ...facts, phase: 'waiting', status: 'NEWER_FORMAT', detail: `upgrade lmas: ${inert.reason}` };
-  const phase = inert?.kind === 'remote' && known ? known.phase : 'ended';
+  if (!inert) return { ...facts, phase: 'ended', status: 'EMPTY', next: exists ? 'lmas loop cleanup' : undefined };
+  const phase = inert.kind === 'remote' && known ? known.phase : 'ended';
   return { ...facts, phase, status: known?.status ?? 'EMPTY', ms: known?.ms, endedAt: known?.endedAt };
 }

@@ -36,7 +36,7 @@ export function timelineEnd(log: AnyLog, { status, detail, owed, next }: Standin
       `Skipped: ${torn} torn ${torn === 1 ? 'record' : 'records'}, which a writer did not finish and so never acted on.`,
     `Now:  ${status}${detail ? ` (${detail})` : ''}`,
     `Owed: ${owed ?? 'nothing'}`,
-    next && (owed || log.inert) && `Next: ${next}`,
+    next && (owed || log.inert || !log.isReadable) && `Next: ${next}`,
   ];
   return lines.flatMap((line) => (line ? oneLine(line) : [])).join('\n');
 }

@@ -5,8 +5,11 @@ import { ifPresent } from '../files.ts';
 import { EventLog, type ReplayOptions } from './event-log.ts';
 import { createStateFolder } from './project.ts';
 
-/** Stands in the index once it lists all unfinished work. Without it, the index is built again from the logs. */
-const COMPLETE = '.complete';
+/**
+ * Stands in the index once it lists all unfinished work. Without it, the index is built again from the logs.
+ * It has no dot, so that `rm .unfinished/*` takes it too.
+ */
+const COMPLETE = 'complete';
 
 /** All the logs of one kind in a project, such as `.lmas/runs/`, with an index of the unfinished ones. */
 export class Shelf<Opening extends Typed, Event extends Typed, State> {
@@ -56,7 +59,7 @@ export class Shelf<Opening extends Typed, Event extends Typed, State> {
 
   /** Every unfinished log, and perhaps some that have just finished or are still being created. Writes nothing. */
   unfinishedIds(): string[] {
-    if (existsSync(join(this.indexDir, COMPLETE))) return listFolder(this.indexDir);
+    if (existsSync(join(this.indexDir, COMPLETE))) return listFolder(this.indexDir).filter((name) => name !== COMPLETE);
     return this.ids().filter((id) => this.#isUnfinished(this.open(id)));
   }
 

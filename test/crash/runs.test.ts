@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findProject } from '../../runtime/log/project.ts';
@@ -104,11 +104,11 @@ test.each(['before:terminate', 'after:terminate', 'before:kill', 'after:kill'])(
 
 test('when the machine goes down with the job, the run is LOST, is not run again, and wakes once', async () => {
   const project = gitProject();
-  const { dir, shim } = await startScript(project, `${JOB}; touch ready; ${HOLD}`, [], { env: SLEEPER });
+  const { shim } = await startScript(project, `${JOB}; touch ready; ${HOLD}`, [], { env: SLEEPER });
   await untilExists(project, 'ready');
   process.kill(-shim, 'SIGKILL');
   // The index is only derived, and may not have reached the disk.
-  rmSync(join(dir, '../.unfinished'), { recursive: true });
+  execFileSync('sh', ['-c', 'rm .lmas/runs/.unfinished/*'], { cwd: project });
 
   expect((await reopen(project)).wakes).toEqual(['LOST']);
   expect(read(project, 'ran')).toBe('ran\n');

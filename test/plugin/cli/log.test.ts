@@ -95,6 +95,11 @@ test('a damaged log is read up to the damage, and its text cannot drive the term
     /running → succeeded\n[\s\S]*Now: {2}DAMAGED .*record 3 .*\nOwed: nothing\nNext: lmas loop cleanup$/,
   );
   expect(stdout.replaceAll('\n', '')).not.toMatch(/\p{Cc}/u);
+
+  writeFileSync(join(dir, 'events.jsonl'), '');
+  expect((await lmas(project, ['log', id])).stdout).toMatch(
+    /Now: {2}EMPTY .*\nOwed: nothing\nNext: lmas loop cleanup$/,
+  );
 });
 
 test('prune removes old finished runs, and never a live run, an undelivered wake, damage or results', async () => {
