@@ -107,11 +107,16 @@ function proof(entries: Entry[], facts: Facts): Standing {
   const step = ofKind(entries, 'proof').at(-1);
   if (!step || !(step.result || step.failure)) return missing(step ? 'the proof is running' : 'no proof has run');
   const hash = step.start.tree;
-  const passed = step.result && hasPassed(step.result);
-  return (
-    edited('the proof began', hash, facts) ??
-    (passed ? holds('every command passed', hash) : { status: 'failed', detail: 'the latest proof failed', hash })
-  );
+  const left = step.result?.tree ?? hash;
+  if (!step.result || !hasPassed(step.result)) {
+    return edited('the proof failed', left, facts) ?? { status: 'failed', detail: 'the latest proof failed', hash };
+  }
+  // Nobody knows which code such a proof ran on, so undoing the change does not revive it.
+  const during = facts.changed(hash, left);
+  if (during.length > 0) {
+    return { status: 'stale', detail: `the code changed while the proof ran (${listPaths(during)})`, hash };
+  }
+  return edited('the proof began', hash, facts) ?? holds('every command passed', hash);
 }
 
 function inspectionBy({ inspector }: Assignment, entries: Entry[], facts: Facts): Standing {

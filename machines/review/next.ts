@@ -83,23 +83,32 @@ function mend({ name, status, detail }: Link, review: Review, facts: Facts): Nex
     case 'build':
       return agents('build', detail);
     case 'proof':
-      return status === 'failed' ? fix(detail, review, facts) : agents('proof', detail);
+      if (status === 'failed') return fix(detail, review, facts);
+      return agents('proof', status === 'missing' && isByHand(review) ? 'once the plan is built' : detail);
     case 'inspection': {
       const owed = owedInspection(review, facts);
       if (owed && isSpent(inspections(review, owed.inspector))) {
         return reopen('fix round', `${detail}, and no inspection is left`);
       }
-      return status === 'failed' ? fix(detail, review, facts) : agents('inspect', detail);
+      if (status !== 'failed') return agents('inspect', detail);
+      const verdict = lastCompleted(ofKind(review.entries, 'inspection'))?.result?.response.verdict;
+      return verdict === 'BLOCKED'
+        ? agents('inspect', `${detail}; supply what it lacked first`)
+        : fix(detail, review, facts);
     }
   }
 }
 
 function fix(detail: string, review: Review, facts: Facts): Next {
-  if (authorization(review)?.builder === 'claude' || editsSinceDelegation(review, facts).length > 0) {
+  if (isByHand(review) || editsSinceDelegation(review, facts).length > 0) {
     return agents('proof', `${detail}; fix the code first`);
   }
   if (isSpent(fixRounds(review))) return reopen('fix round', `${detail}, and no fix round is left`);
   return agents('build', `${detail}; this starts a fix round`);
+}
+
+function isByHand(review: Review): boolean {
+  return authorization(review)?.builder === 'claude';
 }
 
 function reopen(grants: Next['grants'], why: string): Next {

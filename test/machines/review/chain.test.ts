@@ -31,6 +31,21 @@ test('an incomplete loop, or a proof that changes the code, proves nothing', () 
   expect(authorized().loop('built').prove(0, 'formatted').broken).toContain('proof stale');
 });
 
+test('a proof that passed thanks to an edit made while it ran does not count once that edit is undone', () => {
+  const story = new Story().authorize('claude', true).edit({ tree: 'broken' }).prove(0, 'mended');
+  expect(story.edit({ tree: 'broken' }).broken).toContain('proof stale');
+});
+
+test('a failed proof leads to a fix round, even if it left files behind', () => {
+  expect(new Story().authorize('opencode', true).build('built').prove(1, 'with a core dump').next).toBe('build');
+});
+
+test('an inspector that lacked evidence is asked again, with no fix round spent', () => {
+  expect(new Story().authorize('opencode', true).build('built').prove().inspect('claude', 'BLOCKED').next).toBe(
+    'inspect',
+  );
+});
+
 test('each agent inspects what the other wrote', () => {
   const own = new Story().authorize('claude', true).edit({ tree: 'built' });
   expect(assignments(own.review, own.facts)).toEqual([{ inspector: 'opencode', since: 'base' }]);
