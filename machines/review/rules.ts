@@ -1,4 +1,4 @@
-import { editsSinceDelegation, type Facts, isDelegated } from './authorship.ts';
+import { baseline, editsSinceDelegation, type Facts, isDelegated } from './authorship.ts';
 import { approval, brokenLink, type LinkName, listPaths } from './chain.ts';
 import type { AgentName, Builder, Speaker } from './events.ts';
 import {
@@ -32,7 +32,7 @@ export function whyNotPlan(review: Review, asked: Asked & { fresh: boolean }): R
   const verdict = last?.result?.response;
   if (isSpent(planRounds(review))) return atLimit('plan rounds', planRounds(review), verdict);
   if (verdict?.verdict === 'REVISE' && !asked.answers) return unanswered('The last round said REVISE.', verdict);
-  return whyNotAnswers(verdict, asked.answers) ?? (asked.fresh ? undefined : whyNotResume(last, asked, '--fresh'));
+  return whyNotAnswers(last, asked.answers) ?? (asked.fresh ? undefined : whyNotResume(last, asked, '--fresh'));
 }
 
 export function whyNotAuthorize(
@@ -73,8 +73,8 @@ export function whyNotDelegate(review: Review, facts: Facts, git: GitStatus): Re
 
 export function whyNotBuild(review: Review, facts: Facts, asked: Asked): Refusal | undefined {
   const entries = sinceAuthorization(review);
-  const verdict = lastCompleted(ofKind(entries, 'inspection'))?.result?.response;
-  if (isSpent(fixRounds(review))) return atLimit('fix rounds', fixRounds(review), verdict);
+  const inspection = lastCompleted(ofKind(entries, 'inspection'));
+  if (isSpent(fixRounds(review))) return atLimit('fix rounds', fixRounds(review), inspection?.result?.response);
   const edits = entries.some(isDelegated) ? editsSinceDelegation(review, facts) : [];
   if (edits.length > 0) {
     return {
@@ -82,7 +82,7 @@ export function whyNotBuild(review: Review, facts: Facts, asked: Asked): Refusal
       remedy: 'Undo those edits, or finish the fix by hand and run `lmas review proof`.',
     };
   }
-  return whyNotAnswers(verdict, asked.answers) ?? whyNotResume(lastCompleted(ofKind(entries, 'build')), asked);
+  return whyNotAnswers(inspection, asked.answers) ?? whyNotResume(lastCompleted(ofKind(entries, 'build')), asked);
 }
 
 export function whyNotInspect(
@@ -91,6 +91,14 @@ export function whyNotInspect(
   inspector: AgentName,
   answers: Answers | undefined,
 ): Refusal | undefined {
+  const since = baseline(review)?.tree;
+  // An approval of nothing would read as one of work that was committed before the build began.
+  if (since !== undefined && facts.changed(since, facts.tree).length === 0) {
+    return {
+      what: 'No file has changed since the build began, so there is no diff to inspect.',
+      remedy: 'Build the plan first. Work that was already committed then, or that git ignores, cannot be inspected.',
+    };
+  }
   const steps = ofKind(sinceAuthorization(review), 'inspection');
   const last = lastCompleted(steps.filter(({ start }) => start.inspector === inspector));
   const verdict = last?.result?.response;
@@ -101,12 +109,26 @@ export function whyNotInspect(
   if (verdict?.verdict === 'REVISE' && edits.length === 0 && !answers) {
     return unanswered('The code has not changed since its inspection said REVISE.', verdict);
   }
-  return whyNotAnswers(verdict, answers);
+  // With two inspectors, the findings may be those of the one whose turn comes second.
+  return whyNotAnswers(last, answers) && whyNotAnswers(lastCompleted(steps), answers);
 }
 
-function whyNotAnswers(verdict: Verdict | undefined, answers: Answers | undefined): Refusal | undefined {
+function whyNotAnswers(
+  round: StepOf<'plan' | 'inspection'> | undefined,
+  answers: Answers | undefined,
+): Refusal | undefined {
   if (!answers) return undefined;
-  const findings = verdict?.findings ?? [];
+  const findings = round?.result?.response.findings ?? [];
+  if (findings.length === 0 && answers.length > 0) {
+    return { what: 'There are no findings to answer.', remedy: 'Leave --feedback out.' };
+  }
+  // Each verdict numbers its findings afresh, so a file left over from the round before can have the right ids.
+  if (answers.length > 0 && JSON.stringify(answers) === JSON.stringify(round?.start.answers)) {
+    return {
+      what: `The last round was given this same feedback, and then found: ${listFindings(findings)}.`,
+      remedy: 'Write new answers, to those findings.',
+    };
+  }
   const [known, answered] = [new Set(findings.map(({ id }) => id)), new Set(answers.map(({ id }) => id))];
   const skipped = findings.filter(({ id }) => !answered.has(id));
   if (skipped.length > 0) {

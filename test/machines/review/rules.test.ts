@@ -46,6 +46,25 @@ test('after REVISE, the next round needs an answer to each finding and to no oth
   expect(whyNotPlan(story, { answers: answer('F2', 'F1') })).toBeUndefined();
 });
 
+test('feedback left over from the round before does not answer new findings with the same ids', () => {
+  const answers = answer('F1', 'F2');
+  const story = new Story().plan('REVISE').plan('REVISE', { answers });
+  expect(whyNotPlan(story, { answers })).toContain('was given this same feedback');
+  expect(whyNotPlan(story, { answers: answers.map((old) => ({ ...old, reason: 'Done anew.' })) })).toBeUndefined();
+  expect(whyNotPlan(story.plan('APPROVED'), { answers })).toBe('There are no findings to answer.');
+});
+
+test("the second inspector's findings can be answered when the first one's turn comes again", () => {
+  const story = approved().authorize('opencode').build('built').edit({ tree: 'edited' }).prove();
+  story.inspect('claude', 'APPROVED').inspect('opencode', 'REVISE').edit({ tree: 'mended' }).prove();
+  expect(rules.whyNotInspect(story.review, story.facts, 'claude', answer('F1', 'F2'))).toBeUndefined();
+});
+
+test('an empty diff is not inspected', () => {
+  const { review, facts } = approved().authorize('claude').prove();
+  expect(rules.whyNotInspect(review, facts, 'opencode', undefined)?.what).toContain('no diff to inspect');
+});
+
 test('a session is resumed only with its own model and variant', () => {
   const story = new Story().plan('BLOCKED', { model: 'a/b', variant: 'high' });
   expect(whyNotPlan(story, { model: 'a/c', variant: 'high' })).toBe('The session began with a/b, not a/c.');
