@@ -1,4 +1,5 @@
 const FENCE = /^\s*(`{3,}|~{3,})\s*([^\s`]*)[^`]*$/;
+const SETS_UP_SHELL = /^((cd|pushd|export|unset|source|\.|set|umask|conda activate|nvm use)\s[^;&|]*|\w+=[^\s;&|]*)$/;
 
 /**
  * The commands in a plan's fenced `proof` blocks: one for each line, or for several lines joined by backslashes.
@@ -21,6 +22,11 @@ export function proofCommands(plan: string): string[] {
     }
   }
   return commands;
+}
+
+/** A line such as `cd app`, which passes and leaves the lines after it to run in the wrong place. */
+export function lostSetup(commands: string[]): string | undefined {
+  return commands.slice(0, -1).find((command) => SETS_UP_SHELL.test(command) && !/^set -[eux]+$/.test(command));
 }
 
 function commandsIn(lines: string[]): string[] {

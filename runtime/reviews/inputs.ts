@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { describeIssues } from '../../machines/result-block.ts';
@@ -49,6 +50,7 @@ function readDocument(path: string, name: string, ifMissing: string): Document {
   if (!stats?.isFile()) throw new LmasError(`There is no ${name} file ${path}.`, ifMissing);
   if (stats.size > LARGEST_BYTES) throw new LmasError(`The ${name} ${path} is over 2 MB.`, 'Shorten or split it.');
   const bytes = readFileSync(path);
-  if (bytes.includes(0)) throw new LmasError(`The ${name} ${path} is not UTF-8 text.`, 'Save it as UTF-8.');
+  if (bytes.includes(0) || !isUtf8(bytes))
+    throw new LmasError(`The ${name} ${path} is not UTF-8 text.`, 'Save it as UTF-8.');
   return { text: new TextDecoder().decode(bytes), hash: sha256(bytes) };
 }

@@ -1,6 +1,6 @@
 import type { ProofResult } from '../../machines/review/events.ts';
 import { authorization, type Ledger, sinceAuthorization } from '../../machines/review/ledger.ts';
-import { proofCommands } from '../../machines/review/proof-block.ts';
+import { lostSetup, proofCommands } from '../../machines/review/proof-block.ts';
 import { LmasError } from '../errors.ts';
 import { artifacts } from './artifacts.ts';
 import { capture } from './capture.ts';
@@ -24,9 +24,16 @@ export function chooseProof(ledger: Ledger, plan: Document, given: string | unde
   );
 }
 
-/** Refuses to let a given command replace those that the approval covers. */
-export function plannedProof(plan: Document, given: string | undefined): string[] {
+/** Refuses a block that would not do what it seems to, and a given command in place of what the approval covers. */
+export function plannedProof(plan: Document, given?: string): string[] {
   const commands = proofCommands(plan.text);
+  const setup = lostSetup(commands);
+  if (setup) {
+    throw new LmasError(
+      `In the plan's proof block, \`${setup}\` would not reach the next line: each line has a shell of its own.`,
+      'Join it with && to every command that needs it.',
+    );
+  }
   if (commands.length === 0 || given === undefined) return commands;
   throw new LmasError('The plan has its own `proof` block, which --proof cannot replace.', 'Leave --proof out.');
 }

@@ -35,7 +35,7 @@ import { startRun } from '../runs/start.ts';
 import type { Agents } from './agent.ts';
 import type { Desk } from './desk.ts';
 import { type Document, freeze, readAnswers, readPlan } from './inputs.ts';
-import { chooseProof } from './proof.ts';
+import { chooseProof, plannedProof } from './proof.ts';
 import { planFiles, workTree } from './shelf.ts';
 
 // Each function here starts a step, or returns the same one that an earlier caller started and did not live to see.
@@ -51,6 +51,8 @@ export async function startPlanRound(desk: Desk, agents: Agents, options: StepOp
   const last = lastCompleted(ofKind(desk.review.entries, 'plan'));
   const asked = { ...speaker(options, last), ...feedback, fresh: options.fresh ?? false };
   desk.allow(facts, whyNotPlan(desk.review, asked));
+  // Mending the proof block later would void the approval.
+  plannedProof(plan);
   await agents.opencode.check(desk.project, unproven(asked, last));
   const resume = asked.fresh ? undefined : last?.result?.turn.session;
   return launch(desk, plan, { type: 'plan.submitted', ...newRun(plan, options), ...asked, resume });

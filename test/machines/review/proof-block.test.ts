@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { proofCommands } from '../../../machines/review/proof-block.ts';
+import { lostSetup, proofCommands } from '../../../machines/review/proof-block.ts';
 
 test.each([
   [
@@ -15,4 +15,10 @@ test.each([
   ['a block that is never closed', '```proof\nnpm test\n\nDelete the old table.', []],
 ])('%s', (_, plan, commands) => {
   expect(proofCommands(plan)).toEqual(commands);
+});
+
+test('a line that only sets up its own shell is told from one that goes on to use it', () => {
+  const setups = ['cd app', 'export CI=1', 'CI=1', '. .venv/bin/activate', 'set -o pipefail'];
+  const commands = ['cd app && make', 'CI=1 make', './check', 'setup-db now', 'set -e'];
+  expect([...setups, ...commands].filter((line) => lostSetup([line, 'make']))).toEqual(setups);
 });
