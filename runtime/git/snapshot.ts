@@ -12,8 +12,8 @@ export type WorkTree = {
   root: string;
   /** A private folder for the snapshots, such as `snapshots/` beside a log. Made on first use. */
   store: string;
-  /** Files and folders that are no part of the tree, absolute or relative to `root`. */
-  exclude?: readonly string[];
+  /** Files and folders that are no part of the tree, absolute or relative to `root`, or patterns for relative paths. */
+  exclude?: readonly (string | RegExp)[];
 };
 
 type Nest = Map<string, Nest | FileEntry>;
@@ -55,9 +55,10 @@ export async function takeSnapshot(
 }
 
 /** Whether a path relative to `root` is one of `excluded`, or lies under one. */
-export function excluder(root: string, excluded: readonly string[]): (path: string) => boolean {
-  const prefixes = excluded.map((path) => `${relative(root, resolve(root, path))}/`);
-  return (path: string): boolean => prefixes.some((prefix) => `${path}/`.startsWith(prefix));
+export function excluder(root: string, excluded: readonly (string | RegExp)[]): (path: string) => boolean {
+  const rules = excluded.map((rule) => (typeof rule === 'string' ? `${relative(root, resolve(root, rule))}/` : rule));
+  return (path: string): boolean =>
+    rules.some((rule) => (typeof rule === 'string' ? `${path}/`.startsWith(rule) : rule.test(path)));
 }
 
 function place(top: Nest, path: string, entry: FileEntry): void {

@@ -10,6 +10,9 @@ import { userStateDir } from '../package.ts';
 
 export type ReviewLog = EventLog<ReviewOpening, ReviewEvent, Review>;
 
+/** Any plan's, since another review writes its own whenever it moves. The digits are those of one being replaced. */
+const REVIEW_LOGS = /-REVIEW-LOG\.md(\.\d+)?$/;
+
 export function reviewShelf(project: Project): Shelf<ReviewOpening, ReviewEvent, Review> {
   return new Shelf(reviewChart, project.stateDir);
 }
@@ -31,7 +34,7 @@ export function workTree(log: ReviewLog, alsoExcluded: string[] = []): WorkTree 
     .filter(isStep)
     .flatMap(({ start }) => ('feedbackFile' in start && start.feedbackFile) || []);
   const { root, stateDir } = projectOf(log);
-  const exclude = [stateDir, ...Object.values(planFiles(log.state)), ...feedback, ...alsoExcluded];
+  const exclude = [stateDir, REVIEW_LOGS, ...Object.values(planFiles(log.state)), ...feedback, ...alsoExcluded];
   return { root, store: join(log.dir, 'snapshots'), exclude };
 }
 

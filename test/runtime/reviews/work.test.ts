@@ -49,6 +49,14 @@ test.each([
   expect(failure).toMatchObject({ error, unverified: { verdict: 'APPROVED' } });
 });
 
+test("another plan's review, moving on meanwhile, does not fail a round", async () => {
+  const { root, desk } = deskWith();
+  write(root, { 'spec.md': 'Another plan.' });
+  const other = new Desk(root, 'spec.md');
+  const round = await step(desk, 'plan.submitted', () => other.record({ type: 'review.closed', outcome: 'abandoned' }));
+  expect([existsSync(`${root}/spec-REVIEW-LOG.md`), round.result?.response.verdict]).toEqual([true, 'APPROVED']);
+});
+
 test('a builder that moves HEAD fails', async () => {
   const { root, desk } = deskWith();
   await authorizeBuild(desk, { builder: 'opencode', unreviewedSpec: true });
