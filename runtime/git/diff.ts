@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { git, isRepository } from './repository.ts';
+import { join } from 'node:path';
+import { git, isRepository, objectsOf } from './repository.ts';
 import { excluder, type WorkTree } from './snapshot.ts';
 import { type FileEntry, loadFolder, objectsDir, type Withheld } from './store.ts';
 
@@ -55,9 +55,7 @@ async function patchOf({ root, store }: WorkTree, pairs: Pair[]): Promise<string
   const env = {
     GIT_OBJECT_DIRECTORY: objectsDir(store),
     // Quoted, since a colon would split the list.
-    GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(
-      resolve(root, await git(root, ['rev-parse', '--git-path', 'objects'])),
-    ),
+    GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(await objectsOf(root)),
   };
   const scratch = mkdtempSync(join(store, 'diff-'));
   const writeTree = async (side: 'before' | 'after'): Promise<string> => {

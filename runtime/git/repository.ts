@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { LmasError } from '../errors.ts';
 import { type ExecResult, exec } from '../process/exec.ts';
 
@@ -24,8 +24,19 @@ export async function headCommit(root: string): Promise<string | undefined> {
 
 /** The paths that differ from HEAD, staged or not, and the untracked ones. */
 export async function uncommittedPaths(root: string): Promise<string[]> {
-  const status = await git(root, ['status', '--porcelain', '-z', '--untracked-files=all', '--no-renames']);
+  const status = await git(root, [
+    'status',
+    '--porcelain',
+    '-z',
+    '--untracked-files=all',
+    '--no-renames',
+    '--ignore-submodules=none',
+  ]);
   return splitAtNul(status).map((entry) => entry.slice(3));
+}
+
+export async function objectsOf(root: string): Promise<string> {
+  return resolve(root, await git(root, ['rev-parse', '--git-path', 'objects']));
 }
 
 export async function git(root: string, args: string[], options: GitOptions = {}): Promise<string> {

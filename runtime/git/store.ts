@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { deflateSync } from 'node:zlib';
 import * as z from 'zod';
@@ -34,6 +34,13 @@ export function loadFolder(store: string, hash: string): Folder {
 /** Saves `object`, a blob with its header, as a loose object that git can read. */
 export function saveBlob(store: string, id: string, object: Buffer): void {
   writeOnce(join(objectsDir(store), id.slice(0, 2), id.slice(2)), () => deflateSync(object, { level: 1 }));
+}
+
+/** Lets git find the blobs of another object folder, such as a submodule's, among ours. */
+export function borrowObjects(store: string, folder: string): void {
+  const info = join(objectsDir(store), 'info');
+  mkdirSync(info, { recursive: true, mode: 0o700 });
+  appendFileSync(join(info, 'alternates'), `${folder}\n`);
 }
 
 export function objectsDir(store: string): string {

@@ -124,6 +124,31 @@ test('the committed snapshot leaves out staged, unstaged and untracked work', as
   expect(await snapshotAsCommitted(tree)).toBe(clean);
 });
 
+test('work in a submodule or a nested repository is uncommitted until the outer repository has it', async () => {
+  const root = gitProject();
+  const [tree, lib] = [treeAt(root), join(root, 'lib')];
+  git(root, 'init', '--quiet', 'lib');
+  commit(lib, { 'a.txt': 'one\n', 'gone.txt': 'bye\n', 'same.txt': 'same\n' });
+  commit(root);
+  rmSync(join(lib, 'gone.txt'));
+  commit(lib);
+  git(root, 'init', '--quiet', 'new');
+  write(root, { 'lib/a.txt': 'two\n', 'lib/b.txt': 'untracked\n', 'new/c.txt': 'nested\n' });
+  const { changes, patch } = await diffBetween(tree, await snapshotAsCommitted(tree), await takeSnapshot(tree));
+  expect(changes.map(({ path }) => path)).toEqual(['lib/a.txt', 'lib/b.txt', 'lib/gone.txt', 'new/c.txt']);
+  for (const lines of ['-one\n+two\n', '-bye\n']) expect(patch).toContain(lines);
+});
+
+test('a linked worktree is diffed against its own commit', async () => {
+  const [main, root] = [gitProject(), join(tempFolder(), 'linked')];
+  commit(main, { 'a.txt': 'one\n' });
+  git(main, 'worktree', 'add', '--quiet', root);
+  write(root, { 'a.txt': 'two\n' });
+  const tree = treeAt(root);
+  const { patch } = await diffBetween(tree, await snapshotAsCommitted(tree), await takeSnapshot(tree));
+  expect(patch).toContain('-one\n+two\n');
+});
+
 test('a tree has the same hash whether its files are read or remembered', async () => {
   const root = gitProject();
   const tree = treeAt(root);
