@@ -10,8 +10,8 @@ import { findProject, type Project } from '../../runtime/log/project.ts';
 import { Shelf } from '../../runtime/log/shelf.ts';
 import { archiveDir, type LoopLog, latestLoop, loopShelf } from '../../runtime/loops/shelf.ts';
 import { plain } from '../../runtime/markdown.ts';
+import { projectRedactor } from '../../runtime/reviews/artifacts.ts';
 import { loopCopyDir, type ReviewLog, reviewShelf } from '../../runtime/reviews/shelf.ts';
-import { redactor } from '../../runtime/secrets.ts';
 import { loopReport, reviewReport } from '../render/report.ts';
 import { findLoop } from '../review-loop.ts';
 import { report } from './output.ts';
@@ -23,8 +23,10 @@ export function register(program: Command): void {
     .argument('[id]', 'a review or a loop, or the start of its id (default: the latest)')
     .option('--json', 'print the id and the Markdown as JSON')
     .action((typed: string | undefined, options: { json?: boolean }) => {
-      const written = writeReport(findProject('.'), typed);
-      const markdown = withoutSecrets(written.markdown);
+      const project = findProject('.');
+      const written = writeReport(project, typed);
+      // A model may have repeated a key.
+      const markdown = projectRedactor(project.root, plain)(written.markdown);
       report(options, { id: written.id, markdown }, () => markdown);
     });
 }
@@ -51,14 +53,6 @@ function loopOf(review: ReviewLog, id: string): LoopLog | undefined {
   const isRunning = runningLoop(review.state)?.start.loop === id;
   const copy = isRunning ? undefined : new EventLog(loopChart, loopCopyDir(review, id));
   return [copy, findLoop(review, id)].find(isWhole);
-}
-
-/** A model may have repeated a key, which the report then holds as it is or escaped. */
-function withoutSecrets(markdown: string): string {
-  const variables = Object.entries(process.env);
-  return redactor([...variables, ...variables.map(([name, value = '']): [string, string] => [name, plain(value)])])(
-    markdown,
-  );
 }
 
 /** Whichever of the last review and the last loop moved last. A loop that a review ran is reported with it. */

@@ -1,8 +1,7 @@
-import { createReadStream, createWriteStream, existsSync, renameSync } from 'node:fs';
+import { createReadStream, createWriteStream, existsSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { parseEnv } from 'node:util';
-import { readText } from '../files.ts';
 import { redactor } from '../secrets.ts';
 
 const FILES = {
@@ -23,15 +22,14 @@ export function artifacts(dir: string): Artifacts {
   return Object.fromEntries(Object.entries(FILES).map(([name, file]) => [name, join(dir, file)])) as Artifacts;
 }
 
-/** Masks what this process's environment and the project's `.env` hold. */
-export function projectRedactor(root: string): (text: string) => string {
-  const variables = [process.env];
-  try {
-    variables.push(parseEnv(readText(join(root, '.env')) ?? '') as NodeJS.ProcessEnv);
-  } catch {
-    // It may be a folder, as a Python environment often is.
-  }
-  return redactor(variables.flatMap((set) => Object.entries(set)));
+/** Masks what this process's environment and the project's `.env` files hold, also as `escaped` would write it. */
+export function projectRedactor(root: string, escaped?: (value: string) => string): (text: string) => string {
+  const files = readdirSync(root).filter((name) => /^\.env(?!\.(example|sample|template)$)/.test(name));
+  const variables = [process.env, ...files.map((name) => variablesIn(join(root, name)))].flatMap((set) =>
+    Object.entries(set),
+  );
+  const written = escaped ? variables.map(([name, value = '']): [string, string] => [name, escaped(value)]) : [];
+  return redactor([...variables, ...written]);
 }
 
 /** Rewrites a step's files without their secrets, whole lines at a time, since output can be of any size. */
@@ -52,4 +50,13 @@ export async function redactArtifacts(dir: string, redact: (text: string) => str
     renameSync(clean, file);
   };
   await Promise.all(Object.values(written).filter(existsSync).map(rewrite));
+}
+
+function variablesIn(path: string): NodeJS.ProcessEnv {
+  try {
+    return parseEnv(readFileSync(path, 'utf8')) as NodeJS.ProcessEnv;
+  } catch {
+    // It may be a folder, as a Python environment often is.
+    return {};
+  }
 }
