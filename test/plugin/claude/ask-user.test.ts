@@ -21,6 +21,9 @@ test.each([
   expect(decision(command)).toBe('ask');
 });
 
-test.each(['lmas review plan', 'lmas review build', 'ls'])('%j is left to the usual rules', (command) => {
-  expect(decision(command)).toBe('');
-});
+test.each(['lmas review plan', 'lmas review build', 'git commit -m "The review accepted it"', 'ls'])(
+  '%j is left to the usual rules',
+  (command) => {
+    expect(decision(command)).toBe('');
+  },
+);
