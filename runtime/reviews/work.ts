@@ -29,11 +29,23 @@ export async function work(dir: string, run: string, agents: Agents): Promise<vo
   const step = runningStep(log.state);
   if (step?.start.run !== run) return;
   mkdirSync(stepDir(log, step), { recursive: true, mode: 0o700 });
-  const outcome = await perform(log, step, agents).catch((error: unknown): Failure => ({ error: explain(error) }));
+  const done = await perform(log, step, agents).catch((error: unknown): Failure => ({ error: explain(error) }));
+  // A command that is told to stop may exit with 0, and may do so before the signal has reached this process.
+  const stop = stopOf(log, step);
+  const outcome = stop ? cutShort(done, stop) : done;
   await tidyUp(log, step);
   crashPoint('before:step.ended');
-  log.offer('type' in outcome ? outcome : await failed(log, step, { ...outcome, ...stopOf(log, step) }));
+  log.offer('type' in outcome ? outcome : await failed(log, step, outcome));
   await settleReview(log);
+}
+
+function cutShort(outcome: ReviewEvent | Failure, stop: Failure): Failure {
+  if (!('type' in outcome)) return { ...outcome, ...stop };
+  return {
+    ...stop,
+    turn: 'turn' in outcome ? outcome.turn : undefined,
+    unverified: 'response' in outcome ? outcome.response : undefined,
+  };
 }
 
 async function perform(log: ReviewLog, step: Step, agents: Agents): Promise<ReviewEvent | Failure> {

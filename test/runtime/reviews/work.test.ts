@@ -8,6 +8,8 @@ import { Desk } from '../../../runtime/reviews/desk.ts';
 import { freeze, readPlan } from '../../../runtime/reviews/inputs.ts';
 import { handoutDir } from '../../../runtime/reviews/shelf.ts';
 import { work } from '../../../runtime/reviews/work.ts';
+import { startRun } from '../../../runtime/runs/start.ts';
+import { cancelRun } from '../../../runtime/runs/wait.ts';
 import { TURN } from '../../machines/review/story.ts';
 import { gitProject } from '../../support/cli.ts';
 import { commit, write } from '../git/project.ts';
@@ -31,7 +33,7 @@ async function begin(desk, type) {
 async function step(desk, type, during) {
   const log = await begin(desk, type);
   const takeTurn = async (request) => {
-    during(request);
+    await during(request);
     return { turn: TURN, text: verdict('APPROVED') };
   };
   await work(log.dir, 'run', { opencode: { takeTurn } });
@@ -55,6 +57,16 @@ test("another plan's review, moving on meanwhile, does not fail a round", async 
   const other = new Desk(root, 'spec.md');
   const round = await step(desk, 'plan.submitted', () => other.record({ type: 'review.closed', outcome: 'abandoned' }));
   expect([existsSync(`${root}/spec-REVIEW-LOG.md`), round.result?.response.verdict]).toEqual([true, 'APPROVED']);
+});
+
+test('a verdict that comes after its run was told to stop approves nothing', async () => {
+  const { root, desk } = deskWith();
+  const { failure } = await step(desk, 'plan.submitted', async () => {
+    await cancelRun(
+      await startRun({ project: desk.project, id: 'run', command: ['sleep', '600'], cwd: root, env: process.env }),
+    );
+  });
+  expect(failure).toMatchObject({ error: 'It was stopped: it was cancelled.', unverified: { verdict: 'APPROVED' } });
 });
 
 test('a builder that moves HEAD fails', async () => {
