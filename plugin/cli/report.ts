@@ -1,17 +1,15 @@
 import type { Command } from 'commander';
-import type { Typed } from '../../machines/chart.ts';
 import { loopChart } from '../../machines/loop/chart.ts';
 import { ofKind, runningLoop } from '../../machines/review/ledger.ts';
 import { reviewChart } from '../../machines/review/machine.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { EventLog } from '../../runtime/log/event-log.ts';
-import { matchId } from '../../runtime/log/ids.ts';
 import { findProject, type Project } from '../../runtime/log/project.ts';
-import { Shelf } from '../../runtime/log/shelf.ts';
-import { archiveDir, type LoopLog, latestLoop, loopShelf } from '../../runtime/loops/shelf.ts';
+import { type LoopLog, latestLoop } from '../../runtime/loops/shelf.ts';
 import { plain } from '../../runtime/markdown.ts';
 import { projectRedactor } from '../../runtime/reviews/artifacts.ts';
 import { loopCopyDir, type ReviewLog, reviewShelf } from '../../runtime/reviews/shelf.ts';
+import { findWork } from '../commands/work.ts';
 import { loopReport, reviewReport } from '../render/report.ts';
 import { findLoop } from '../review-loop.ts';
 import { report } from './output.ts';
@@ -32,20 +30,18 @@ export function register(program: Command): void {
 }
 
 function writeReport(project: Project, typed: string | undefined): { id: string; markdown: string } {
-  const loops = [loopShelf(project), new Shelf(loopChart, archiveDir(project))];
-  const reviews = [reviewShelf(project), new Shelf(reviewChart, archiveDir(project))];
-  const ids = [...loops, ...reviews].flatMap((shelf) => shelf.ids());
-  const id = typed === undefined ? latestId(project) : matchId(typed, ids);
-  const [review, loop] = [open(reviews, id), open(loops, id)];
-  if (review && isWhole(review)) return { id: review.id, markdown: reviewReport(review, (id) => loopOf(review, id)) };
-  if (loop && isWhole(loop)) return { id: loop.id, markdown: loopReport(loop) };
-  const broken = review ?? loop;
-  if (broken) {
-    const why = broken.inert?.reason ?? 'its log is empty';
-    throw new LmasError(`No report can be made of ${broken.id}: ${why}.`, `Read it with \`lmas log ${broken.id}\`.`);
+  const { log } = findWork(project, typed ?? latestId(project));
+  const { id, chart, dir } = log;
+  if (!isWhole(log)) {
+    const why = log.inert?.reason ?? 'its log is empty';
+    throw new LmasError(`No report can be made of ${id}: ${why}.`, `Read it with \`lmas log ${id}\`.`);
   }
-  const what = typed === undefined ? 'no review or loop' : `no review or loop "${typed}"`;
-  throw new LmasError(`There is ${what} in ${project.root}.`, 'See what it has with `lmas log`.');
+  if (chart.kind === loopChart.kind) return { id, markdown: loopReport(new EventLog(loopChart, dir)) };
+  if (chart.kind !== reviewChart.kind) {
+    throw new LmasError(`${id} is a run, and only reviews and loops have reports.`, `See \`lmas status ${id}\`.`);
+  }
+  const review = new EventLog(reviewChart, dir);
+  return { id, markdown: reviewReport(review, (loop) => loopOf(review, loop)) };
 }
 
 /** A loop that has ended is read from the review's copy, as it was when the review took its result. */
@@ -56,20 +52,20 @@ function loopOf(review: ReviewLog, id: string): LoopLog | undefined {
 }
 
 /** Whichever of the last review and the last loop moved last. A loop that a review ran is reported with it. */
-function latestId(project: Project): string | undefined {
+function latestId(project: Project): string {
   const shelf = reviewShelf(project);
-  const review = open([shelf], shelf.ids().at(-1));
+  const [review] = shelf
+    .ids()
+    .slice(-1)
+    .map((id) => shelf.open(id));
   const loop = latestLoop(project);
-  if (!review || !loop) return (review ?? loop)?.id;
+  if (!review || !loop) {
+    const only = review ?? loop;
+    if (only) return only.id;
+    throw new LmasError(`There is no review or loop in ${project.root}.`, 'See what it has with `lmas log`.');
+  }
   const ranIt = review.isReadable && ofKind(review.state.entries, 'loop').some(({ start }) => start.loop === loop.id);
   return ranIt || review.updatedAt >= loop.updatedAt ? review.id : loop.id;
-}
-
-function open<Opening extends Typed, Event extends Typed, State>(
-  shelves: Shelf<Opening, Event, State>[],
-  id = '',
-): EventLog<Opening, Event, State> | undefined {
-  return shelves.find((shelf) => shelf.ids().includes(id))?.open(id);
 }
 
 /** Evidence from the first part of a damaged log could be contradicted by the rest. */

@@ -53,7 +53,7 @@ test('an unknown id and a damaged log are refused', async () => {
   const { log, run } = looped();
   appendFileSync(log.file, '\tnot a record\n');
   const [unknown, damaged] = await Promise.all([run('report', 'nope'), run('report')]);
-  expect(unknown).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('no review or loop "nope"') });
+  expect(unknown).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('"nope"') });
   expect(damaged).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('No report can be made of loop_1') });
 });
 
