@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import * as z from 'zod';
 import type { Speaker, Turn } from '../../machines/review/events.ts';
 import { LmasError } from '../../runtime/errors.ts';
-import { writePrivate } from '../../runtime/files.ts';
+import { parseJson, writePrivate } from '../../runtime/files.ts';
 import type { Project } from '../../runtime/log/project.ts';
-import { findOnPath } from '../../runtime/process/exec.ts';
+import { exec, findOnPath } from '../../runtime/process/exec.ts';
 import type { Agent, TurnOutcome, TurnRequest } from '../../runtime/reviews/agent.ts';
 import { artifacts } from '../../runtime/reviews/artifacts.ts';
 import { hiddenPaths } from '../../runtime/reviews/hidden.ts';
@@ -14,16 +14,16 @@ import { SECRET_FILES } from '../../runtime/secrets.ts';
 import { clip } from '../../runtime/text.ts';
 
 const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];
+const PROBE_TIMEOUT_MS = 30_000;
 
 /** The user's own settings stay, since they may hold the login. No hook, plugin or CLAUDE.md of anyone's is loaded. */
-const READ_ONLY = [
-  ...['--tools', 'Read,Grep,Glob', '--permission-mode', 'dontAsk'],
-  ...['--safe-mode', '--setting-sources', 'user', '--strict-mcp-config', '--no-session-persistence'],
-];
+const ISOLATED = ['--safe-mode', '--setting-sources', 'user', '--strict-mcp-config', '--no-session-persistence'];
+const READ_ONLY = ['--tools', 'Read,Grep,Glob', '--permission-mode', 'dontAsk', ...ISOLATED];
 
 /** What a Claude Code session tells its shell about itself. The inspector must not take itself for that session. */
 const CALLER = /^(CLAUDECODE|CLAUDE_PID|CLAUDE_CODE_(SESSION_|MESSAGING_|ENTRYPOINT).*)$/;
 
+const NotFound = z.object({ api_error_status: z.literal(404) });
 const Init = z.object({ session_id: z.string(), cwd: z.string(), claude_code_version: z.string() });
 const count = z.number().default(0);
 const Result = z.object({
@@ -47,13 +47,21 @@ const Result = z.object({
 /** The `claude` on PATH. Every turn is a new session that can only read. */
 export const claudeInspector: Agent = { check, takeTurn };
 
-async function check(_project: Project, { model, variant }: Speaker): Promise<void> {
-  findClaude();
+async function check({ root }: Project, { model, variant }: Speaker): Promise<void> {
+  const executable = findClaude();
   if (model && !/^(anthropic\/)?[^/]+$/.test(model)) {
     throw new LmasError(`Claude Code inspects this build, and has no model "${model}".`, 'Name one of its own.');
   }
   if (variant && !EFFORTS.includes(variant)) {
     throw new LmasError(`Claude Code has no effort level "${variant}".`, `Use one of ${EFFORTS.join(', ')}.`);
+  }
+  if (!model) return;
+  // It cannot list its models, so it is asked one short question. Any other fault is left for the round to report.
+  const args = ['--print', '--output-format', 'json', '--tools', '', ...ISOLATED, '--system-prompt', 'Reply with OK.'];
+  const place = { cwd: root, env: environment(), input: 'OK?', timeoutMs: PROBE_TIMEOUT_MS };
+  const { stdout } = await exec(executable, [...args, ...modelFlags(model)], place);
+  if (parseJson(NotFound, stdout)) {
+    throw new LmasError(`Claude Code has no model "${model}".`, 'Name one that its /model command offers.');
   }
 }
 
@@ -66,13 +74,10 @@ async function takeTurn(request: TurnRequest): Promise<TurnOutcome> {
   const command = [
     ...[executable, '--print', '--verbose', '--output-format', 'stream-json', ...READ_ONLY, '--settings', settings],
     ...(handout && existsSync(handout) ? ['--add-dir', handout] : []),
-    ...(model ? ['--model', model.replace(/^anthropic\//, '')] : []),
+    ...modelFlags(model),
     ...(variant ? ['--effort', variant] : []),
   ];
-  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !CALLER.test(name)));
-  // Otherwise an `@path` in the plan or the diff would attach that file, wherever it is.
-  const env = { ...inherited, CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' };
-  const output = await runTurnCommand(request, command, { cwd: project.root, env });
+  const output = await runTurnCommand(request, command, { cwd: project.root, env: environment() });
   writePrivate(artifacts(dir).transcript, `${JSON.stringify({ messages: output.events }, null, 2)}\n`);
   return readTurn(output, { executable, profile: { name: 'read-only', sha256: sha256(`${READ_ONLY} ${settings}`) } });
 }
@@ -99,6 +104,16 @@ function readTurn(output: TurnOutput, known: Pick<Turn, 'executable' | 'profile'
   const isWhole = exitCode === 0 && init && result && !result.is_error;
   const failure = isWhole ? undefined : `Claude Code exited with ${exitCode}. ${errors[0] ?? lastWords}`.trim();
   return { turn, text: result?.result ?? '', failure };
+}
+
+function modelFlags(model: string | undefined): string[] {
+  return model ? ['--model', model.replace(/^anthropic\//, '')] : [];
+}
+
+function environment(): NodeJS.ProcessEnv {
+  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !CALLER.test(name)));
+  // Otherwise an `@path` in the plan or the diff would attach that file, wherever it is.
+  return { ...inherited, CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' };
 }
 
 function findClaude(): string {

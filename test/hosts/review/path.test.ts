@@ -85,6 +85,7 @@ onEachOpenCode({ start: false, lmas: false }, (host) => {
     const project = reviewProject(
       host,
       (request) => {
+        if (request.model === 'claude-otter') return { status: 404 };
         const file = (name) => join(project.dir, name);
         if (request.tools.includes('Read')) {
           if (request.afterTool) return verdict(inspections.push(request) === 1 ? 'REVISE' : 'APPROVED');
@@ -120,6 +121,7 @@ onEachOpenCode({ start: false, lmas: false }, (host) => {
     const built = await project.review(0, 'build');
     await project.review(0, 'proof');
     expect(await project.review(2, `inspect --resume ${built.session_id}`)).toContain('no agent grades its own work');
+    if (host.version === 2) expect(await project.review(2, 'inspect --model claude-otter')).toContain('has no model');
     const failed = await project.review(1, 'inspect');
     expect(await project.review(2, 'accept')).toContain('REVISE by claude');
     const fixed = await project.review(0, 'build');
