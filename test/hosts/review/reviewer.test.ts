@@ -107,8 +107,13 @@ onEachOpenCode({ start: false, env: { PROVIDER_API_KEY: KEY } }, (host) => {
 
   test('a provider that never answers is cut off at the deadline, with every process of the round', async () => {
     const project = reviewProject(host, () => ({ status: 500 }));
-    const result = await project.review(3, 'plan --timeout 5s');
-    expect(result.error).toBe('It timed out after 5s.');
+    const caller = project.review(3, 'plan --timeout 1h');
+    await expect.poll(() => project.requests.length).toBeGreaterThan(0);
+    // A short deadline could pass before the provider is reached, so this command's clock is set past a long one.
+    const clock = host.home.write('later.cjs', 'const { now } = Date; Date.now = () => now() + 3_600_000;');
+    await project.review(3, 'plan', { env: { NODE_OPTIONS: `--require ${clock}` } });
+    const result = await caller;
+    expect(result).toMatchObject({ error: 'It timed out after 1h 00m.' });
     const tag = `LMAS_RUN_ID=${result.run_id}`;
     expect(listProcesses().filter((entry) => entry.environment().includes(tag))).toEqual([]);
     expect(await project.review(0, 'status')).toMatchObject({ status: 'drafting', rounds: { used: 0 } });
