@@ -27,7 +27,10 @@ export function whyNotNow(review: Review): Refusal | undefined {
   return { what: `The review is ${stateOf(review)}${busy ? `, and its ${busy} step has not ended` : ''}.` };
 }
 
-export function whyNotPlan(review: Review, asked: Asked & { fresh: boolean }): Refusal | undefined {
+export function whyNotPlan(review: Review, facts: Facts, asked: Asked & { fresh: boolean }): Refusal | undefined {
+  if (authorization(review) && approval(review, facts.plan).status === 'holds' && !asked.fresh) {
+    return { what: "The plan is approved as it is, and another round would withdraw the user's authorization." };
+  }
   const last = lastCompleted(ofKind(review.entries, 'plan'));
   const verdict = last?.result?.response;
   if (isSpent(planRounds(review))) return atLimit('plan rounds', planRounds(review), verdict);

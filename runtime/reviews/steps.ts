@@ -50,7 +50,7 @@ export async function startPlanRound(desk: Desk, agents: Agents, options: StepOp
   if (unseen) return unseen;
   const last = lastCompleted(ofKind(desk.review.entries, 'plan'));
   const asked = { ...speaker(options, last), ...feedback, fresh: options.fresh ?? false };
-  desk.allow(facts, whyNotPlan(desk.review, asked));
+  desk.allow(facts, whyNotPlan(desk.review, facts, asked));
   // Mending the proof block later would void the approval.
   plannedProof(plan);
   await agents.opencode.check(desk.project, unproven(asked, last));

@@ -5,7 +5,7 @@ import * as rules from '../../../machines/review/rules.ts';
 import { Story } from './story.ts';
 
 const answer = (...ids) => ids.map((id) => ({ id, accepted: true, reason: 'Done.' }));
-const whyNotPlan = ({ review }, asked = {}) => rules.whyNotPlan(review, { fresh: false, ...asked })?.what;
+const whyNotPlan = ({ review, facts }, asked = {}) => rules.whyNotPlan(review, facts, { fresh: false, ...asked })?.what;
 const approved = () => new Story().plan('APPROVED');
 
 test('a reviewer that cannot run approves nothing, rejects nothing and spends no round', () => {
@@ -63,6 +63,15 @@ test("the second inspector's findings can be answered when the first one's turn 
 test('an empty diff is not inspected', () => {
   const { review, facts } = approved().authorize('claude').prove();
   expect(rules.whyNotInspect(review, facts, 'opencode', undefined)?.what).toContain('no diff to inspect');
+});
+
+test('a build under way is not undone by a round on the same plan, unless a fresh one is asked for', () => {
+  const story = approved().authorize('claude');
+  expect(whyNotPlan(story)).toContain("would withdraw the user's authorization");
+  expect([whyNotPlan(story, { fresh: true }), whyNotPlan(story.edit({ plan: 'edited' }))]).toEqual([
+    undefined,
+    undefined,
+  ]);
 });
 
 test('a session is resumed only with its own model and variant', () => {
