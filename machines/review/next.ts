@@ -4,10 +4,12 @@ import type { EventOf } from './events.ts';
 import {
   authorization,
   decisions,
+  type LoopRun,
   lastCompleted,
   ofKind,
   runningLoop,
   runningStep,
+  type Step,
   type StepKind,
   sinceAuthorization,
 } from './ledger.ts';
@@ -53,7 +55,7 @@ export function openFindings({ entries }: Review): Finding[] {
 /** The files as the log last saw them, for a reader that cannot or need not look. */
 export function recordedFacts({ entries }: Review): Facts {
   const events = entries.flatMap((entry): object[] =>
-    entry.kind === 'decision' ? [entry.event] : [entry.start, entry.result ?? {}],
+    entry.kind === 'decision' ? [entry.event] : [entry.start, entry.result ?? leftBehind(entry)],
   );
   const { plan, graph, tree = '' }: Partial<Facts> = Object.assign({}, ...events);
   return {
@@ -64,6 +66,10 @@ export function recordedFacts({ entries }: Review): Facts {
   };
 }
 
+function leftBehind(entry: Step | LoopRun): object {
+  return entry.kind === 'build' && entry.failure?.tree ? { tree: entry.failure.tree } : {};
+}
+
 function mend({ name, status, detail }: Link, review: Review, facts: Facts): Next {
   switch (name) {
     case 'plan': {
@@ -72,10 +78,7 @@ function mend({ name, status, detail }: Link, review: Review, facts: Facts): Nex
       return agents(verdict === 'REVISE' ? 'plan --feedback FILE' : 'plan', detail);
     }
     case 'authorization':
-      return users(
-        'authorize --builder claude|opencode|loop',
-        'the plan is approved, and building it is up to the user',
-      );
+      return users('authorize --builder NAME', 'the plan is approved; NAME is claude, opencode or loop');
     case 'graph':
       return hasGraph(review, facts) ? users('build', `${detail}; this shows it`) : agents('build', detail);
     case 'gates':

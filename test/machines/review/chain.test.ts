@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { assignments } from '../../../machines/review/authorship.ts';
+import { recordedFacts } from '../../../machines/review/next.ts';
 import { Story } from './story.ts';
 
 const looped = () => new Story().plan('APPROVED').authorize('loop').loop('built').prove().inspect('claude', 'APPROVED');
@@ -44,6 +45,12 @@ test('an inspector that lacked evidence is asked again, with no fix round spent'
   expect(new Story().authorize('opencode', true).build('built').prove().inspect('claude', 'BLOCKED').next).toBe(
     'inspect',
   );
+});
+
+test('the log alone shows that a fix round which failed midway has voided the proof', () => {
+  const story = new Story().authorize('opencode', true).build('built').prove();
+  story.start('build.started').add({ type: 'step.failed', error: 'It timed out.', tree: 'half mended' });
+  expect(story.edit(recordedFacts(story.review)).broken).toContain('proof stale');
 });
 
 test('each agent inspects what the other wrote', () => {
