@@ -15,13 +15,13 @@ import { commandLine } from '../../runtime/reviews/view.ts';
 import { oneLine } from '../../runtime/text.ts';
 import { previewGraph } from '../render/graph-preview.ts';
 import { standing } from '../render/loop.ts';
-import { renderStatus, renderStep } from '../render/review.ts';
+import { renderStatus } from '../render/review.ts';
 import { AGENTS } from '../review-agents.ts';
 import { collectLoop, endLoop, findLoop, outcomeOf } from '../review-loop.ts';
 import { runLoopInTerminal } from './loop-run.ts';
 import { report, terminalWidth } from './output.ts';
 import type { RoundOptions } from './review-actions.ts';
-import { exitCodeOf, inspectByAll, markShown, reportStep, watchStep } from './review-step.ts';
+import { exitCodeOf, inspectByAll, markShown, reportStep, showInPassing, watchStep } from './review-step.ts';
 
 export type LoopOptions = RoundOptions & { runGraph?: string };
 
@@ -44,8 +44,7 @@ export async function buildByLoop(desk: Desk, options: LoopOptions): Promise<boo
     const step = await startProof(desk, { timeout, proof });
     await watchStep(desk.open(), step);
     if (exitCodeOf(step) !== 0) return reportStep(desk, step, options).then(() => true);
-    console.error(renderStep(desk.open(), step));
-    markShown(desk.open(), step);
+    showInPassing(desk.open(), step);
   }
   await reportStep(desk, await inspectByAll(desk, { timeout }), options);
   return true;

@@ -43,8 +43,14 @@ export async function inspectByAll(desk: Desk, options: StepOptions): Promise<St
   const step = await startInspection(desk, AGENTS, options);
   await watchStep(desk.open(), step);
   if (exitCodeOf(step) !== 0 || nextStep(desk.review, await desk.facts())?.command !== 'inspect') return step;
-  markShown(desk.open(), step);
+  showInPassing(desk.open(), step);
   return inspectByAll(desk, { timeout: options.timeout });
+}
+
+/** Prints a step that another follows. Standard output is kept for the last one. */
+export function showInPassing(log: ReviewLog, step: Step): void {
+  console.error(renderStep(log, step));
+  markShown(log, step);
 }
 
 export function markShown(log: ReviewLog, { start }: Step): void {

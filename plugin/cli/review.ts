@@ -7,6 +7,14 @@ import { parsedBy } from './output.ts';
 type Actions = typeof import('./review-actions.ts');
 
 const DEFAULT_TIMEOUT_MS = 900_000;
+const AFTER_HELP = `
+The usual order: plan, authorize, build, proof, inspect, accept.
+
+Exit codes:
+  0  approved, passed or done
+  1  REVISE, BLOCKED, a failed check or proof, or an incomplete loop
+  2  bad input or a refused step
+  3  a round with no valid verdict, or a graph or a loop that waits for you`;
 const Text = z.string().trim().min(1, 'It must not be blank.');
 const Timeout = Duration.refine((ms) => ms > 0, 'It must be longer than 0.');
 
@@ -14,11 +22,7 @@ export function register(program: Command): void {
   const review = program
     .command('review')
     .description('Have a second agent review a plan, then inspect what was built from it')
-    .addHelpText(
-      'after',
-      '\nExit codes: 0 approved or done; 1 REVISE, BLOCKED, a failed check or proof; 2 bad input or a refused step;\n' +
-        '3 a round that gave no valid verdict, or a loop that waits.',
-    );
+    .addHelpText('after', AFTER_HELP);
   const add = (name: keyof Actions, description: string): Command =>
     review
       .command(name)
@@ -28,7 +32,11 @@ export function register(program: Command): void {
       .action(async (options) => (await import('./review-actions.ts'))[name](options));
   const addRound = (name: keyof Actions, description: string): Command =>
     add(name, description)
-      .option('--model <provider/model>', "the other agent's model (default: the last round's)", parsedBy(Text))
+      .option(
+        '--model <provider/model>',
+        "the other agent's model (default: the last round's, or its own)",
+        parsedBy(Text),
+      )
       .option('--variant <name>', "the model's variant or effort", parsedBy(Text))
       .option('--feedback <file>', 'a JSON list of {"id", "accepted", "reason"} that answers every finding')
       .addOption(timeout());
@@ -36,7 +44,11 @@ export function register(program: Command): void {
   addRound('plan', "Hold the next round of the plan's review").option('--fresh', 'start a new reviewer session');
   add('check', 'Exit with 0 only if the latest round approved the plan exactly as it is');
   add('authorize', "Record the user's decision to have the plan built")
-    .addOption(new Option('--builder <name>', 'who builds').choices(Builder.options).makeOptionMandatory())
+    .addOption(
+      new Option('--builder <name>', 'who builds; claude also stands for building by hand')
+        .choices(Builder.options)
+        .makeOptionMandatory(),
+    )
     .option('--unreviewed-spec', 'build a plan that no round has approved')
     .addOption(proof());
   addRound('build', 'Have OpenCode or the loop build the plan, or fix the build')
