@@ -1,3 +1,4 @@
+import { relative } from 'node:path';
 import type { Edge } from '../../machines/graph/graph.ts';
 import { hasChecks } from '../../machines/graph/graph.ts';
 import { type LoopState, type NodeState, nodeOf } from '../../machines/loop/state.ts';
@@ -72,10 +73,11 @@ export async function composePrompt(state: LoopState, node: NodeState, tree: Wor
 
 /** These names are documented for users' templates. What a model or a program wrote is quoted. */
 function taskVariables(state: LoopState, { spec, attempts }: NodeState): object {
-  const { graph, root, guidance } = state.opening;
+  const { graph, root, directory, guidance } = state.opening;
   const links = state.topology.upstream(spec.id).map((edge) => linkVariables(state, edge));
   return {
     root,
+    subfolder: relative(root, directory),
     goal: graph.goal.description,
     sources: graph.goal.sources,
     node: { id: spec.id, name: spec.name, description: spec.description },

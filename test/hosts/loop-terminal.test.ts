@@ -17,7 +17,7 @@ onEachOpenCode({}, (host) => {
     expect(loop.requests).toHaveLength(5);
   });
 
-  test("with no terminal a question exits 3 and is posted; answered, the loop goes on in the user's folder and environment", async () => {
+  test("with no terminal a question exits 3 and is posted; answered, the loop goes on in the project's root and the user's environment", async () => {
     const posts = [];
     const hook = createServer(async (request, response) => response.end(String(posts.push(await text(request)))));
     await once(hook.listen(0, '127.0.0.1'), 'listening');
@@ -25,8 +25,8 @@ onEachOpenCode({}, (host) => {
     const url = `http://127.0.0.1:${hook.address().port}/secret-path`;
     const replies = [result({ status: 'blocked', summary: 'Which port?' }), host.shell('echo $MINE > seen')];
     const gate = { command: 'test "$(cat seen) $MINE" = "yes yes"' };
-    const loop = loopProject(host, graphOf({ a: { gate } }), { executor: () => replies.shift() });
-    const options = { env: { MINE: 'yes', PWD: host.home.path } };
+    const loop = loopProject(host, graphOf({ a: { gate } }), { executor: () => replies.shift() }, { 'sub/file': '' });
+    const options = { cwd: `${loop.dir}/sub`, env: { MINE: 'yes', PWD: host.home.path } };
 
     const asked = await loop.lmas(['loop', 'run', '--notify', url], options);
     expect(asked).toMatchObject({ exitCode: 3, stdout: expect.stringContaining('Which port?') });

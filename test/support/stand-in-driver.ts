@@ -44,9 +44,9 @@ export function standInDriver(dir: string, answer = (_prompt: string): unknown =
     agents,
     project,
     hint: follower.hint,
-    async start() {
-      const origin = { host: agents.host, session: 'parent', directory: dir, holder: presence.announce() };
-      return startLoop(project, readInputs(project, undefined, dir), origin, { onCreated: follower.hint });
+    async start(directory = dir) {
+      const origin = { host: agents.host, session: 'parent', directory, holder: presence.announce() };
+      return startLoop(project, readInputs(project, undefined, directory), origin, { onCreated: follower.hint });
     },
     stop: () => follower.stop().then(() => presence.withdraw()),
   };

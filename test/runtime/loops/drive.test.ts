@@ -145,3 +145,18 @@ test('a loop that is incomplete with no failure names the nodes that were left o
   const graph = graphOf({ a: { skip: true }, b: {} }, { edges: [{ from: 'a', to: 'b' }] });
   await reaches(await driverIn(folderWith(graph)).start(), { status: 'incomplete', detail: 'b had to be skipped' });
 });
+
+test("a loop pauses if a node's session is deleted, and a retry gives that node a new one", async () => {
+  const states = [WORKING];
+  const driver = driverIn(folderWith(graphOf({ a: {} })), () => states.shift());
+  const log = await driver.start();
+  await expect.poll(() => driver.prompts).toHaveLength(1);
+  const { look } = driver.agents;
+  const deleted = log.refresh().state.active.snapshot.context.talk.session.id;
+  driver.agents.look = (turn) => (turn.session === deleted ? Promise.reject(new Error('No such session')) : look(turn));
+  driver.hint();
+  await reaches(log, { status: 'paused', detail: 'No such session' });
+  await retryNode(driver.project, log, 'a');
+  await resumeLoop(log);
+  await reaches(log, { status: 'completed' });
+});

@@ -64,6 +64,13 @@ test("the user's answer reaches the later attempts and the reviewers, whose sess
   for (const prompt of [review, retry]) expect(prompt).toContain('| Which port?\nThe user answered: Use 8080');
 });
 
+test('an executor that starts in a subfolder is told so, since its gate is checked from the root', async () => {
+  const dir = folderWith(graphOf({ a: { gate: { files_exist: 'pkg/made' } } }), { 'pkg/made': '' });
+  const driver = driverIn(dir);
+  await reaches(await driver.start(`${driver.project.root}/pkg`), { status: 'completed' });
+  expect(driver.prompts[0]).toContain('Your tools start in its subfolder pkg,');
+});
+
 test('the manual names every variable that the shipped template uses', () => {
   const [template, manual] = ['runtime/loops/templates/continuation.mustache', 'docs/loops.md'].map((path) =>
     readFileSync(packagePath(path), 'utf8'),
