@@ -97,7 +97,9 @@ onEachOpenCode({ start: false }, (host) => {
       expect(await project.review(1, 'build')).toMatchObject({ mode: 'proof', passed: false });
       expect(await project.review(0, 'build')).toMatchObject({ mode: 'build', response: 'Fixed.' });
       write(project.dir, { 'by-hand.txt': 'Edited.\n' });
-      expect(await project.review(0, 'build')).toMatchObject({ mode: 'inspect', inspector: 'opencode' });
+      const { stdout, stderr } = await project.lmas(['review', 'build', '--json']);
+      expect(stderr).toMatch(/Claude Code is inspecting.*APPROVED: .*OpenCode is inspecting/s);
+      expect(JSON.parse(stdout)).toMatchObject({ mode: 'inspect', inspector: 'opencode' });
       const [whole, edits] = project.requests.slice(-2).map(({ text }) => text.match(/^added ".*"$/gm));
       expect([whole, edits]).toEqual([['added "by-hand.txt"', 'added "greeting.txt"'], ['added "by-hand.txt"']]);
       await project.review(0, 'accept');

@@ -121,22 +121,27 @@ onEachOpenCode({ start: false, lmas: false }, (host) => {
     const built = await project.review(0, 'build');
     await project.review(0, 'proof');
     expect(await project.review(2, `inspect --resume ${built.session_id}`)).toContain('no agent grades its own work');
-    if (host.version === 2) expect(await project.review(2, 'inspect --model claude-otter')).toContain('has no model');
     const failed = await project.review(1, 'inspect');
     expect(await project.review(2, 'accept')).toContain('REVISE by claude');
-    const fixed = await project.review(0, 'build');
-    await project.review(0, 'proof');
-    const passed = await project.review(0, 'inspect');
-    expect((await project.review(0, 'accept')).status).toBe('accepted');
-
-    expect(fixed).toMatchObject({ round: 2, session_id: built.session_id, response: 'Built.' });
-    expect(passed).toMatchObject({ inspector: 'claude', builder: 'opencode', resumed_from: null });
-    expect(passed.session_id).not.toBe(failed.session_id);
+    expect(await project.review(0, 'build')).toMatchObject({
+      round: 2,
+      session_id: built.session_id,
+      response: 'Built.',
+    });
     expect(inspections[0].tools.sort()).toEqual(['Glob', 'Grep', 'Read']);
     for (const seen of ['A needle.', '+hello']) expect(inspections[0].text).toContain(seen);
     for (const secret of ['hunter2', '1\\t*']) expect(JSON.stringify(inspections[0].body)).not.toContain(secret);
     expect([marker, join(project.dir, 'by-inspector')].filter(existsSync)).toEqual([]);
     expect(git(project.dir, 'rev-list', '--count', 'HEAD')).toBe('2');
+    // OpenCode has no part in the rest.
+    if (host.version === 1) return;
+
+    await project.review(0, 'proof');
+    expect(await project.review(2, 'inspect --model claude-otter')).toContain('has no model');
+    const passed = await project.review(0, 'inspect');
+    expect(passed).toMatchObject({ inspector: 'claude', builder: 'opencode', resumed_from: null });
+    expect(passed.session_id).not.toBe(failed.session_id);
+    expect((await project.review(0, 'accept')).status).toBe('accepted');
   }, 600_000);
 
   test.runIf(host.version === 2)('the plugin is valid, with its skills and hooks', async () => {
