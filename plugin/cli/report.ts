@@ -17,7 +17,7 @@ import { report } from './output.ts';
 export function register(program: Command): void {
   program
     .command('report')
-    .description('Write the evidence of a review or a loop as Markdown, for a pull request')
+    .description('write the evidence of a review or a loop as Markdown, for a pull request')
     .argument('[id]', 'a review or a loop, or the start of its id (default: the latest)')
     .option('--json', 'print the id and the Markdown as JSON')
     .action((typed: string | undefined, options: { json?: boolean }) => {

@@ -21,7 +21,7 @@ const Timeout = Duration.refine((ms) => ms > 0, 'It must be longer than 0.');
 export function register(program: Command): void {
   const review = program
     .command('review')
-    .description('Have a second agent review a plan, then inspect what was built from it')
+    .description('have a second agent review a plan, then inspect what was built from it')
     .addHelpText('after', AFTER_HELP);
   const add = (name: keyof Actions, description: string): Command =>
     review
@@ -41,9 +41,9 @@ export function register(program: Command): void {
       .option('--feedback <file>', 'a JSON list of {"id", "accepted", "reason"} that answers every finding')
       .addOption(timeout());
 
-  addRound('plan', "Hold the next round of the plan's review").option('--fresh', 'start a new reviewer session');
-  add('check', 'Exit with 0 only if the latest round approved the plan exactly as it is');
-  add('authorize', "Record the user's decision to have the plan built")
+  addRound('plan', "hold the next round of the plan's review").option('--fresh', 'start a new reviewer session');
+  add('check', 'exit with 0 only if the latest round approved the plan exactly as it is');
+  add('authorize', "record the user's decision to have the plan built")
     .addOption(
       new Option('--builder <name>', 'who builds; claude also stands for building by hand')
         .choices(Builder.options)
@@ -51,17 +51,17 @@ export function register(program: Command): void {
     )
     .option('--unreviewed-spec', 'build a plan that no round has approved')
     .addOption(proof());
-  addRound('build', 'Have OpenCode or the loop build the plan, or fix the build')
+  addRound('build', 'have OpenCode or the loop build the plan, or fix the build')
     .option('--run-graph <hash>', "the user's go-ahead for the graph that was shown, and for its gate commands")
     .addOption(proof());
-  add('proof', "Run the commands in the plan's fenced proof block").addOption(proof()).addOption(timeout());
-  addRound('inspect', 'Have a fresh session of the agent that did not build inspect the diff').addOption(
+  add('proof', "run the commands in the plan's fenced proof block").addOption(proof()).addOption(timeout());
+  addRound('inspect', 'have a fresh session of the agent that did not build inspect the diff').addOption(
     new Option('--resume [session]').hideHelp(),
   );
-  add('accept', "Record the user's approval of the diff").option('--uninspected', 'go without a passed inspection');
-  add('reopen', "Record the user's decision to lift a block, or to grant one more round");
-  add('close', 'End the review without accepting a diff');
-  add('status', 'Say where the review stands, and the next legal step');
+  add('accept', "record the user's approval of the diff").option('--uninspected', 'go without a passed inspection');
+  add('reopen', "record the user's decision to lift a block, or to grant one more round");
+  add('close', 'end the review without accepting a diff');
+  add('status', 'say where the review stands, and the next legal step');
 
   review
     .command('work <dir> <run> [agent]', { hidden: true })
