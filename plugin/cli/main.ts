@@ -45,7 +45,7 @@ async function run(name: string): Promise<void> {
     .usage('[--watch] [--json] | <command> [options]')
     .addHelpText(
       'after',
-      '\nWith no command, lmas shows what runs, what ended and what waits for you. --watch keeps that live.',
+      '\nWith no command, lmas shows what runs, what ended and what waits for you.\n--watch keeps that live.',
     )
     .version(VERSION)
     .enablePositionalOptions()

@@ -3,11 +3,11 @@ const { dirname, join } = require('node:path');
 const { Script } = require('node:vm');
 
 /** The commands that scripts and agents run again and again. */
-const CACHED = ['start', 'status', 'list', 'watch'];
+const CACHED = ['start', 'status', 'list', 'watch', 'review-plan', 'review-work', 'review-search'];
 
 /** Compiling is a third of a short command's time, and Node 20 has no `module.enableCompileCache` to save it. */
 module.exports = function runBundle(bundle) {
-  const command = process.argv[2];
+  const command = process.argv.slice(2, process.argv[2] === 'review' ? 4 : 3).join('-');
   if (process.versions.bun || !CACHED.includes(command)) return void require(bundle);
 
   const source = readFileSync(bundle, 'utf8');

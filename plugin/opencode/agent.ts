@@ -26,6 +26,7 @@ type Config = Record<'agent' | 'mcp', object>;
 
 const DIALECTS = { 1: runDialect1, 2: runDialect2 };
 const CALL_TIMEOUT_MS = 120_000;
+const MOST_CALL_TRIES = 5;
 const ELSEWHERE = 'Your working folder is not the repository, so give `read` and `glob` absolute paths.';
 
 /** The `opencode` on PATH, through one `opencode run` for each turn. */
@@ -120,12 +121,14 @@ function environment(config?: Config): NodeJS.ProcessEnv {
 
 function caller(path: string, place: Place): Call {
   return async (...args: string[]): Promise<string> => {
-    const { stdout, failure } = await exec(path, args, { ...place, timeoutMs: CALL_TIMEOUT_MS });
-    if (failure === undefined) return stdout;
-    const command = args.slice(0, 4).join(' ');
-    throw new LmasError(
-      `\`opencode ${command}\` failed: ${clip(`${failure} ${stdout}`.trim(), 300)}.`,
-      'Try it by hand to see why.',
-    );
+    for (let tries = 1; ; tries += 1) {
+      const { stdout, failure } = await exec(path, args, { ...place, timeoutMs: CALL_TIMEOUT_MS });
+      if (failure === undefined) return stdout;
+      const said = `${failure} ${stdout}`.trim();
+      // On a busy machine OpenCode 2 gives up on its own plugins after 5 seconds, before it has done anything.
+      if (said.includes('did not finish activating') && tries < MOST_CALL_TRIES) continue;
+      const command = args.slice(0, 4).join(' ');
+      throw new LmasError(`\`opencode ${command}\` failed: ${clip(said, 300)}.`, 'Try it by hand to see why.');
+    }
   };
 }
