@@ -29,7 +29,7 @@ export function owedTurn(node: string, talk: Conversation, policy: Policy, now: 
 }
 
 /** When the provider is tried again, if the last turn met an outage. */
-export function nextTryAt({ interruption, outage }: Conversation): number | undefined {
+function nextTryAt({ interruption, outage }: Conversation): number | undefined {
   if (interruption?.cause !== 'outage' || !outage) return undefined;
   return interruption.at + Math.min(FIRST_BACKOFF_MS * 2 ** (outage.failedTurns - 1), LONGEST_BACKOFF_MS);
 }

@@ -20,7 +20,7 @@ import type { Finding } from './verdict.ts';
 /** `command` follows `lmas review`. `isUsers` marks a decision that no agent may take. */
 export type Next = { command: string; why: string; isUsers: boolean; grants?: EventOf<'review.reopened'>['grants'] };
 
-export const COMMANDS: Record<StepKind, string> = {
+const COMMANDS: Record<StepKind, string> = {
   plan: 'plan',
   graph: 'build',
   build: 'build',

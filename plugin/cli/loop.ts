@@ -15,7 +15,7 @@ import { report, terminalWidth } from './output.ts';
 
 type Options = { json?: boolean };
 
-export const LOOP_EXIT_CODES: Record<LoopStatus, number> = {
+const LOOP_EXIT_CODES: Record<LoopStatus, number> = {
   running: 0,
   completed: 0,
   incomplete: 1,

@@ -3,8 +3,8 @@ import { LmasError } from '../../runtime/errors.ts';
 import { findOnPath } from '../../runtime/process/exec.ts';
 import type { ShellCommand } from '../commands/tool.ts';
 import type { Api } from '../opencode/server-api.ts';
+import { shellPatterns } from '../opencode/shell-patterns.ts';
 import type { PluginInput, ToolContext } from './api.ts';
-import { shellPatterns } from './shell-patterns.ts';
 
 /** What OpenCode 1's own shell tool would make of a command. A plugin cannot call that tool, so this retraces it. */
 export class Shell1 {

@@ -3,7 +3,7 @@ import { LmasError } from '../../runtime/errors.ts';
 import { findOnPath } from '../../runtime/process/exec.ts';
 import { shellQuote } from '../../runtime/text.ts';
 import type { ShellCommand } from '../commands/tool.ts';
-import { shellPatterns } from '../opencode1/shell-patterns.ts';
+import { shellPatterns } from '../opencode/shell-patterns.ts';
 import type { Context, ShellStart, ToolContext } from './api.ts';
 
 /** A shell start whose program cannot be changed from `true`, and the shell that it would have had. */

@@ -8,7 +8,7 @@ import { parseJson, readFrom } from '../files.ts';
 import { appendRecord, type Line, splitRecords } from './framing.ts';
 import { claimOwnership, type Foreignness, foreignness, Owner } from './ownership.ts';
 
-export const FORMAT = 1;
+const FORMAT = 1;
 export const LOG_FILE = 'events.jsonl';
 
 const Envelope = z.looseObject({ seq: z.int(), id: z.string(), at: z.number(), by: z.string(), type: z.string() });

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { expect, test } from 'vitest';
-import { shellPatterns } from '../../../plugin/opencode1/shell-patterns.ts';
+import { shellPatterns } from '../../../plugin/opencode/shell-patterns.ts';
 
 test.each([
   ['npm test', ['npm test']],

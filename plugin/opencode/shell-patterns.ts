@@ -6,7 +6,7 @@ import { LmasError } from '../../runtime/errors.ts';
 import { ifPresent } from '../../runtime/files.ts';
 
 // OpenCode 1 splits a script into simple commands for its own shell tool, but matches a plugin's patterns as they
-// come. So this splits as it does.
+// come, and OpenCode 2 cannot split a very long one. So this splits as OpenCode 1 does.
 
 export type ShellPatterns = {
   /** For the `bash` permission. Never empty, which would count as allowed. */
