@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { type Api, ApiError } from '../opencode/server-api.ts';
+import type { Message } from './messages.ts';
 
 // The parts of OpenCode 1's plugin interface that lmas uses.
 
@@ -47,6 +48,7 @@ export type Hooks = {
   dispose(): Promise<void>;
   'shell.env'(input: { cwd: string; sessionID?: string }, output: { env: Record<string, string> }): Promise<void>;
   'chat.message'(input: { sessionID: string; agent?: string }, output: { parts: Part[] }): Promise<void>;
+  'experimental.chat.messages.transform'(input: unknown, output: { messages: Message[] }): Promise<void>;
   'command.execute.before'(input: { command: string; arguments: string }, output: { parts: Part[] }): Promise<void>;
   'experimental.compaction.autocontinue'(input: { sessionID: string }, output: { enabled: boolean }): Promise<void>;
 };

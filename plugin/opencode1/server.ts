@@ -9,7 +9,7 @@ import { loopHooks } from './loop-hooks.ts';
 import { sessionPath } from './messages.ts';
 import { Shell1 } from './shell.ts';
 import { CANCEL_PERMISSION, hostTools } from './tools.ts';
-import { waker1 } from './wake.ts';
+import { putWakesInOrder, waker1 } from './wake.ts';
 
 /** Must not wait for a call to the host, which answers none until this has returned. */
 export async function server(host: PluginInput, options?: PluginOptions): Promise<Hooks> {
@@ -53,6 +53,8 @@ export async function server(host: PluginInput, options?: PluginOptions): Promis
       if (event.type === 'session.idle') instance.hint();
       await loops.event(event);
     },
+
+    'experimental.chat.messages.transform': async (_, { messages }) => putWakesInOrder(messages),
 
     'command.execute.before': loops.beforeCommand,
 

@@ -23,6 +23,18 @@ export function waker1(apiIn: (directory: string) => Api): Required<Waker> {
   };
 }
 
+/**
+ * The host dates a prompt before it stores it. A wake that is stored just after a step began therefore sorts before that
+ * step's answer, and the next request would end on the model's own words, with nothing to answer. This puts it after.
+ */
+export function putWakesInOrder(messages: Pick<Message, 'info'>[]): void {
+  for (const wake of messages.filter(({ info }) => info.id.startsWith('msg_lmas_')).reverse()) {
+    const index = messages.indexOf(wake);
+    const next = messages[index + 1];
+    if (next?.info.role === 'assistant' && next.info.parentID !== wake.info.id) messages.splice(index, 2, next, wake);
+  }
+}
+
 async function send(api: Api, wake: Wake): Promise<Receipt> {
   const { session } = wake.handoff;
   // The id alone does not keep a repeat from starting a turn, so the wake is looked up first.

@@ -1,9 +1,11 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { heldReply } from '../../fixtures/model/server.ts';
+import { until } from '../../fixtures/until.ts';
 import { lastToolResult, obeying, runsOf, sleepingSession, start, untilEvent, wakesOf } from '../support/handoffs.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
+import { otherPlugin } from '../support/plugins.ts';
 import { eventTypes, HOLD, parseRecord, read, release, untilExists, webhook } from '../support/runs.ts';
 
 const agents = {
@@ -131,6 +133,37 @@ onEachOpenCode({ agents }, (host) => {
     const texts = (await session.messages()).map(({ text }) => text);
     expect(texts.join().match(/LMAS_COMPLETION_EVENT/g)).toHaveLength(2);
   });
+
+  test.runIf(host.version === 1)(
+    'a wake that is stored just after a step began is put last, for the model to answer',
+    async () => {
+      // Holds the wake between being dated and being stored, until the next step has been asked of the model.
+      const hook = `async (_, { parts }) => {
+      if (!parts[0].synthetic) return;
+      const fs = await import('node:fs');
+      fs.writeFileSync(directory + '/dated', '');
+      while (!fs.existsSync(directory + '/asked')) await new Promise((resolve) => setTimeout(resolve, 10));
+    }`;
+      const slow = otherPlugin('slow', `async ({ directory }) => ({ 'chat.message': ${hook} })`, 'async () => {}');
+      const calls = [start('true'), host.shell('until [ -e dated ]; do sleep 0.05; done')];
+      const project = host.project(
+        async (request) => {
+          if (!request.afterTool) return obeying({ start: { calls } })(request);
+          writeFileSync(join(project.dir, 'asked'), '');
+          await until('the wake', () => eventTypes(runsOf(project)[0].dir).includes('wake.stored'));
+          return 'Started.';
+        },
+        { 'opencode.json': { plugin: [slow] } },
+      );
+      await (await project.createSession()).prompt('do start');
+      await untilEvent(runsOf(project)[0], 'wake.delivered');
+
+      expect(project.requests.at(-1).messages.slice(-2)).toEqual([
+        { role: 'assistant', text: 'Started.' },
+        { role: 'user', text: expect.stringContaining('LMAS_COMPLETION_EVENT v1') },
+      ]);
+    },
+  );
 
   test('the wake arrives though the model gave a server_url that is some other program', async () => {
     const other = await webhook(404);
