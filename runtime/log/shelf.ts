@@ -1,4 +1,13 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import type { Chart, Typed } from '../../machines/chart.ts';
 import { ifPresent } from '../files.ts';
@@ -82,7 +91,10 @@ export class Shelf<Opening extends Typed, Event extends Typed, State> {
 
   /** Takes a log off the shelf. Of a log that lives elsewhere, only the pointer goes. */
   remove(id: string): void {
-    rmSync(join(this.dir, id), { recursive: true, force: true });
+    // Moved aside first, so that a watcher that is looking at it cannot write into a half-deleted folder.
+    const aside = join(this.dir, `.removed-${id}`);
+    ifPresent(() => renameSync(join(this.dir, id), aside));
+    rmSync(aside, { recursive: true, force: true, maxRetries: 3 });
     this.markFinished(id);
   }
 
