@@ -12,6 +12,13 @@ export type ProcessEntry = {
   environment(): string;
 };
 
+type Stat = Pick<ProcessEntry, 'parent' | 'group' | 'born'> & { state: string; flags: number };
+
+// Flags in /proc/PID/stat.
+const EXITING = 0x4;
+const KERNEL_THREAD = 0x200000;
+const LONGEST_EXEC_MS = 2000;
+
 /** The living processes. Slim Linux images have no `ps`, and macOS has no `/proc`. */
 export function listProcesses(): ProcessEntry[] {
   return process.platform === 'linux' ? fromProc() : fromPs();
@@ -30,18 +37,37 @@ function fromProc(): ProcessEntry[] {
   return readdirSync('/proc')
     .filter((name) => /^\d+$/.test(name))
     .flatMap((pid) => {
-      const stat = readProc(pid, 'stat');
-      const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-      if (stat === '' || fields[0] === 'Z') return [];
+      const stat = readStat(pid);
+      if (!stat || stat.state === 'Z' || stat.flags & KERNEL_THREAD) return [];
       return {
         pid: Number(pid),
-        parent: Number(fields[1]),
-        group: Number(fields[2]),
-        born: fields[19] ?? '',
-        command: () => readProc(pid, 'cmdline'),
-        environment: () => readProc(pid, 'environ'),
+        parent: stat.parent,
+        group: stat.group,
+        born: stat.born,
+        command: () => readImage(pid, 'cmdline'),
+        environment: () => readImage(pid, 'environ'),
       };
     });
+}
+
+function readStat(pid: string): Stat | undefined {
+  const stat = readProc(pid, 'stat');
+  if (stat === '') return undefined;
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const [state = '', parent, group, , , , flags] = fields;
+  return { state, parent: Number(parent), group: Number(group), flags: Number(flags), born: fields[19] ?? '' };
+}
+
+/** In the middle of an exec, such as the shim's when it becomes the watcher, Linux shows both files as empty. */
+function readImage(pid: string, file: 'cmdline' | 'environ'): string {
+  for (const deadline = Date.now() + LONGEST_EXEC_MS; Date.now() < deadline; ) {
+    const text = readProc(pid, file);
+    if (text !== '') return text;
+    if (file === 'environ' && readProc(pid, 'cmdline') !== '') return readProc(pid, file);
+    if ((readStat(pid)?.flags ?? EXITING) & EXITING) break;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+  }
+  return '';
 }
 
 function readProc(pid: string, file: string): string {

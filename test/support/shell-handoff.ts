@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { filesUnder } from '../../plugin/setup/steps.ts';
 import { packagePath } from '../../runtime/package.ts';
 import { runsOf } from './handoffs.ts';
-import { HOLD, parseRecord, release, untilExists, untilUnwatched } from './runs.ts';
+import { HOLD, parseRecord, release, untilUnwatched } from './runs.ts';
 
 /** As the installed skill has it, with a job that waits for `endJobs`. */
 export const START = `~/.local/share/lmas/bin/lmas start -- sh -c '${HOLD}; echo trained'`;
@@ -23,10 +23,7 @@ export const runDirs = (project) => runsOf(project).map(({ dir }) => dir);
 /** Returns once the watchers have done all that they can. */
 export async function endJobs(project) {
   release(project.dir);
-  for (const dir of runDirs(project)) {
-    await untilExists(dir, 'adapter.log');
-    await untilUnwatched(dir);
-  }
+  for (const dir of runDirs(project)) await untilUnwatched(dir);
 }
 
 export async function wakeStatus(project) {
