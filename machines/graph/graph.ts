@@ -9,7 +9,7 @@ export type Model = z.infer<typeof Model>;
 export const Gate = z.object({
   checklist: z.array(z.string()),
   filesExist: z.array(z.string()),
-  /** A script for `sh -ec`. The three fields below say how it is run. */
+  /** A shell script. The three fields below say how it is run. */
   command: z.string().optional(),
   timeoutMs: z.number(),
   on: z.enum(['local', 'slurm']),

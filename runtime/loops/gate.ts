@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import type { LoopEvent } from '../../machines/loop/events.ts';
 import type { NodeState } from '../../machines/loop/state.ts';
 import { failure } from '../../machines/node/verdicts.ts';
+import { checkCommand } from '../process/check-command.ts';
 import { outputTail } from '../runs/prompts.ts';
 import { type RunLog, runShelf } from '../runs/shelf.ts';
 import { startRun } from '../runs/start.ts';
@@ -23,13 +24,13 @@ export async function runGate(shift: Shift, { spec, snapshot }: NodeState): Prom
   const id = snapshot.context.gate?.run ?? '';
   let run = runShelf(project).open(id);
   if (!run.isReadable) {
+    const env = await agents.environment(log.state.opening.session);
     run = await startRun({
       project,
       id,
-      // Without -e, a command of several lines would pass whenever its last line does.
-      command: ['/bin/sh', '-ec', spec.gate.command ?? ''],
+      command: checkCommand(spec.gate.command ?? '', env),
       cwd: log.state.opening.root,
-      env: await agents.environment(log.state.opening.session),
+      env,
       on: spec.gate.on,
       sbatch: spec.gate.sbatch,
       timeoutMs: spec.gate.timeoutMs,

@@ -2,6 +2,7 @@ import type { ProofResult } from '../../machines/review/events.ts';
 import { authorization, type Ledger, sinceAuthorization } from '../../machines/review/ledger.ts';
 import { lostSetup, proofCommands } from '../../machines/review/proof-block.ts';
 import { LmasError } from '../errors.ts';
+import { checkCommand } from '../process/check-command.ts';
 import { artifacts } from './artifacts.ts';
 import { capture } from './capture.ts';
 import type { Document } from './inputs.ts';
@@ -41,11 +42,11 @@ export function plannedProof(plan: Document, given?: string): string[] {
 /** Runs every command, each in a shell of its own at the top of the repository. */
 export async function runProof(root: string, dir: string, commands: string[]): Promise<ProofResult[]> {
   const { stdout, stderr } = artifacts(dir);
+  const { env } = process;
   const results: ProofResult[] = [];
   for (const command of commands) {
     const startedAt = Date.now();
-    // With -e, `a; b` does not pass on the strength of `b` alone.
-    const exitCode = await capture(['/bin/sh', '-ec', command], { cwd: root, env: process.env, stdout, stderr });
+    const exitCode = await capture(checkCommand(command, env), { cwd: root, env, stdout, stderr });
     results.push({ command, exitCode, ms: Date.now() - startedAt });
   }
   return results;
