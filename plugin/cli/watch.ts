@@ -4,7 +4,7 @@ import { EventLog } from '../../runtime/log/event-log.ts';
 import { Presence } from '../../runtime/process/presence.ts';
 import { restoreRun } from '../../runtime/runs/restore.ts';
 import { watchRun } from '../../runtime/runs/wait.ts';
-import { watcherWaker } from '../adapters.ts';
+import { reopenCommand, watcherWaker } from '../adapters.ts';
 
 /** The shim of a job that is running now will call `watch DIR` on whatever lmas is installed when it ends. */
 export function register(program: Command): void {
@@ -22,9 +22,10 @@ async function watchOne(dir: string): Promise<void> {
   const log = new EventLog(runChart, dir);
   const { handoff } = log.state.created;
   const waker = handoff && (await watcherWaker(handoff));
+  const retries = handoff && reopenCommand(handoff) === undefined;
   const presence = new Presence();
   try {
-    await watchRun(log, { presence, picksUp: true, wakerFor: () => waker });
+    await watchRun(log, { presence, picksUp: true, wakerFor: () => waker }, { retries });
   } finally {
     presence.withdraw();
   }

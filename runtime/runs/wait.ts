@@ -41,11 +41,15 @@ export async function releaseHandoff(log: RunLog, reason: string): Promise<boole
   return wasOpen;
 }
 
-/** The watcher's whole life: it stays only while the run needs a clock, or a wake that it sent awaits its turn. */
-export function watchRun(log: RunLog, courier: Courier): Promise<void> {
+/**
+ * The watcher's whole life: it stays only while the run needs a clock, or a wake that it sent awaits its turn.
+ * If no host will ever pick a stranded wake up, it `retries` until that is delivered or given up.
+ */
+export function watchRun(log: RunLog, courier: Courier, { retries = false } = {}): Promise<void> {
   const isDone = (state: RunState): boolean => {
-    const claim = state.handoff?.value === 'sending' ? state.handoff.context.claims.at(-1) : undefined;
-    return !needsClock(state) && claim !== courier.presence.token;
+    const { handoff } = state;
+    const isInHand = handoff?.value === 'sending' || (retries && handoff?.value === 'stranded');
+    return !needsClock(state) && !(isInHand && handoff.context.claims.at(-1) === courier.presence.token);
   };
   return settleUntil(log, isDone, { courier, isWatcher: true });
 }

@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
+import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createClaude } from '../../fixtures/hosts/claude.ts';
 import { createCodex } from '../../fixtures/hosts/codex.ts';
-import { eventsOf, release, untilUnwatched } from '../support/runs.ts';
+import { eventsOf, eventTypes, release, untilUnwatched } from '../support/runs.ts';
 import { bubblewrap, endJobs, runDirs, START, startsJob, wakeStatus, wakesIn } from '../support/shell-handoff.ts';
 
 const codex = await createCodex();
@@ -60,11 +60,23 @@ test.each(['before:wake', 'after:wake'])('a watcher that dies %s leaves exactly 
   await expectWakes(project, session.id, 1, () => project.openSession({ resume: session.id }));
 });
 
+test('a wake that `codex queue` refuses once is sent again', async () => {
+  const locked = home.write('locked-once', `#!/bin/sh\nmkdir ~/was-locked && exit 1\nexec ${home.bin}/codex "$@"\n`);
+  chmodSync(locked, 0o755);
+  const { project, session } = await asleep(`LMAS_CODEX_BIN=${locked} ${START}`);
+  await session.close();
+  await endJobs(project);
+  expect(eventTypes(runDirs(project)[0]).slice(-3)).toEqual(['wake.stranded', 'wake.sending', 'wake.delivered']);
+  await expectWakes(project, session.id, 1, () => project.openSession({ resume: session.id }));
+});
+
 test('a thread that Codex does not know leaves the wake undelivered, with the reason', async () => {
   const project = codex.project();
   const env = { CODEX_THREAD_ID: '00000000-0000-7000-8000-000000000000' };
   await project.lmas(['start', '--', 'true'], { env, reject: true });
   await expect.poll(() => wakeStatus(project)).toMatch(/^undelivered: codex queue failed: .*00000000/);
+  await project.lmas(['loop', 'cleanup', '--all'], { reject: true });
+  await untilUnwatched(runDirs(project)[0]);
 });
 
 test.runIf(bubblewrap)('in the sandbox nothing starts, and the way out that lmas names asks the user', async () => {

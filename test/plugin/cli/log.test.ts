@@ -68,12 +68,10 @@ test("a stranded wake's next command is one that its own host acts on", async ()
   const project = gitProject();
   const claude = { CLAUDE_CODE_SESSION_ID: 'abc', LMAS_CLAUDE_NATIVE_GRACE_SECONDS: '0.01' };
   const codex = { CODEX_THREAD_ID: 'abc', LMAS_CODEX_BIN: 'false' };
-  const runs = await Promise.all([claude, codex].map((env) => finished(project, 'true', [], env)));
+  const runs = await Promise.all([claude, codex].map((env) => startScript(project, 'true', [], { env })));
   const next = async ({ id }) => JSON.parse((await lmas(project, ['log', id, '--json'])).stdout).next;
-  expect(await Promise.all(runs.map(next))).toEqual([
-    `cd ${project} && claude --resume abc`,
-    `cat ${runs[1].dir}/resume_prompt.txt`,
-  ]);
+  await expect.poll(() => next(runs[0])).toBe(`cd ${project} && claude --resume abc`);
+  await expect.poll(() => next(runs[1])).toBe(`cat ${runs[1].dir}/resume_prompt.txt`);
 });
 
 test('log --follow prints events as they come, and ends with the run', async () => {
