@@ -1,8 +1,10 @@
-import { closeSync, mkdirSync, rmSync } from 'node:fs';
+import { closeSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { nanoid } from 'nanoid';
 import { userStateDir } from '../package.ts';
 import { hold, isHeld, makeFifos } from './fifo.ts';
+
+const STALE_MS = 24 * 3_600_000;
 
 /** What a claim in a log names: a token that is present for as long as its process, or plugin instance, lives. */
 export class Presence {
@@ -14,6 +16,7 @@ export class Presence {
     if (this.#fd === undefined) {
       const path = presencePath(this.token);
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      sweep(dirname(path));
       makeFifos(path);
       this.#fd = hold(path);
     }
@@ -30,6 +33,14 @@ export class Presence {
 
 export function isPresent(token: string | undefined): boolean {
   return token !== undefined && isHeld(presencePath(token));
+}
+
+/** Removes what killed processes left. A young FIFO that nobody holds may be about to be opened. */
+function sweep(folder: string): void {
+  for (const path of readdirSync(folder).map((name) => join(folder, name))) {
+    const madeAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+    if (Date.now() - madeAt > STALE_MS && !isHeld(path)) rmSync(path, { force: true });
+  }
 }
 
 function presencePath(token: string): string {
