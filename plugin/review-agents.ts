@@ -1,5 +1,5 @@
-import type { Agents } from '../runtime/reviews/agent.ts';
+import type { ReviewAgents } from '../runtime/reviews/agent.ts';
 import { claudeInspector } from './claude/inspector.ts';
 import { openCodeAgent } from './opencode/agent.ts';
 
-export const AGENTS: Agents = { opencode: openCodeAgent, claude: claudeInspector };
+export const AGENTS: ReviewAgents = { opencode: openCodeAgent, claude: claudeInspector };

@@ -1,11 +1,16 @@
-/** A failure that the user can act on. It is shown as one line, never with a stack trace. */
+import { oneLine } from './text.ts';
+
+/** A failure that the user can act on. It is never shown with a stack trace. */
 export class LmasError extends Error {
   readonly exitCode: number;
+  readonly lines: string[];
 
-  /** `what` says what happened and where; `next` says what to do about it. Both are whole sentences. */
-  constructor(what: string, next: string, exitCode = 2) {
-    super(`${what} ${next}`);
+  /** `what` says what happened and where, in one line or a list of them; `next` says what to do. All are sentences. */
+  constructor(what: string | string[], next: string, exitCode = 2) {
+    const lines = typeof what === 'string' ? [`${what} ${next}`] : [...what, next];
+    super(lines.join('\n'));
     this.exitCode = exitCode;
+    this.lines = lines;
   }
 }
 
@@ -24,6 +29,12 @@ export function explain(error: unknown): string {
   if ((error as NodeJS.ErrnoException).syscall === 'uv_cwd') return 'The current folder is gone. Change to another.';
   const next = NEXT_STEPS[errorCode(error) ?? ''];
   return next ? `${error.message}. ${next}` : error.message;
+}
+
+/** Any thrown value for a terminal. Nothing that it quotes can start a line of its own. */
+export function printError(error: unknown): void {
+  const lines = error instanceof LmasError ? error.lines : [explain(error)];
+  console.error(`lmas: ${lines.map(oneLine).join('\n')}`);
 }
 
 export function errorCode(error: unknown): string | undefined {

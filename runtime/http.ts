@@ -9,6 +9,10 @@ export type HttpResponse = { status: number; body: string };
 
 const Seconds = z.coerce.number().positive();
 
+export function isLoopback(url: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+}
+
 /** Follows no redirect, and its errors leave the URL out, since a URL can be a secret. */
 export async function httpRequest(url: string, { method, headers, body }: HttpRequest): Promise<HttpResponse> {
   const { request } = url.toLowerCase().startsWith('https:') ? await import('node:https') : await import('node:http');

@@ -19,6 +19,14 @@ export function clip(text: string, length: number): string {
   return characters.length > length ? `${characters.slice(0, length - 1).join('')}…` : text;
 }
 
+export function firstLine(text: string): string {
+  return clip(oneLine(text.split('\n', 1)[0] ?? ''), 300);
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
 /** Someone else's text inside a prompt. Every line is marked, so none can pass for one of ours. */
 export function quoteLines(text: string): string {
   return printable(text).trimEnd().replace(/^/gm, '| ');

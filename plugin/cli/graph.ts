@@ -7,11 +7,10 @@ import type { Checked } from '../../runtime/graphs/check.ts';
 import { formatProblem, isError } from '../../runtime/graphs/problem.ts';
 import { readGraph, USUAL_FILES } from '../../runtime/graphs/read.ts';
 import { findProject, type Project } from '../../runtime/log/project.ts';
-import { oneLine } from '../../runtime/text.ts';
+import { counted, oneLine } from '../../runtime/text.ts';
 import { type DrawOptions, drawGraph } from '../render/graph-ascii.ts';
 import { drawMermaid } from '../render/graph-mermaid.ts';
 import { describeBuild } from '../render/graph-preview.ts';
-import { counted } from '../render/graph-status.ts';
 import type { BuildOptions } from './graph-build.ts';
 import { report, terminalWidth } from './output.ts';
 

@@ -5,7 +5,7 @@ import { LmasError } from '../../runtime/errors.ts';
 import type { Step } from '../../runtime/log/event-log.ts';
 import { followUntil } from '../../runtime/log/follow.ts';
 import { findProjectAround } from '../../runtime/log/project.ts';
-import { oneLine } from '../../runtime/text.ts';
+import { counted, oneLine } from '../../runtime/text.ts';
 import { prune } from '../commands/prune.ts';
 import { findWork, type Work } from '../commands/work.ts';
 import { timelineEnd, timelineHead, timelineStep } from '../render/timeline.ts';
@@ -40,7 +40,7 @@ export function register(program: Command): void {
     .option('--json', 'print JSON')
     .action((options: PruneOptions) => {
       const { removed, kept } = prune(findProjectAround('.'), options);
-      const count = `${options.dryRun ? 'Would remove' : 'Removed'} ${removed.length} ${removed.length === 1 ? 'log' : 'logs'}.`;
+      const count = `${options.dryRun ? 'Would remove' : 'Removed'} ${counted(removed.length, 'log')}.`;
       const notes = kept.map(({ id, reason }) => `Kept ${id}: ${reason}.`);
       report(options, { removed, kept }, () => [...removed, ...notes, count].map(oneLine).join('\n'));
     });

@@ -10,13 +10,12 @@ import {
   startLoop,
   unfinishedLoop,
 } from '../../runtime/loops/start.ts';
-import { oneLine } from '../../runtime/text.ts';
+import { counted, oneLine } from '../../runtime/text.ts';
 import { saveWebhook } from '../../runtime/webhook.ts';
 import { findOpenCode } from '../opencode/find.ts';
 import type { LoopHost } from '../opencode/loop-host.ts';
 import { privateLoopHost } from '../opencode1/loop-host.ts';
 import { serviceLoopHost } from '../opencode2/loop-host.ts';
-import { counted } from '../render/graph-status.ts';
 import { alreadyEnded } from '../render/loop.ts';
 import { watchLoop } from './loop-watch.ts';
 

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { LoopEvent } from '../../machines/loop/events.ts';
 import type { LoopSummary } from '../../machines/loop/view.ts';
-import { explain, LmasError } from '../../runtime/errors.ts';
+import { LmasError, printError } from '../../runtime/errors.ts';
 import type { Step } from '../../runtime/log/event-log.ts';
 import { followUntil } from '../../runtime/log/follow.ts';
 import type { Project } from '../../runtime/log/project.ts';
@@ -25,7 +25,7 @@ type Watch = {
 export async function watchLoop(project: Project, id: string, { from, host, interrupt }: Watch): Promise<void> {
   const steps: Step[] = [];
   const log = loopShelf(project).open(id, { onStep: (step) => step.record.seq >= from && steps.push(step) });
-  const pause = (): void => void pauseLoop(log).catch((error: unknown) => console.error(explain(error)));
+  const pause = (): void => void pauseLoop(log).catch(printError);
   let asked: { text: string; withdraw(): void } | undefined;
 
   function showProgress(): void {
@@ -92,7 +92,7 @@ function askPerson(summary: LoopSummary, answer: (text: string) => void, pause: 
       answer(line);
       withdraw();
     } catch (error) {
-      console.error(explain(error));
+      printError(error);
       reader.prompt();
     }
   });

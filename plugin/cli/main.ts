@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { errorCode, explain, LmasError } from '../../runtime/errors.ts';
+import { errorCode, LmasError, printError } from '../../runtime/errors.ts';
 import { writeAs } from '../../runtime/log/event-log.ts';
 import { VERSION } from '../../runtime/package.ts';
 import { oneLine } from '../../runtime/text.ts';
@@ -33,7 +33,7 @@ process.stdout.on('error', (error) => {
 run(process.argv[2] ?? '').catch((error: unknown) => {
   if (error instanceof CommanderError) process.exitCode = usageExitCode(error);
   else {
-    console.error(`lmas: ${oneLine(explain(error))}`);
+    printError(error);
     process.exitCode = error instanceof LmasError ? error.exitCode : 2;
   }
 });

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import { brokenLink } from '../../machines/review/chain.ts';
 import { lastStep, ofKind, runningLoop, sinceAuthorization } from '../../machines/review/ledger.ts';
 import { hasGraph } from '../../machines/review/next.ts';
@@ -18,6 +17,7 @@ import { standing } from '../render/loop.ts';
 import { renderStatus } from '../render/review.ts';
 import { AGENTS } from '../review-agents.ts';
 import { collectLoop, endLoop, findLoop, outcomeOf } from '../review-loop.ts';
+import { agrees } from './ask.ts';
 import { runLoopInTerminal } from './loop-run.ts';
 import { report, terminalWidth } from './output.ts';
 import type { RoundOptions } from './review-actions.ts';
@@ -85,10 +85,7 @@ async function goAhead(desk: Desk, options: LoopOptions): Promise<string | undef
   const preview = previewGraph(graph, { width: terminalWidth() });
   if (process.stdin.isTTY && !options.json) {
     console.log(preview);
-    const terminal = createInterface({ input: process.stdin, output: process.stderr });
-    const answer = await terminal.question('\nRun this graph? [y/N] ').catch(() => 'no');
-    terminal.close();
-    if (/^y(es)?$/i.test(answer.trim())) return hash;
+    if (await agrees('\nRun this graph?', { byDefault: false })) return hash;
   }
   const next = commandLine(desk.review, `build --run-graph ${hash.slice(0, SHORT_HASH)}`);
   const advice = oneLine(`The graph is in ${path}, and may be edited. Next, for the user to decide: ${next}`);

@@ -1,6 +1,5 @@
-import { createInterface } from 'node:readline/promises';
 import { type Command, InvalidArgumentError } from 'commander';
-import { explain, LmasError } from '../../runtime/errors.ts';
+import { LmasError, printError } from '../../runtime/errors.ts';
 import { HttpUrl } from '../../runtime/http.ts';
 import { findOnPath } from '../../runtime/process/exec.ts';
 import { oneLine } from '../../runtime/text.ts';
@@ -9,6 +8,7 @@ import type { DoctorOptions, HostSetup } from '../setup/host-setup.ts';
 import { AGENT_CHOICES, chooseHosts, HOSTS } from '../setup/hosts.ts';
 import { installCopy, installDir, isCopyInUse, launcherCommand, removeCopy } from '../setup/installed-copy.ts';
 import { applySteps, type Step } from '../setup/steps.ts';
+import { agrees } from './ask.ts';
 import { parsedBy, report } from './output.ts';
 
 type Options = DoctorOptions & { agent?: string[]; yes?: boolean; dryRun?: boolean; force?: boolean; json?: boolean };
@@ -93,18 +93,15 @@ async function carryOut(plan: (options: Options) => Plan | Promise<Plan>, option
     const lines = [...(steps.length === 0 ? ['There is nothing to change.'] : isAsked ? [] : summaries), ...closing];
     report(options, { dryRun: Boolean(options.dryRun), steps: summaries, notes }, () => lines.join('\n'));
   } catch (error) {
-    console.error(`lmas: ${oneLine(explain(error))}`);
+    printError(error);
     // Scripts written for Let My Agent Sleep expect 1, where other commands give 2.
     process.exitCode = 1;
   }
 }
 
 async function confirm(summaries: string[]): Promise<void> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
   console.error(summaries.join('\n'));
-  const answer = await terminal.question('Go ahead? [Y/n] ').catch(() => 'no');
-  terminal.close();
-  if (!/^(y|yes|)$/i.test(answer.trim())) throw new LmasError('You declined.', 'Nothing was changed.');
+  if (!(await agrees('Go ahead?', { byDefault: true }))) throw new LmasError('You declined.', 'Nothing was changed.');
 }
 
 async function diagnose(options: Options): Promise<void> {

@@ -4,8 +4,7 @@ import { requireHost, requireLoop, reserveLoop, resumeLoop } from '../../runtime
 import { type LoopLog, latestSoundLoop, loopSummary } from '../../runtime/loops/shelf.ts';
 import { endedLoopOf, loopToResume, readInputs, startLoop } from '../../runtime/loops/start.ts';
 import { isPresent } from '../../runtime/process/presence.ts';
-import { printable } from '../../runtime/text.ts';
-import { counted } from '../render/graph-status.ts';
+import { counted, printable } from '../../runtime/text.ts';
 import { alreadyEnded, loopStatus, standing } from '../render/loop.ts';
 import { GRAPH_BUILD } from './graph-build.ts';
 import { CLEANUP_DESCRIPTION, cleanUp, describeCleanup } from './loop-cleanup.ts';

@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import type { Typed } from '../../machines/chart.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { type EventLog, LOG_FILE, type ReplayOptions } from '../../runtime/log/event-log.ts';
-import { matchId } from '../../runtime/log/ids.ts';
+import { inCreationOrder, matchId } from '../../runtime/log/ids.ts';
 import type { Project } from '../../runtime/log/project.ts';
 import type { Shelf } from '../../runtime/log/shelf.ts';
 import { archiveDir, loopShelf } from '../../runtime/loops/shelf.ts';
@@ -50,7 +50,7 @@ export function findWork(project: Project, typed: string | undefined, options?: 
   if (process.env.LMAS_RUNS_DIR) shelves.push(runsIn(process.env.LMAS_RUNS_DIR));
   const homes = new Map(shelves.flatMap((home) => home.shelf.ids().map((id) => [id, home] as const)));
   const ids = [...homes.keys()];
-  const id = typed === undefined ? ids.sort(byCreation).at(-1) : matchId(typed, ids);
+  const id = typed === undefined ? inCreationOrder(ids).at(-1) : matchId(typed, ids);
   const work = id === undefined ? undefined : homes.get(id)?.open(id, options);
   if (work) return work;
   if (typed === undefined)
@@ -76,9 +76,4 @@ function workShelf<Opening extends Typed, Event extends Typed, State>(
       return { log: log as unknown as AnyLog, standing: describe };
     },
   };
-}
-
-/** After its prefix, an id begins with its time. */
-function byCreation(a: string, b: string): number {
-  return a.slice(a.indexOf('_')) < b.slice(b.indexOf('_')) ? -1 : 1;
 }

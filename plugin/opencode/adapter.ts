@@ -1,12 +1,11 @@
 import { LmasError } from '../../runtime/errors.ts';
-import { HttpUrl } from '../../runtime/http.ts';
+import { HttpUrl, isLoopback } from '../../runtime/http.ts';
 import type { Adapter, Target } from '../adapters.ts';
 
 /** An OpenCode session, and the plugin instance that it is open in. */
 export type Caller = { session: string; directory: string; home?: string; major?: string };
 
 const DEFAULT_SERVER = 'http://127.0.0.1:4096';
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 export const openCodeAdapter: Adapter = {
   isCaller: (env) => Boolean(env.LMAS_OPENCODE_SESSION_ID || env.OPENCODE_SESSION_ID),
@@ -59,7 +58,7 @@ export function openCodeTarget(
     : undefined;
   const server = chosen ? serverUrl(chosen, 'server_url') : configured;
   if (server === undefined) return { handoff: { adapter: 'opencode', ...caller, home, address: { major } } };
-  if (server !== configured && !LOOPBACK.test(new URL(server).hostname)) {
+  if (server !== configured && !isLoopback(server)) {
     throw new LmasError(`server_url ${server} is neither loopback nor LMAS_OPENCODE_SERVER_URL.`, 'Leave it out.');
   }
   return {

@@ -5,13 +5,13 @@ import { nanoid } from 'nanoid';
 import type { Speaker } from '../../machines/review/events.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { parseJson, writePrivate } from '../../runtime/files.ts';
+import { sha256 } from '../../runtime/hash.ts';
 import type { Project } from '../../runtime/log/project.ts';
 import { exec, findOnPath } from '../../runtime/process/exec.ts';
 import { selfCommand } from '../../runtime/process/self.ts';
 import type { Agent, TurnOutcome, TurnRequest } from '../../runtime/reviews/agent.ts';
 import { artifacts } from '../../runtime/reviews/artifacts.ts';
 import { capture, type Place } from '../../runtime/reviews/capture.ts';
-import { sha256 } from '../../runtime/reviews/inputs.ts';
 import { runTurnCommand } from '../../runtime/reviews/turn-command.ts';
 import { clip } from '../../runtime/text.ts';
 import { runDialect1 } from '../opencode1/run-dialect.ts';
@@ -20,13 +20,13 @@ import { findOpenCodeOnce } from './find.ts';
 import type { Rule } from './rights.ts';
 import type { Call, RunDialect } from './run-dialect.ts';
 import { rulesFor, SEARCH_SERVER } from './run-rights.ts';
+import { isWorthRepeating } from './server-api.ts';
 import { judgeTurn, sessionOf } from './turn.ts';
 
 type Config = Record<'agent' | 'mcp', object>;
 
 const DIALECTS = { 1: runDialect1, 2: runDialect2 };
 const CALL_TIMEOUT_MS = 120_000;
-const MOST_CALL_TRIES = 5;
 const ELSEWHERE = 'Your working folder is not the repository, so give `read` and `glob` absolute paths.';
 
 /** The `opencode` on PATH, through one `opencode run` for each turn. */
@@ -125,8 +125,7 @@ function caller(path: string, place: Place): Call {
       const { stdout, failure } = await exec(path, args, { ...place, timeoutMs: CALL_TIMEOUT_MS });
       if (failure === undefined) return stdout;
       const said = `${failure} ${stdout}`.trim();
-      // On a busy machine OpenCode 2 gives up on its own plugins after 5 seconds, before it has done anything.
-      if (said.includes('did not finish activating') && tries < MOST_CALL_TRIES) continue;
+      if (isWorthRepeating(said, tries)) continue;
       const command = args.slice(0, 4).join(' ');
       throw new LmasError(`\`opencode ${command}\` failed: ${clip(said, 300)}.`, 'Try it by hand to see why.');
     }

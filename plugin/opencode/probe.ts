@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { explain, LmasError } from '../../runtime/errors.ts';
+import { isLoopback } from '../../runtime/http.ts';
 import { existingFolder } from '../../runtime/log/project.ts';
 import { clip } from '../../runtime/text.ts';
 import { type DoctorOptions, type Finding, fail, inScratchFolder, ok } from '../setup/host-setup.ts';
@@ -45,10 +46,10 @@ export function probePrivateServer(program: OpenCodeProgram, { directory }: Doct
 }
 
 export async function probeLiveServer(typed: string, options: DoctorOptions): Promise<Finding> {
-  const { origin, hostname, pathname } = new URL(typed);
+  const { origin, pathname } = new URL(typed);
   const url = origin + pathname.replace(/\/+$/, '');
   const configured = process.env.LMAS_OPENCODE_SERVER_URL?.replace(/\/+$/, '');
-  const isPasswordForIt = configured ? configured === url : ['localhost', '127.0.0.1', '[::1]'].includes(hostname);
+  const isPasswordForIt = configured ? configured === url : isLoopback(url);
   const credentials = serverCredentials({
     ...(isPasswordForIt && process.env),
     ...(options.serverUsername && { LMAS_OPENCODE_USERNAME: options.serverUsername }),

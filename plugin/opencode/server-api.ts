@@ -11,6 +11,8 @@ export type Api = (method: HttpRequest['method'], path: string, body?: object) =
 /** `credentials` is `user:password`. */
 export type Server = { url: string; credentials?: string };
 
+const MOST_TRIES = 6;
+
 export class ApiError extends Error {
   readonly status: number;
 
@@ -28,10 +30,18 @@ export function serverApi({ url, credentials }: Server, directory: string): Api 
     ...(credentials && { authorization: `Basic ${Buffer.from(credentials).toString('base64')}` }),
   };
   return async (method, path, body) => {
-    const response = await httpRequest(url + path, { method, headers, body: body && JSON.stringify(body) });
-    if (response.status >= 300) throw new ApiError(response.status, path);
-    return parseJson(z.unknown(), response.body);
+    const request = { method, headers, body: body && JSON.stringify(body) };
+    for (let tries = 1; ; tries += 1) {
+      const response = await httpRequest(url + path, request);
+      if (response.status < 300) return parseJson(z.unknown(), response.body);
+      if (!isWorthRepeating(response.body, tries)) throw new ApiError(response.status, path);
+    }
   };
+}
+
+/** On a busy machine OpenCode 2 gives up on a project's plugins after 5 seconds, before it has done anything. */
+export function isWorthRepeating(refusal: string, tries: number): boolean {
+  return refusal.includes('did not finish activating') && tries < MOST_TRIES;
 }
 
 /** Undefined in place of a 404. */

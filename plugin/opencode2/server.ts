@@ -1,4 +1,4 @@
-import { explain } from '../../runtime/errors.ts';
+import { printError } from '../../runtime/errors.ts';
 import { packagePath, readAsset } from '../../runtime/package.ts';
 import { listProcesses } from '../../runtime/process/table.ts';
 import { openInstance } from '../opencode/instance.ts';
@@ -17,14 +17,13 @@ export async function setup(host: LoopContext): Promise<(() => Promise<void>) | 
   // OpenCode 1 calls this too, with a context that has no sessions.
   if (!host.session) return undefined;
   const shell = new Shell2(host);
-  const onError = (error: unknown): void => console.error(`lmas: ${explain(error)}`);
   const instance = openInstance({
     major: '2',
     directory: host.location.directory,
     isLongLived: isLongLived(),
     waker: waker2(host.session),
     readSession: (sessionID) => host.session.get({ sessionID }),
-    onError,
+    onError: printError,
   });
 
   await host.shell.hook('create.before', (start) => {
@@ -35,7 +34,7 @@ export async function setup(host: LoopContext): Promise<(() => Promise<void>) | 
   await addTools(host, instance, shell);
   await addGuard(host, instance);
   await addSkill(host);
-  const loops = await addLoops(host, instance, onError);
+  const loops = await addLoops(host, instance, printError);
   return () => loops.stop().finally(instance.close);
 }
 

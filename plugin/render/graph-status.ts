@@ -9,7 +9,3 @@ export function tally(statuses: readonly NodeStatus[]): string {
     .flatMap(({ status, count }) => (count > 0 ? `${count} ${status}` : []))
     .join(', ');
 }
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}

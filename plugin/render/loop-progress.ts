@@ -1,9 +1,9 @@
 import { modelName } from '../../machines/graph/models.ts';
 import type { LoopEvent } from '../../machines/loop/events.ts';
 import { type LoopState, nodeOf } from '../../machines/loop/state.ts';
+import { firstLine } from '../../runtime/text.ts';
 import { localTime } from '../../runtime/time.ts';
 import { STATUS_ICONS } from './graph-status.ts';
-import { firstLine } from './loop.ts';
 
 /** A line of live progress, for the events that a person who is watching cares about. */
 export function progressLine(state: LoopState, event: LoopEvent, at: number): string | undefined {

@@ -2,9 +2,11 @@ import { isOpen } from '../../machines/loop/state.ts';
 import type { NodeView } from '../../machines/loop/view.ts';
 import type { Project } from '../../runtime/log/project.ts';
 import { type LoopLog, latestLoop, loopShelf, loopView } from '../../runtime/loops/shelf.ts';
+import { firstLine } from '../../runtime/text.ts';
 import { STATUS_ICONS } from './graph-status.ts';
-import { firstLine, nextCommand, spent } from './loop.ts';
+import { nextCommand } from './loop.ts';
 import type { SidebarRow, SidebarSection } from './sidebar.ts';
+import { spent } from './usage.ts';
 
 const MOST_NODES = 8;
 const NODES_BEFORE = 2;

@@ -2,11 +2,12 @@ import type { Notice } from '../../machines/loop/events.ts';
 import type { LoopSummary, LoopView, NextStep } from '../../machines/loop/view.ts';
 import type { Usage } from '../../machines/node/events.ts';
 import { type LoopLog, loopView } from '../../runtime/loops/shelf.ts';
-import { clip, oneLine, printable, shellWord } from '../../runtime/text.ts';
+import { clip, firstLine, oneLine, printable, shellWord } from '../../runtime/text.ts';
 import { formatDuration, localTime } from '../../runtime/time.ts';
 import { drawGraph } from './graph-ascii.ts';
 import { STATUS_ICONS, tally } from './graph-status.ts';
 import { table } from './table.ts';
+import { dollars, spent, tokens } from './usage.ts';
 
 /** Where the reader types their commands. */
 export type Place = 'session' | 'terminal';
@@ -89,28 +90,12 @@ export function phraseNotice(log: LoopLog, notice: Notice): { inSession: string;
   };
 }
 
-export function firstLine(text: string): string {
-  return clip(oneLine(text.split('\n', 1)[0] ?? ''), 300);
-}
-
 function causes({ nodes }: LoopView): string {
   return nodes
     .filter(({ status }) => status === 'FAIL')
     .slice(0, MOST_CAUSES)
     .map(({ id, note = '' }) => `${oneLine(id)} failed:\n${indent(clip(note, 1000))}`)
     .join('\n');
-}
-
-export function spent(view: LoopView): string {
-  return `${formatDuration(view.ms)}, ${tokens(view)} tokens, ${dollars(view)}`;
-}
-
-export function tokens(usage: Usage): string {
-  return usage.tokens.toLocaleString('en-US');
-}
-
-export function dollars({ cost }: Usage): string {
-  return `$${cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2)}`;
 }
 
 function indent(text: string): string {

@@ -6,9 +6,9 @@ import type { RunResult } from '../../machines/node/events.ts';
 import type { Attempt, RoleSession } from '../../machines/node/history.ts';
 import type { LoopLog } from '../../runtime/loops/shelf.ts';
 import { blocks, bullets, code, fenced, grid, plain } from '../../runtime/markdown.ts';
+import { firstLine } from '../../runtime/text.ts';
 import { drawMermaid } from './graph-mermaid.ts';
 import { STATUS_ICONS, tally } from './graph-status.ts';
-import { firstLine } from './loop.ts';
 import { figures, type Spending } from './report-parts.ts';
 
 /** GitHub draws no more edges than this, and a page with more nodes cannot be read. */

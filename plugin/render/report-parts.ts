@@ -2,7 +2,7 @@ import type { Usage } from '../../machines/node/events.ts';
 import { addUsage, NO_USAGE } from '../../machines/node/history.ts';
 import { blocks, bullets, grid, plain } from '../../runtime/markdown.ts';
 import { formatDuration } from '../../runtime/time.ts';
-import { dollars, tokens } from './loop.ts';
+import { dollars, tokens } from './usage.ts';
 
 /** What one session or round used. */
 export type Spending = Usage & { role: string; model: string };

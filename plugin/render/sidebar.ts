@@ -23,17 +23,15 @@ export function sidebarSections(project: Project): SidebarSection[] {
 
 function handoffSection(project: Project): SidebarSection {
   const shelf = runShelf(project);
-  let logs = new Map<string, RunLog>();
+  const unfinished = shelf.trackUnfinished();
+  let logs: RunLog[] = [];
   return {
     refresh(): string[] {
-      logs = new Map(shelf.unfinishedIds().map((id) => [id, logs.get(id)?.refresh() ?? shelf.open(id)]));
-      return [
-        shelf.indexDir,
-        ...[...logs.values()].flatMap((log) => [...pathsToFollow(log), runPaths(log.dir).progress]),
-      ];
+      logs = unfinished();
+      return [shelf.indexDir, ...logs.flatMap((log) => [...pathsToFollow(log), runPaths(log.dir).progress])];
     },
     rows(session): SidebarRow[] {
-      const open = [...logs.values()].filter(
+      const open = logs.filter(
         (log) =>
           log.isReadable &&
           !log.inert &&

@@ -1,5 +1,5 @@
 import type { Step } from '../../runtime/log/event-log.ts';
-import { clip, oneLine } from '../../runtime/text.ts';
+import { clip, counted, oneLine } from '../../runtime/text.ts';
 import { localTime } from '../../runtime/time.ts';
 import type { AnyLog } from '../commands/work.ts';
 import type { Standing } from './standing.ts';
@@ -32,8 +32,7 @@ export function timelineStep({ record, before, after }: Step, width: number): st
 export function timelineEnd(log: AnyLog, { status, detail, owed, next }: Standing): string {
   const torn = log.torn + (log.endsUnterminated ? 1 : 0);
   const lines = [
-    torn > 0 &&
-      `Skipped: ${torn} torn ${torn === 1 ? 'record' : 'records'}, which a writer did not finish and so never acted on.`,
+    torn > 0 && `Skipped: ${counted(torn, 'torn record')}, which a writer did not finish and so never acted on.`,
     `Now:  ${status}${detail ? ` (${detail})` : ''}`,
     `Owed: ${owed ?? 'nothing'}`,
     next && (owed || log.inert || !log.isReadable) && `Next: ${next}`,

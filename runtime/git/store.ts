@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { deflateSync } from 'node:zlib';
 import * as z from 'zod';
 import { LmasError } from '../errors.ts';
 import { parseJson, readText } from '../files.ts';
+import { sha256 } from '../hash.ts';
 import { replaceFile } from '../replace-file.ts';
 
 export const Withheld = z.enum(['secret', 'large', 'binary', 'unreadable']);
@@ -20,7 +20,7 @@ export type Folder = z.infer<typeof Folder>;
 
 export function saveFolder(store: string, folder: Folder): string {
   const json = JSON.stringify(folder);
-  const hash = createHash('sha256').update(json).digest('hex');
+  const hash = sha256(json);
   writeOnce(join(store, 'trees', hash), () => json);
   return hash;
 }

@@ -1,4 +1,6 @@
-export const MAX_BYTES = 5 * 1024 * 1024;
+import { LARGEST_INPUT_MB } from '../input.ts';
+
+export const MAX_BYTES = LARGEST_INPUT_MB * 2 ** 20;
 
 export const MAX_NODES = 5000;
 export const TOO_MANY_NODES = 'The graph is over the limit of 5,000 nodes. Split it into several graphs.';

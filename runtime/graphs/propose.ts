@@ -2,13 +2,13 @@ import { relative } from 'node:path';
 import type { Graph } from '../../machines/graph/graph.ts';
 import { parseResultBlock } from '../../machines/result-block.ts';
 import { LmasError } from '../errors.ts';
+import { readInput } from '../input.ts';
 import { renderAsset } from '../template.ts';
 import { oneLine, printable, quoteLines } from '../text.ts';
 import { checkGraph } from './check.ts';
 import { citationFault } from './citations.ts';
 import { quoted } from './problem.ts';
 import { Proposal, toYaml } from './proposal.ts';
-import { readInput } from './read.ts';
 
 /** One turn of a read-only agent. Every call goes to the same session. */
 export type Ask = (prompt: string) => Promise<string>;
@@ -27,7 +27,7 @@ const MOST_SOURCE_BYTES = 300_000;
 
 export function readSource(root: string, path: string): Source {
   const name = relative(root, path);
-  const text = readInput(path, name);
+  const { text } = readInput(path, name);
   if (text.trim() === '') throw new LmasError(`${name} is empty.`, 'Describe the work in it first.');
   if (Buffer.byteLength(text) > MOST_SOURCE_BYTES) {
     throw new LmasError(`${name} is over the limit of 300 kB for a source.`, 'Build a graph from each part of it.');

@@ -1,11 +1,9 @@
-import { isUtf8 } from 'node:buffer';
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import type { Graph } from '../../machines/graph/graph.ts';
 import { LmasError } from '../errors.ts';
-import { ifPresent } from '../files.ts';
+import { readInput } from '../input.ts';
 import { type Checked, checkGraph } from './check.ts';
-import { MAX_BYTES } from './limits.ts';
 import { formatProblem, isError } from './problem.ts';
 
 export const USUAL_FILES = ['.todolist-loop/graph.yaml', 'graph.yaml', 'target.yaml'] as const;
@@ -22,9 +20,9 @@ export function loadGraph(root: string, file?: string, cwd: string = root): Load
   const { graph, problems, ...found } = readGraph(root, file, cwd);
   if (graph) return { ...found, graph, warnings: problems.map((problem) => formatProblem(found.name, problem)) };
   const errors = problems.filter(isError);
-  const lines = errors.slice(0, MOST_ERRORS_QUOTED).map((error) => `${formatProblem(found.name, error)}\n`);
+  const lines = errors.slice(0, MOST_ERRORS_QUOTED).map((error) => formatProblem(found.name, error));
   throw new LmasError(
-    `${found.name} is not a valid graph.\n${lines.join('')}`,
+    [`${found.name} is not a valid graph.`, ...lines],
     errors.length > lines.length
       ? `Run \`lmas graph validate\` on it to see all ${errors.length} errors.`
       : 'Correct the file and try again.',
@@ -41,22 +39,11 @@ export function readGraph(root: string, file?: string, cwd: string = root): Grap
     );
   }
   const name = file || relative(cwd, path);
-  const text = readInput(path, name);
+  const { text } = readInput(path, name);
   return { path, name, text, ...checkGraph(text) };
 }
 
 /** The graph that a loop takes when none is named. */
 export function findGraph(root: string, cwd: string = root): string | undefined {
   return [cwd, root].flatMap((folder) => USUAL_FILES.map((file) => join(folder, file))).find(existsSync);
-}
-
-/** A text file that the user named, without its byte order mark. */
-export function readInput(path: string, name: string): string {
-  const stats = ifPresent(() => statSync(path));
-  if (!stats) throw new LmasError(`There is no file ${name}.`, 'Check the name and the folder that you are in.');
-  if (!stats.isFile()) throw new LmasError(`${name} is not a regular file.`, 'Name a file.');
-  if (stats.size > MAX_BYTES) throw new LmasError(`${name} is over the limit of 5 MB.`, 'Split it into smaller files.');
-  const bytes = readFileSync(path);
-  if (!isUtf8(bytes) || bytes.includes(0)) throw new LmasError(`${name} is not UTF-8 text.`, 'Save it as UTF-8.');
-  return new TextDecoder().decode(bytes);
 }

@@ -2,10 +2,25 @@ import { randomInt } from 'node:crypto';
 import { LmasError } from '../errors.ts';
 import { localTime } from '../time.ts';
 
-/** `<prefix>_20260701T134510+0900_<pid>_<0..32767>`: ids sort by time, and two processes never make the same one. */
+const TIME = /_(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)([+-]\d\d)(\d\d)_/;
+
+/** `<prefix>_20260701T134510+0900_<pid>_<0..32767>`: two processes never make the same one. */
 export function newLogId(prefix: 'lmas' | 'loop' | 'review'): string {
   const time = localTime(Date.now()).replace(/-(?=.*T)|:/g, '');
   return `${prefix}_${time}_${process.pid}_${randomInt(32768)}`;
+}
+
+/** Oldest first, to the second. Their text will not do: clocks go back, and a host may have a time zone of its own. */
+export function inCreationOrder(ids: readonly string[]): string[] {
+  return ids
+    .map((id) => ({ id, at: createdAt(id) }))
+    .sort((a, b) => a.at - b.at)
+    .map(({ id }) => id);
+}
+
+function createdAt(id: string): number {
+  const [, year, month, day, hour, minute, second, zoneHours, zoneMinutes] = TIME.exec(id) ?? [];
+  return Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}${zoneHours}:${zoneMinutes}`) || 0;
 }
 
 /** The id that `typed` is, or alone begins or ends. Undefined if there is none. */

@@ -12,6 +12,7 @@ import { join } from 'node:path';
 import type { Chart, Typed } from '../../machines/chart.ts';
 import { ifPresent } from '../files.ts';
 import { EventLog, type ReplayOptions } from './event-log.ts';
+import { inCreationOrder } from './ids.ts';
 import { createStateFolder } from './project.ts';
 
 /**
@@ -35,9 +36,9 @@ export class Shelf<Opening extends Typed, Event extends Typed, State> {
     this.indexDir = join(dir, '.unfinished');
   }
 
-  /** In name order, which is the order of creation to the second. */
+  /** Oldest first. */
   ids(): string[] {
-    return listFolder(this.dir);
+    return inCreationOrder(listFolder(this.dir));
   }
 
   open(id: string, options?: ReplayOptions): EventLog<Opening, Event, State> {
@@ -68,7 +69,8 @@ export class Shelf<Opening extends Typed, Event extends Typed, State> {
 
   /** Every unfinished log, and perhaps some that have just finished or are still being created. Writes nothing. */
   unfinishedIds(): string[] {
-    if (existsSync(join(this.indexDir, COMPLETE))) return listFolder(this.indexDir).filter((name) => name !== COMPLETE);
+    if (existsSync(join(this.indexDir, COMPLETE)))
+      return inCreationOrder(listFolder(this.indexDir).filter((name) => name !== COMPLETE));
     return this.ids().filter((id) => this.#isUnfinished(this.open(id)));
   }
 
@@ -77,6 +79,16 @@ export class Shelf<Opening extends Typed, Event extends Typed, State> {
     return this.unfinishedIds()
       .map((id) => this.open(id))
       .filter((log) => log.isReadable && this.#isUnfinished(log));
+  }
+
+  /** For a reader that asks again and again: a function that opens each of `unfinishedIds`, and replays it only once. */
+  trackUnfinished(): () => EventLog<Opening, Event, State>[] {
+    let known = new Map<string, EventLog<Opening, Event, State>>();
+    return (): EventLog<Opening, Event, State>[] => {
+      const logs = new Map(this.unfinishedIds().map((id) => [id, known.get(id)?.refresh() ?? this.open(id)]));
+      known = new Map([...logs].filter(([, log]) => log.isReadable && log.exists));
+      return [...logs.values()];
+    };
   }
 
   markUnfinished(id: string): void {

@@ -1,11 +1,12 @@
-import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import type { LoopStarted } from '../../machines/loop/events.ts';
 import { isOpen } from '../../machines/loop/state.ts';
 import { LmasError } from '../errors.ts';
 import { currentBranch } from '../git/repository.ts';
-import { loadGraph, readInput } from '../graphs/read.ts';
+import { loadGraph } from '../graphs/read.ts';
+import { sha256 } from '../hash.ts';
+import { readInput } from '../input.ts';
 import { followUntil } from '../log/follow.ts';
 import { newLogId } from '../log/ids.ts';
 import { createStateFolder, type Project } from '../log/project.ts';
@@ -49,7 +50,7 @@ export function loopToResume(
   const frozen = log.state.opening.file;
   const path = resolve(project.root, frozen.path);
   if (file !== undefined && resolve(cwd, file) !== path) throw unfinishedLoop(log);
-  if (!existsSync(path) || sha256(readInput(path, frozen.path)) === frozen.sha256) return { log, warnings: [] };
+  if (!existsSync(path) || sha256(readInput(path, frozen.path).text) === frozen.sha256) return { log, warnings: [] };
   const warning = `${frozen.path} has changed, but a loop keeps the graph that it started with. Cancel it to use the new one.`;
   return { log, warnings: [warning] };
 }
@@ -117,8 +118,4 @@ export async function awaitClaim(log: LoopLog): Promise<void> {
     if (Date.now() < deadline) return undefined;
     throw new LmasError('The host did not take the loop.', 'Check the plugin with `lmas doctor`.');
   });
-}
-
-function sha256(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
 }

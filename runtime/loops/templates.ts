@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { readText } from '../files.ts';
+import { readInput } from '../input.ts';
 import { readAsset } from '../package.ts';
 import { checkTemplate } from '../template.ts';
 
@@ -30,7 +31,7 @@ export function readGuidance(root: string): string | undefined {
   return readTyped(join(root, 'SKILL.md')) ?? readTyped(join(root, '.todolist-loop/SKILL.md'));
 }
 
-/** Trimming takes a byte order mark too. An empty file counts as none. */
+/** An empty file counts as none. */
 function readTyped(path: string): string | undefined {
-  return readText(path)?.trim().replaceAll('\r\n', '\n') || undefined;
+  return (existsSync(path) && readInput(path, path).text.trim().replaceAll('\r\n', '\n')) || undefined;
 }

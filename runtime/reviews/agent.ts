@@ -24,4 +24,4 @@ export type Agent = {
   takeTurn(request: TurnRequest): Promise<TurnOutcome>;
 };
 
-export type Agents = Record<AgentName, Agent>;
+export type ReviewAgents = Record<AgentName, Agent>;

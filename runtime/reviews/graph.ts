@@ -5,9 +5,10 @@ import type { StepOf } from '../../machines/review/ledger.ts';
 import { explain } from '../errors.ts';
 import { ifPresent } from '../files.ts';
 import { proposeGraph, readSource } from '../graphs/propose.ts';
+import { sha256 } from '../hash.ts';
 import { replaceFile } from '../replace-file.ts';
 import type { TurnOutcome } from './agent.ts';
-import { freeze, sha256 } from './inputs.ts';
+import { freeze } from './inputs.ts';
 import type { Failure } from './settle.ts';
 import { planFiles, type ReviewLog, stepDir } from './shelf.ts';
 

@@ -2,10 +2,10 @@ import type { ProofResult } from '../../machines/review/events.ts';
 import { authorization, type Ledger, sinceAuthorization } from '../../machines/review/ledger.ts';
 import { lostSetup, proofCommands } from '../../machines/review/proof-block.ts';
 import { LmasError } from '../errors.ts';
+import type { Document } from '../input.ts';
 import { checkCommand } from '../process/check-command.ts';
 import { artifacts } from './artifacts.ts';
 import { capture } from './capture.ts';
-import type { Document } from './inputs.ts';
 
 /** The plan's own proof, else the one that the user authorized, else the one given now or last time. */
 export function chooseProof(ledger: Ledger, plan: Document, given: string | undefined): string[] {

@@ -29,12 +29,13 @@ import type { Answers } from '../../machines/review/verdict.ts';
 import { LmasError } from '../errors.ts';
 import { headCommit, uncommittedPaths } from '../git/repository.ts';
 import { excluder } from '../git/snapshot.ts';
+import type { Document } from '../input.ts';
 import { newLogId } from '../log/ids.ts';
 import { selfCommand } from '../process/self.ts';
 import { startRun } from '../runs/start.ts';
-import type { Agents } from './agent.ts';
+import type { ReviewAgents } from './agent.ts';
 import type { Desk } from './desk.ts';
-import { type Document, freeze, readAnswers, readPlan } from './inputs.ts';
+import { freeze, readAnswers, readPlan } from './inputs.ts';
 import { chooseProof, plannedProof } from './proof.ts';
 import { planFiles, workTree } from './shelf.ts';
 
@@ -44,7 +45,7 @@ export type StepOptions = Speaker & { timeout: number; feedback?: string; proof?
 
 type Feedback = { answers?: Answers; feedbackFile?: string };
 
-export async function startPlanRound(desk: Desk, agents: Agents, options: StepOptions): Promise<Step> {
+export async function startPlanRound(desk: Desk, agents: ReviewAgents, options: StepOptions): Promise<Step> {
   desk.startAnewIfEnded();
   const { plan, facts, feedback, unseen } = await prepare(desk, 'plan', options);
   if (unseen) return unseen;
@@ -58,7 +59,7 @@ export async function startPlanRound(desk: Desk, agents: Agents, options: StepOp
   return launch(desk, plan, { type: 'plan.submitted', ...newRun(plan, options), ...asked, resume });
 }
 
-export async function startGraph(desk: Desk, agents: Agents, options: StepOptions): Promise<Step> {
+export async function startGraph(desk: Desk, agents: ReviewAgents, options: StepOptions): Promise<Step> {
   const { plan, facts, unseen } = await prepare(desk, 'graph', options);
   if (unseen && (!unseen.result || hasGraph(desk.review, facts))) return unseen;
   desk.allow(facts, whyNotReach(desk.review, facts, 'graph'));
@@ -68,7 +69,7 @@ export async function startGraph(desk: Desk, agents: Agents, options: StepOption
   return launch(desk, plan, { type: 'graph.requested', ...newRun(plan, options), ...asked });
 }
 
-export async function startBuild(desk: Desk, agents: Agents, options: StepOptions): Promise<Step> {
+export async function startBuild(desk: Desk, agents: ReviewAgents, options: StepOptions): Promise<Step> {
   const { plan, facts, feedback, unseen } = await prepare(desk, 'build', options);
   if (unseen) return unseen;
   const builder = authorization(desk.review)?.builder;
@@ -97,7 +98,7 @@ export async function startProof(desk: Desk, options: StepOptions): Promise<Step
   return launch(desk, plan, { type: 'proof.started', ...newRun(plan, options), tree: facts.tree, commands });
 }
 
-export async function startInspection(desk: Desk, agents: Agents, options: StepOptions): Promise<Step> {
+export async function startInspection(desk: Desk, agents: ReviewAgents, options: StepOptions): Promise<Step> {
   const { plan, facts, feedback, unseen } = await prepare(desk, 'inspection', options);
   if (unseen) return unseen;
   desk.allow(facts, whyNotReach(desk.review, facts, 'inspection'));

@@ -11,7 +11,7 @@ import { headCommit } from '../git/repository.ts';
 import { crashPoint } from '../log/crash-point.ts';
 import { EventLog } from '../log/event-log.ts';
 import { clip } from '../text.ts';
-import type { Agent, Agents, TurnOutcome } from './agent.ts';
+import type { Agent, ReviewAgents, TurnOutcome } from './agent.ts';
 import { artifacts, projectRedactor } from './artifacts.ts';
 import { hashFile } from './inputs.ts';
 import { promptFor } from './prompts.ts';
@@ -23,7 +23,7 @@ import { changedPaths, currentTree } from './tree.ts';
 const LONGEST_REPORT = 4000;
 
 /** The body of a step's run: does the step and records its outcome, whether or not anyone is waiting for it. */
-export async function work(dir: string, run: string, agents: Agents): Promise<void> {
+export async function work(dir: string, run: string, agents: ReviewAgents): Promise<void> {
   const log = new EventLog(reviewChart, dir);
   log.assertOurs();
   const step = runningStep(log.state);
@@ -48,7 +48,7 @@ function cutShort(outcome: ReviewEvent | Failure, stop: Failure): Failure {
   };
 }
 
-async function perform(log: ReviewLog, step: Step, agents: Agents): Promise<ReviewEvent | Failure> {
+async function perform(log: ReviewLog, step: Step, agents: ReviewAgents): Promise<ReviewEvent | Failure> {
   switch (step.kind) {
     case 'plan':
       return judge(log, step, agents.opencode, await currentTree(log));

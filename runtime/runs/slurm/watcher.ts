@@ -6,7 +6,7 @@ import { nextAskAt } from '../../../machines/run/slurm/owed.ts';
 import { explain } from '../../errors.ts';
 import { appendNote, ifPresent } from '../../files.ts';
 import { queuePaths } from '../paths.ts';
-import { settleRun } from '../settle.ts';
+import { isQueued, settleRun } from '../settle.ts';
 import { type RunLog, type RunShelf, runShelfAt } from '../shelf.ts';
 import { queueReport } from '../view.ts';
 import { askSlurm } from './ask.ts';
@@ -43,17 +43,12 @@ export async function watchQueue(shelfDir: string): Promise<void> {
   if (liveRuns().length > 0) electWatcher(shelfDir);
 }
 
-/** Returns a function that lists the unfinished Slurm runs, and replays each log only once. */
+/** Returns a function that lists the shelf's own unfinished Slurm runs. */
 function liveRunsOf(shelf: RunShelf): () => RunLog[] {
-  let known = new Map<string, RunLog>();
+  const unfinished = shelf.trackUnfinished();
   return () => {
     shelf.ensureIndex();
-    const logs = shelf.unfinishedIds().map((id) => known.get(id) ?? shelf.open(id));
-    known = new Map(logs.filter((log) => log.isReadable && log.exists).map((log) => [log.id, log]));
-    return [...known.values()].filter(
-      ({ dir, inert, state }) =>
-        !inert && state.created.on === 'slurm' && state.run.status !== 'done' && dirname(dir) === shelf.dir,
-    );
+    return unfinished().filter((log) => isQueued(log) && log.exists && !log.inert && dirname(log.dir) === shelf.dir);
   };
 }
 

@@ -47,10 +47,16 @@ test('another graph is refused while a loop is unfinished', async () => {
   expect([exitCode, stderr]).toEqual([2, expect.stringContaining('The loop of graph.yaml is unfinished')]);
 });
 
-test('an invalid graph is refused before any host is looked for', async () => {
-  const dir = folderWith(graphOf({ a: { gate: { comand: 'true' } } }));
+test('an invalid graph is refused before any host is looked for, with a line for each error', async () => {
+  const dir = folderWith(graphOf({ a: { gate: { comand: 'true' } }, b: { promt: 'Go.' } }));
   const { exitCode, stderr } = await lmas(dir, ['loop', 'run']);
-  expect([exitCode, stderr, existsSync(`${dir}/.lmas`)]).toEqual([2, expect.stringContaining('comand'), false]);
+  expect([exitCode, existsSync(`${dir}/.lmas`)]).toEqual([2, false]);
+  expect(stderr.split('\n')).toEqual([
+    'lmas: graph.yaml is not a valid graph.',
+    expect.stringMatching(/^graph.yaml:\d+:\d+: error: .*"comand"/),
+    expect.stringMatching(/^graph.yaml:\d+:\d+: error: .*"promt"/),
+    'Correct the file and try again.',
+  ]);
 });
 
 test('a request that cannot be met says why, and changes nothing', async () => {
@@ -117,7 +123,7 @@ test('cleanup archives empty logs and stray files, and deletes nothing through a
   symlinkSync(outside, `${stateDir}/loops/link`);
   writeFileSync(`${stateDir}/loops/notes.txt`, '');
   const { archived } = await cleanUp(project, false, async () => {});
-  expect(archived).toEqual(['link', expect.stringMatching(/^loop_/), 'notes.txt', 'lmas_1', 'review_1']);
+  expect(archived).toEqual(['link', 'notes.txt', expect.stringMatching(/^loop_/), 'lmas_1', 'review_1']);
   expect(existsSync(`${outside}/snapshots/events.jsonl`)).toBe(true);
 });
 

@@ -21,8 +21,8 @@ async function authorized(plan, files = {}) {
 }
 
 test.concurrent.each([
-  ['There is no plan file', {}, ['plan']],
-  ['is over 2 MB', { 'PLAN.md': 'x'.repeat(2 ** 21 + 1) }, ['plan']],
+  ['PLAN.md. Write the plan first', {}, ['plan']],
+  ['is over the limit of 2 MB', { 'PLAN.md': 'x'.repeat(2 ** 21 + 1) }, ['plan']],
   ['is not UTF-8', { 'PLAN.md': Buffer.from('Plan', 'utf16le') }, ['plan']],
   ['PLAN.md is not UTF-8', { 'PLAN.md': Buffer.from('grep café menu', 'latin1') }, ['plan']],
   ['`cd app` would not reach the next line', { 'PLAN.md': '```proof\ncd app\nnpm test\n```' }, ['plan']],

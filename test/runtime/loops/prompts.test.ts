@@ -71,6 +71,14 @@ test('an executor that starts in a subfolder is told so, since its gate is check
   expect(driver.prompts[0]).toContain('Your tools start in its subfolder pkg,');
 });
 
+test.each(['SKILL.md', '.todolist-loop/templates/continuation.md'])(
+  '%s in UTF-16 is refused, not sent to the model garbled',
+  async (file) => {
+    const dir = folderWith(graphOf({ a: {} }), { [file]: Buffer.from('\ufeffUse tabs.', 'utf16le') });
+    await expect(async () => driverIn(dir).start()).rejects.toThrow(`${file} is not UTF-8 text.`);
+  },
+);
+
 test('the manual names every variable that the shipped template uses', () => {
   const [template, manual] = ['runtime/loops/templates/continuation.mustache', 'docs/loops.md'].map((path) =>
     readFileSync(packagePath(path), 'utf8'),
