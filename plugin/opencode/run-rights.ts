@@ -1,8 +1,7 @@
 import { basename, join } from 'node:path';
+import { hiddenFolders, hiddenPaths } from '../../runtime/git/hidden.ts';
 import type { TurnRequest } from '../../runtime/reviews/agent.ts';
-import { hiddenFolders, hiddenPaths } from '../../runtime/reviews/hidden.ts';
-import { SECRET_FILES } from '../../runtime/secrets.ts';
-import type { Rule } from './rights.ts';
+import { type Rule, SECRET_PATHS } from './rights.ts';
 
 // Tools have their names from OpenCode 1.
 
@@ -19,12 +18,8 @@ export function rulesFor(request: TurnRequest): Promise<Rule[]> | Rule[] {
   return request.rights === 'read' ? readerRules(request) : builderRules(request);
 }
 
-/**
- * There is no shell, since even `git diff` can write a file. There is no `grep`, since its rules see the pattern and
- * not the path, so it would print any `.env`; the search tool stands in for it.
- */
+/** There is no shell, since even `git diff` can write a file, and the search tool stands in for `grep`. */
 async function readerRules({ project, handout }: TurnRequest): Promise<Rule[]> {
-  const secrets = SECRET_FILES.flatMap((name) => [name, `*/${name}`]);
   // A rule sees a path from the top of the session's git tree, which is not the project's if it runs elsewhere.
   const hidden = (await hiddenPaths(project))
     .flatMap((path) => [path, `*${basename(project.root)}/${path}`])
@@ -32,7 +27,7 @@ async function readerRules({ project, handout }: TurnRequest): Promise<Rule[]> {
   return [
     ...denied('*', ['*']),
     allowed('read'),
-    ...denied('read', [...secrets, ...hidden, '*/.git/*', '*/.lmas/*']),
+    ...denied('read', [...SECRET_PATHS, ...hidden, '*/.git/*', '*/.lmas/*']),
     allowed('glob'),
     allowed(`${SEARCH_SERVER}_search`),
     ...readable(project.root),

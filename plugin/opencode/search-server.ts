@@ -1,21 +1,13 @@
 import { createInterface } from 'node:readline';
 import * as z from 'zod';
 import { parseJson } from '../../runtime/files.ts';
+import { searchProject } from '../../runtime/git/search.ts';
 import type { Project } from '../../runtime/log/project.ts';
 import { VERSION } from '../../runtime/package.ts';
-import { searchProject } from '../../runtime/reviews/search.ts';
 import { SEARCH_SERVER } from './run-rights.ts';
+import { SEARCH_DESCRIPTION, SearchQuery } from './search-tool.ts';
 
-const Query = z.object({
-  pattern: z.string().describe('A POSIX extended regular expression.'),
-  path: z.string().optional().describe('A file, folder or glob such as src/*.ts, from the top of the repository.'),
-});
-
-const TOOL = {
-  name: 'search',
-  description: 'Finds the lines in the repository that match a pattern, as path:line:text.',
-  inputSchema: z.toJSONSchema(Query),
-};
+const TOOL = { name: 'search', description: SEARCH_DESCRIPTION, inputSchema: z.toJSONSchema(SearchQuery) };
 
 /** A notification has no id, and gets no answer. */
 const Request = z.object({
@@ -46,7 +38,7 @@ async function answer(project: Project, { method, params }: z.infer<typeof Reque
     case 'tools/list':
       return { tools: [TOOL] };
     case 'tools/call': {
-      const { data, error } = Query.safeParse(params.arguments);
+      const { data, error } = SearchQuery.safeParse(params.arguments);
       const text = data ? await searchProject(project, data.pattern, data.path) : z.prettifyError(error);
       return { content: [{ type: 'text', text }], isError: !data };
     }

@@ -37,6 +37,7 @@ export type HostTool = {
 export type Config = {
   shell?: string;
   permission?: Record<string, unknown>;
+  agent?: Record<string, { permission?: Record<string, unknown> }>;
   skills?: { paths?: string[] };
   command?: Record<string, { description: string; template: string }>;
 };

@@ -2,6 +2,7 @@ import { explain } from '../../runtime/errors.ts';
 import { packagePath } from '../../runtime/package.ts';
 import { openInstance } from '../opencode/instance.ts';
 import type { PluginOptions } from '../opencode/loops.ts';
+import { SEARCH_TOOL } from '../opencode/rights.ts';
 import type { Api } from '../opencode/server-api.ts';
 import { type Hooks, inProcessApi, type PluginInput } from './api.ts';
 import { guardHooks } from './guard.ts';
@@ -42,6 +43,9 @@ export async function server(host: PluginInput, options?: PluginOptions): Promis
         ...config.permission,
         [CANCEL_PERMISSION]: config.permission?.[CANCEL_PERMISSION] ?? 'ask',
       };
+      // This hides it from all but a loop's readers, whose sessions allow it. An agent's rules override the config's.
+      for (const { permission } of [config, ...Object.values(config.agent ?? {})])
+        if (permission) permission[SEARCH_TOOL] = 'deny';
     },
 
     async 'shell.env'({ cwd, sessionID }, { env }): Promise<void> {

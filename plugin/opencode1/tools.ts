@@ -1,9 +1,12 @@
 import { HANDOFF_TOOLS } from '../commands/handoff-tools.ts';
 import type { ToolCall } from '../commands/tool.ts';
 import type { Instance } from '../opencode/instance.ts';
+import { SEARCH_TOOL } from '../opencode/rights.ts';
+import { SEARCH_DESCRIPTION, SearchQuery, searchFor } from '../opencode/search-tool.ts';
 import type { Api } from '../opencode/server-api.ts';
 import type { HostTool, ToolContext } from './api.ts';
 import { isFromPerson, messagesBackTo } from './messages.ts';
+import { readSession } from './sessions.ts';
 import type { Shell1 } from './shell.ts';
 
 /** Not the tool's own name: a rule on that would show the tool to agents whose rules hide it. */
@@ -27,5 +30,11 @@ export function hostTools(instance: Instance, api: Api, shell: Shell1): Record<s
     name,
     { description, args: input.shape, execute: (args, context) => run(args, callOf(context)).finally(instance.hint) },
   ]);
-  return Object.fromEntries(entries);
+  const search: HostTool = {
+    description: SEARCH_DESCRIPTION,
+    args: SearchQuery.shape,
+    execute: async (args, { sessionID }) =>
+      searchFor(instance.project, (await readSession(api, sessionID)).permission, args),
+  };
+  return { ...Object.fromEntries(entries), [SEARCH_TOOL]: search };
 }

@@ -37,9 +37,13 @@ export type Sessions = {
   command(input: { sessionID: string; name: string; text: string }): Promise<unknown>;
 };
 
+type ModelRequest = { sessionID: string; tools: Record<string, unknown> };
+
 type SessionHooks = {
   prompt: { sessionID: string; prompt: { text: string; files?: unknown[] }; metadata?: Record<string, unknown> };
-  context: { sessionID: string };
+  context: ModelRequest;
+  compaction: ModelRequest;
+  generate: ModelRequest;
 };
 
 type Skill = { id: string; name: string; description: string; path: string; content: string };

@@ -6,6 +6,7 @@ import type { Context } from './api.ts';
 import { addGuard } from './guard.ts';
 import type { LoopContext } from './loop-api.ts';
 import { addLoops } from './loops.ts';
+import { addSearch } from './search.ts';
 import { Shell2 } from './shell.ts';
 import { addTools } from './tools.ts';
 import { waker2 } from './wake.ts';
@@ -32,6 +33,7 @@ export async function setup(host: LoopContext): Promise<(() => Promise<void>) | 
   });
   await host.session.hook('context', ({ sessionID }) => instance.noteSession(sessionID));
   await addTools(host, instance, shell);
+  await addSearch(host, instance.project);
   await addGuard(host, instance);
   await addSkill(host);
   const loops = await addLoops(host, instance, printError);

@@ -7,7 +7,7 @@ import { onEachOpenCode } from '../support/opencode.ts';
 
 const settings = {
   lmas: { model_overrides: { review: 'scripted/other' } },
-  agents: { careful: { permissions: { shell: { 'touch *': 'deny' }, read: { '*secret*': 'deny' } } } },
+  agents: { careful: { permissions: { '*': 'allow', shell: { 'touch *': 'deny' }, read: { '*secret*': 'deny' } } } },
 } as const;
 
 onEachOpenCode(settings, (host) => {
@@ -89,11 +89,17 @@ onEachOpenCode(settings, (host) => {
     ]);
   });
 
-  test("reviewers only read, and no role gets a right that the starting session's agent lacks", async () => {
+  test("reviewers only read, see no secret, and no role gets a right that the starting session's agent lacks", async () => {
     const read = (file) => ({ tool: 'read', input: { filePath: `${loop.dir}/${file}`, path: `${loop.dir}/${file}` } });
-    const tries = () => ({
-      calls: [read('open.txt'), read('secret.txt'), read('.env'), host.shell('echo > reviewed')],
-    });
+    const files = {
+      'open.txt': 'PLAIN',
+      '.env.example': 'SAMPLE',
+      'secret.txt': 'HIDDEN',
+      '.env': 'TOKEN=HIDDEN',
+      'deploy/id_rsa': 'TOKEN=HIDDEN',
+    };
+    const search = { tool: 'lmas_search', input: { pattern: 'TOKEN' } };
+    const tries = () => ({ calls: [...Object.keys(files).map(read), search, host.shell('echo > reviewed')] });
     const loop = loopProject(
       host,
       graphOf({ a: {} }, { deep_review: true }),
@@ -101,15 +107,15 @@ onEachOpenCode(settings, (host) => {
         executor: ({ isFirst }) => (isFirst ? host.shell('touch forbidden') : undefined),
         deep_review: ({ isFirst }) => (isFirst ? tries() : undefined),
       },
-      { 'open.txt': 'PLAIN', 'secret.txt': 'HIDDEN', '.env': 'HIDDEN=1' },
+      { ...files, 'src/a.js': 'use(TOKEN);' },
     );
     await loop.start({ agent: 'careful' });
     await loop.reaches('completed');
     const [first, second] = loop.asked('deep_review');
-    expect(first.tools.toSorted()).toEqual(['glob', 'grep', 'read']);
-    expect(second.text).toContain('PLAIN');
+    expect(first.tools.toSorted()).toEqual(['glob', 'lmas_search', 'read']);
+    for (const text of ['PLAIN', 'SAMPLE', 'src/a.js:1:use(TOKEN);']) expect(second.text).toContain(text);
     expect(second.text).not.toContain('HIDDEN');
-    expect(loop.asked('executor')[0].tools).not.toContain('question');
+    for (const tool of ['question', 'lmas_search']) expect(loop.asked('executor')[0].tools).not.toContain(tool);
     expect([loop.has('forbidden'), loop.has('reviewed')]).toEqual([false, false]);
   });
 

@@ -1,10 +1,10 @@
 import { lstatSync, realpathSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { ifPresent } from '../files.ts';
-import { listFiles } from '../git/listing.ts';
-import { excluder } from '../git/snapshot.ts';
 import type { Project } from '../log/project.ts';
 import { isSecretFile } from '../secrets.ts';
+import { listFiles } from './listing.ts';
+import { excluder } from './snapshot.ts';
 
 /** The folders inside the project that a reviewer must not read, relative to its root. */
 export function hiddenFolders({ root, stateDir }: Project): string[] {

@@ -1,8 +1,8 @@
-import { isRepository, runGit } from '../git/repository.ts';
 import type { Project } from '../log/project.ts';
 import { SECRET_FILES } from '../secrets.ts';
 import { clip } from '../text.ts';
 import { hiddenFolders } from './hidden.ts';
+import { isRepository, runGit } from './repository.ts';
 
 const MOST_LINES = 200;
 const LONGEST_LINE = 300;
