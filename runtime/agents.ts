@@ -8,8 +8,8 @@ import { type Follower, follow } from './log/follow.ts';
 /** A child session has its parent's rights, or of those only the right to read and search. */
 export type Child = { parent: string; title: string; speaker: Speaker; access: 'parent' | 'read' };
 
-/** One prompt and all that follows from it. `number` counts a session's turns from 1. */
-export type TurnRef = { session: string; number: number; startedAt: number };
+/** One prompt and all that follows from it. `number` counts a session's turns from 1. An orphan's host has died. */
+export type TurnRef = { session: string; number: number; startedAt: number; isOrphan?: boolean };
 
 export type PermissionRequest = { id: string; session: string; text: string };
 export type PermissionReply = { decision: 'once' | 'always' | 'reject'; message?: string };

@@ -121,7 +121,7 @@ export class Agents1 implements Agents {
       return request ? { is: 'asking', request } : { is: 'working' };
     }
     const transcript = Transcript.parse(await api('GET', `${sessionPath(session)}/message`));
-    return idleTurnState(transcript, `msg_${turnId(turn)}`, this.#failures.get(session));
+    return idleTurnState(transcript, { ...turn, id: `msg_${turnId(turn)}` }, this.#failures.get(session));
   }
 
   async abort(session: string): Promise<void> {
