@@ -67,7 +67,7 @@ test('log finds a run that is kept elsewhere, and names a command that finds it 
 test("a stranded wake's next command is one that its own host acts on", async () => {
   const project = gitProject();
   const claude = { CLAUDE_CODE_SESSION_ID: 'abc', LMAS_CLAUDE_NATIVE_GRACE_SECONDS: '0.01' };
-  const codex = { CODEX_THREAD_ID: 'abc', LMAS_CODEX_BIN: 'false' };
+  const codex = { CODEX_THREAD_ID: 'def', LMAS_CODEX_BIN: 'false' };
   const runs = await Promise.all([claude, codex].map((env) => startScript(project, 'true', [], { env })));
   const next = async ({ id }) => JSON.parse((await lmas(project, ['log', id, '--json'])).stdout).next;
   await expect.poll(() => next(runs[0])).toBe(`cd ${project} && claude --resume abc`);
