@@ -13,6 +13,11 @@ import { awaitedRuns } from './jobs.ts';
 import { perform } from './perform.ts';
 import { type LoopLog, loopShelf } from './shelf.ts';
 
+/** A host that is starting or stopping refuses calls for a moment, and says so to its plugins only later. */
+export const PATIENCE_MS = 10_000;
+
+const failingSince = new WeakMap<LoopLog, number>();
+
 /** Claims the project's loop when that is this driver's place, and does all that the loop is owed. */
 export function driveLoops(driver: Driver, onError: (error: unknown) => void): Follower {
   const shelf = loopShelf(driver.project);
@@ -99,12 +104,19 @@ async function lastSignOfLife({ project, log }: Shift): Promise<number> {
   return Math.max(0, ...runs.map(({ state }) => state.run.context.ending?.endedAt ?? Date.now()));
 }
 
-/** Whatever goes wrong, the user hears of it, and nothing is tried again until they resume. */
+/** If something keeps going wrong, the user hears of it, and nothing is tried again until they resume. */
 async function performOrPause(shift: Shift, action: LoopAction): Promise<LoopEvent | undefined> {
+  const { log } = shift;
   try {
-    return await perform(shift, action);
+    const event = await perform(shift, action);
+    failingSince.delete(log);
+    return event;
   } catch (error) {
-    if (shift.log.state.loop.value !== 'running') throw error;
+    if (log.state.loop.value !== 'running') throw error;
+    const since = failingSince.get(log) ?? Date.now();
+    failingSince.set(log, since);
+    if (Date.now() - since < PATIENCE_MS) return undefined;
+    failingSince.delete(log);
     return { type: 'loop.paused', cause: 'error', reason: explain(error) };
   }
 }

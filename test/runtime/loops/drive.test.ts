@@ -1,6 +1,7 @@
 import { appendFileSync, cpSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { DAY_MS } from '../../../machines/node/owed-turn.ts';
+import { PATIENCE_MS } from '../../../runtime/loops/drive.ts';
 import { cancelLoop, resumeLoop, retryNode } from '../../../runtime/loops/requests.ts';
 import { latestLoop, loopShelf, openLoops } from '../../../runtime/loops/shelf.ts';
 import { runShelf } from '../../../runtime/runs/shelf.ts';
@@ -9,6 +10,17 @@ import { graphOf } from '../../support/loops.ts';
 import { driverIn, folderWith, reaches, WORKING } from './stand-in.ts';
 
 const failureOf = (log) => log.state.nodes.get('a').attempts[0].failure.reason;
+
+/** A call to the host that takes `ms` on the clock, and fails. */
+function failsAfter(driver, ms: number, message: string) {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => void vi.useRealTimers());
+  return async () => {
+    vi.setSystemTime(Date.now() + ms);
+    driver.hint();
+    throw new Error(message);
+  };
+}
 
 test('a gate of several lines fails if any of them does, and its output reaches the next attempt', async () => {
   const driver = driverIn(
@@ -58,11 +70,20 @@ test('a budget that runs out in mid-turn stops that turn', async () => {
   await expect.poll(() => driver.aborted).toHaveLength(1);
 });
 
-test('an error of the host pauses the loop and is told', async () => {
+test('a lasting error of the host pauses the loop and is told', async () => {
   const driver = driverIn(folderWith(graphOf({ a: {} })));
-  driver.agents.open = () => Promise.reject(new Error('The database is locked'));
+  driver.agents.open = failsAfter(driver, PATIENCE_MS, 'The database is locked');
   await driver.start();
   await expect.poll(() => driver.told).toEqual([expect.stringContaining('paused: The database is locked.')]);
+});
+
+test('a host that refuses calls while it stops or starts leaves the loop running', async () => {
+  const driver = driverIn(folderWith(graphOf({ a: {} })));
+  const refuse = failsAfter(driver, PATIENCE_MS / 2, 'OpenCode answered with HTTP 503');
+  for (const call of ['open', 'send']) {
+    driver.agents[call] = vi.fn(driver.agents[call]).mockImplementationOnce(refuse).mockImplementationOnce(refuse);
+  }
+  await reaches(await driver.start(), { status: 'completed', nodes: [{ attempts: 1 }] });
 });
 
 test('of two loops started at once in one tree, at most one runs', async () => {
@@ -153,7 +174,8 @@ test("a loop pauses if a node's session is deleted, and a retry gives that node 
   await expect.poll(() => driver.prompts).toHaveLength(1);
   const { look } = driver.agents;
   const deleted = log.refresh().state.active.snapshot.context.talk.session.id;
-  driver.agents.look = (turn) => (turn.session === deleted ? Promise.reject(new Error('No such session')) : look(turn));
+  const refuse = failsAfter(driver, PATIENCE_MS, 'No such session');
+  driver.agents.look = (turn) => (turn.session === deleted ? refuse() : look(turn));
   driver.hint();
   await reaches(log, { status: 'paused', detail: 'No such session' });
   await retryNode(driver.project, log, 'a');
