@@ -2,7 +2,9 @@ import { type Assignment, assignments, type Facts } from './authorship.ts';
 import {
   authorization,
   type Entry,
+  hasBuiltSince,
   hasPassed,
+  isCutShort,
   type Ledger,
   lastCompleted,
   ofKind,
@@ -108,7 +110,10 @@ function proof(entries: Entry[], facts: Facts): Standing {
   if (!step || !(step.result || step.failure)) return missing(step ? 'the proof is running' : 'no proof has run');
   const hash = step.start.tree;
   const left = step.result?.tree ?? hash;
+  if (isCutShort(step)) return missing('the latest proof was cut short');
   if (!step.result || !hasPassed(step.result)) {
+    // A fix may lie outside the tree, as when it installs a dependency.
+    if (hasBuiltSince(entries, step)) return { status: 'stale', detail: 'a fix round has run since it failed', hash };
     return edited('the proof failed', left, facts) ?? { status: 'failed', detail: 'the latest proof failed', hash };
   }
   // Nobody knows which code such a proof ran on, so undoing the change does not revive it.

@@ -126,6 +126,15 @@ export function sinceAuthorization({ entries }: Ledger): Entry[] {
   return start > entries.findLastIndex(({ kind }) => kind === 'plan') ? entries.slice(start) : [];
 }
 
+export function hasBuiltSince(entries: Entry[], { number }: Step): boolean {
+  return (lastCompleted(ofKind(entries, 'build'))?.number ?? 0) > number;
+}
+
+/** A proof that times out has failed. One that was stopped, or whose machine went down, says nothing of the code. */
+export function isCutShort({ failure }: Step): boolean {
+  return failure !== undefined && !failure.timedOut;
+}
+
 export function hasPassed({ results }: EventOf<'proof.ended'>): boolean {
   return results.every(({ exitCode }) => exitCode === 0);
 }

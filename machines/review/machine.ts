@@ -30,6 +30,7 @@ export const reviewMachine = setup({
     isApproved: ({ event }) => 'response' in event && event.response.verdict === 'APPROVED',
     isUnreviewed: ({ event }) => event.type === 'build.authorized' && event.unreviewed,
     hasPassed: ({ event }) => event.type === 'proof.ended' && hasPassed(event),
+    hasTimedOut: ({ event }) => event.type === 'step.failed' && event.timedOut === true,
     isPlanOnly: ({ event }) => event.type === 'review.closed' && event.outcome === 'plan only',
   },
 }).createMachine({
@@ -66,7 +67,10 @@ export const reviewMachine = setup({
     looping: { on: { 'loop.ended': 'resting.building' } },
     delegating: { on: { 'build.ended': 'resting.building', 'step.failed': PREVIOUS } },
     proving: {
-      on: { 'proof.ended': [{ guard: 'hasPassed', target: PREVIOUS }, { target: FIXING }], 'step.failed': FIXING },
+      on: {
+        'proof.ended': [{ guard: 'hasPassed', target: PREVIOUS }, { target: FIXING }],
+        'step.failed': [{ guard: 'hasTimedOut', target: FIXING }, { target: PREVIOUS }],
+      },
     },
     inspecting: {
       on: {

@@ -4,6 +4,7 @@ import type { EventOf } from './events.ts';
 import {
   authorization,
   decisions,
+  hasBuiltSince,
   type LoopRun,
   lastCompleted,
   ofKind,
@@ -94,9 +95,11 @@ function mend({ name, status, detail }: Link, review: Review, facts: Facts): Nex
         return reopen('fix round', `${detail}, and no inspection is left`);
       }
       if (status !== 'failed') return agents('inspect', detail);
-      const verdict = lastCompleted(ofKind(review.entries, 'inspection'))?.result?.response.verdict;
-      return verdict === 'BLOCKED'
-        ? agents('inspect', `${detail}; supply what it lacked first`)
+      const last = lastCompleted(ofKind(review.entries, 'inspection'));
+      if (last?.result?.response.verdict === 'BLOCKED')
+        return agents('inspect', `${detail}; supply what it lacked first`);
+      return last && hasBuiltSince(review.entries, last)
+        ? agents('inspect --feedback FILE', `${detail}, and the fix round changed nothing`)
         : fix(detail, review, facts);
     }
   }

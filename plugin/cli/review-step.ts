@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { hasPassed, runningStep, type Step } from '../../machines/review/ledger.ts';
+import { hasPassed, isCutShort, runningStep, type Step } from '../../machines/review/ledger.ts';
 import { nextStep } from '../../machines/review/next.ts';
 import { ifPresent } from '../../runtime/files.ts';
 import { blocks } from '../../runtime/markdown.ts';
@@ -57,8 +57,9 @@ export function markShown(log: ReviewLog, { start }: Step): void {
   log.offer({ type: 'result.shown', run: start.run });
 }
 
-export function exitCodeOf({ kind, result }: Step): number {
-  if (!result) return kind === 'proof' ? 1 : 3;
+export function exitCodeOf(step: Step): number {
+  const { result } = step;
+  if (!result) return step.kind === 'proof' && !isCutShort(step) ? 1 : 3;
   if ('response' in result) return result.response.verdict === 'APPROVED' ? 0 : 1;
   return result.type === 'proof.ended' && !hasPassed(result) ? 1 : 0;
 }

@@ -1,4 +1,4 @@
-import { hasPassed, type Step } from '../../machines/review/ledger.ts';
+import { hasPassed, isCutShort, type Step } from '../../machines/review/ledger.ts';
 import type { Finding, Verdict } from '../../machines/review/verdict.ts';
 import { blocks } from '../../runtime/markdown.ts';
 import { outputTails } from '../../runtime/reviews/result.ts';
@@ -43,7 +43,8 @@ export function renderStep(log: ReviewLog, step: Step): string {
       return blocks(!isPass && output(log, step), table(rows), `The proof ${isPass ? 'passed' : 'FAILED'}. ${where}`);
     }
     case undefined: {
-      const what = step.kind === 'proof' ? 'The proof FAILED.' : 'The round failed, and is not counted.';
+      const ofProof = isCutShort(step) ? 'The proof was cut short.' : 'The proof FAILED.';
+      const what = step.kind === 'proof' ? ofProof : 'The round failed, and is not counted.';
       const why = oneLine(failure?.error ?? 'The review was closed.');
       return blocks(step.kind === 'proof' && output(log, step), `${what} ${why}\n${where}`);
     }

@@ -126,6 +126,21 @@ test('a builder gets two fix rounds', () => {
   expect(story.next).toBe('reopen');
 });
 
+test.each([
+  [{ error: 'Its run ended as lost.' }, 'building', 'proof'],
+  [{ error: 'It timed out.', timedOut: true }, 'fixing', 'build'],
+])('only a proof that has run its course calls for a fix round: %o', (failure, state, next) => {
+  const story = approved().authorize('opencode').build('built').start('proof.started');
+  story.add({ type: 'step.failed', ...failure });
+  expect([story.state, story.next]).toEqual([state, next]);
+});
+
+test('a fix round that leaves the tree as it was is checked, not held again', () => {
+  const story = approved().authorize('opencode').build('built').prove(1).build('built');
+  expect(story.next).toBe('proof');
+  expect(story.prove().inspect('claude', 'REVISE').build('built').next).toBe('inspect --feedback FILE');
+});
+
 test('there are three inspections, and rejected code is not shown again unanswered', () => {
   const story = approved().authorize('claude').edit({ tree: '1' }).prove().inspect('opencode', 'REVISE');
   const whyNot = (answers?) => rules.whyNotInspect(story.review, story.facts, 'opencode', answers)?.what;
