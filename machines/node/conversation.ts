@@ -16,6 +16,8 @@ export type Turn = {
   /** A turn has none while it is held, nor after a restart until it is seen working. */
   deadline?: number;
   hold?: Hold;
+  /** The last error after which the host tried the provider again. */
+  retried?: string;
   /** Its driver died. A host aborts its turns as it exits, so an abort is then not taken for the user's. */
   isOrphan?: boolean;
   stopping?: 'deadline' | 'pause';
@@ -73,7 +75,11 @@ export function applyTurnEvent(talk: Conversation, event: Dated<TurnEvent>): Con
         isOrphan: false,
         hold: { cause: event.cause, detail: event.detail },
       });
-      return event.cause === 'outage' ? { ...held, outage: talk.outage ?? { since: event.at, failedTurns: 0 } } : held;
+      if (event.cause !== 'outage') return held;
+      return {
+        ...withTurn(held, { retried: event.detail }),
+        outage: talk.outage ?? { since: event.at, failedTurns: 0 },
+      };
     }
     case 'turn.continued':
       return withTurn(talk, { deadline: event.deadline, hold: undefined, isOrphan: false });

@@ -139,8 +139,12 @@ async function resultOf(shift: Shift, { snapshot, spec }: NodeState, texts: stri
   return readResult(roleOf(snapshot), texts, spec.gate.checklist);
 }
 
-function interruptionOf(seen: TurnState, { stopping, isOrphan }: Turn): Interruption {
-  if (seen.is === 'failed') return { cause: seen.isOutage ? 'outage' : 'error', detail: brief(seen.message) };
+function interruptionOf(seen: TurnState, { stopping, isOrphan, retried }: Turn): Interruption {
+  if (seen.is === 'failed') {
+    const detail = brief(seen.message);
+    // An overload that is reported inside a stream has no status. That the host retried it says what it is.
+    return { cause: seen.isOutage || detail === retried ? 'outage' : 'error', detail };
+  }
   if (stopping === 'pause') return { cause: 'pause' };
   return { cause: seen.is === 'aborted' && !isOrphan ? 'user' : 'restart' };
 }

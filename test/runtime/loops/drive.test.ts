@@ -7,6 +7,7 @@ import { latestLoop, loopShelf, openLoops } from '../../../runtime/loops/shelf.t
 import { runShelf } from '../../../runtime/runs/shelf.ts';
 import { tempFolder } from '../../support/cli.ts';
 import { graphOf } from '../../support/loops.ts';
+import { eventsOf } from '../../support/runs.ts';
 import { driverIn, folderWith, reaches, WORKING } from './stand-in.ts';
 
 const failureOf = (log) => log.state.nodes.get('a').attempts[0].failure.reason;
@@ -84,6 +85,17 @@ test('a host that refuses calls while it stops or starts leaves the loop running
     driver.agents[call] = vi.fn(driver.agents[call]).mockImplementationOnce(refuse).mockImplementationOnce(refuse);
   }
   await reaches(await driver.start(), { status: 'completed', nodes: [{ attempts: 1 }] });
+});
+
+test.each([
+  ['Overloaded', 'outage'],
+  ['The key is wrong', 'error'],
+])('after the host retried "Overloaded", a turn that fails with "%s" has met an %s', async (message, cause) => {
+  const driver = driverIn(folderWith(graphOf({ a: {} })));
+  const states = [{ is: 'retrying', message: 'Overloaded' }, WORKING, { is: 'failed', message, isOutage: false }];
+  driver.agents.look = async () => states.shift() ?? WORKING;
+  const { dir } = await driver.start();
+  await expect.poll(() => eventsOf(dir).find(({ type }) => type === 'turn.interrupted')).toMatchObject({ cause });
 });
 
 test('of two loops started at once in one tree, at most one runs', async () => {
