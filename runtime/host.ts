@@ -11,8 +11,8 @@ export type Wake = {
   text: string;
   /** One line, for a host that shows a person something other than the prompt. */
   summary: string;
-  /** An earlier try died before it recorded its result, so it may have arrived. */
-  inDoubt: boolean;
+  /** If not, an earlier try may have reached the session. */
+  isFirstTry: boolean;
   /** Keeping the session asleep paused something in the host. */
   suspended: boolean;
   /** What was saved with the handoff and kept out of the log, such as a server's password. */

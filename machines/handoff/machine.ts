@@ -7,8 +7,6 @@ type Context = {
   suspended: boolean;
   /** Who has tried to deliver the wake, the latest last. */
   claims: string[];
-  /** Whether the latest try took over from one that never recorded its result. */
-  inDoubt: boolean;
   storedAt?: number;
   retryAt?: number;
   /** Why the wake is stranded, or the handoff released. */
@@ -18,14 +16,13 @@ type Context = {
 
 const handoff = setup({ types: { events: {} as Dated<HandoffEvent | { type: 'run.ended' }>, context: {} as Context } });
 
-const claim = (inDoubt: boolean): ReturnType<typeof handoff.assign> =>
-  handoff.assign(({ context, event }) =>
-    event.type === 'wake.sending' ? { claims: [...context.claims, event.claim], inDoubt, storedAt: undefined } : {},
-  );
+const claim = handoff.assign(({ context, event }) =>
+  event.type === 'wake.sending' ? { claims: [...context.claims, event.claim], storedAt: undefined } : {},
+);
 
 export const handoffMachine = handoff.createMachine({
   id: 'handoff',
-  context: { consulted: [], suspended: false, claims: [], inDoubt: false },
+  context: { consulted: [], suspended: false, claims: [] },
   initial: 'waiting',
   on: {
     'handoff.consulted': {
@@ -38,10 +35,10 @@ export const handoffMachine = handoff.createMachine({
   },
   states: {
     waiting: { on: { 'run.ended': 'due' } },
-    due: { on: { 'wake.sending': { target: 'sending', actions: claim(false) } } },
+    due: { on: { 'wake.sending': { target: 'sending', actions: claim } } },
     sending: {
       on: {
-        'wake.sending': { target: 'sending', actions: claim(true) },
+        'wake.sending': { target: 'sending', actions: claim },
         'wake.stored': { actions: assign(({ event }) => ({ storedAt: event.at })) },
         'wake.stranded': {
           target: 'stranded',
@@ -50,7 +47,7 @@ export const handoffMachine = handoff.createMachine({
         'wake.delivered': { target: 'delivered', actions: assign(({ event }) => ({ confirmed: event.confirmed })) },
       },
     },
-    stranded: { on: { 'wake.sending': { target: 'sending', actions: claim(false) } } },
+    stranded: { on: { 'wake.sending': { target: 'sending', actions: claim } } },
     delivered: { type: 'final' },
     released: { type: 'final' },
   },

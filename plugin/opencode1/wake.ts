@@ -39,7 +39,7 @@ async function send(api: Api, wake: Wake): Promise<Receipt> {
   const { session } = wake.handoff;
   // The id alone does not keep a repeat from starting a turn, so the wake is looked up first.
   const [earlier, messages] = await Promise.all([
-    progress(api, wake),
+    wake.isFirstTry ? undefined : progress(api, wake),
     ifFound(messagesBackTo(api, session, isFromPerson)),
   ]);
   if (!messages) return GONE;

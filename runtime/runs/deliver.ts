@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Effect } from '../../machines/chart.ts';
 import type { HandoffEvent } from '../../machines/handoff/events.ts';
 import { eventOfReceipt, owedWake, type Receipt, type WakeAction } from '../../machines/handoff/owed.ts';
@@ -9,6 +10,9 @@ import { isPresent } from '../process/presence.ts';
 import { runPaths } from './paths.ts';
 import { wakePrompt, wakeSummary } from './prompts.ts';
 import type { RunLog } from './shelf.ts';
+
+/** A host has one thread, and would answer our questions about the wake before it sent the wake to its model. */
+const HEAD_START_MS = 200;
 
 export function owedDelivery({ created, handoff }: RunState, courier: Courier): Effect<HandoffEvent, WakeAction>[] {
   if (handoff?.status !== 'active' || handoff.value === 'waiting') return [];
@@ -41,12 +45,13 @@ export async function performDelivery(
     handoff: created.handoff,
     text: wakePrompt(log),
     summary: wakeSummary(log),
-    inDoubt: handoff.context.inDoubt,
+    isFirstTry: handoff.context.claims.length === 1,
     suspended: handoff.context.suspended,
     secret: readText(paths.wakeSecret),
   };
   const asking = action.do === 'confirm' && waker.check ? waker.check(wake) : waker.send(wake);
   const receipt = await asking.catch((error: unknown): Receipt => ({ is: 'undelivered', reason: explain(error) }));
+  if (action.do === 'wake' && receipt.is === 'stored') await sleep(HEAD_START_MS);
   const event = eventOfReceipt(handoff, receipt, Date.now());
   if (event)
     appendNote(
