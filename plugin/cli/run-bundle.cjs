@@ -3,7 +3,7 @@ const { dirname, join } = require('node:path');
 const { Script } = require('node:vm');
 
 /** The commands that scripts and agents run again and again. */
-const CACHED = ['start', 'status', 'list', 'watch', 'review-plan', 'review-work', 'review-search'];
+const CACHED = 'start status list await cancel log loop watch review-plan review-work review-search'.split(' ');
 
 /** Compiling is a third of a short command's time, and Node 20 has no `module.enableCompileCache` to save it. */
 module.exports = function runBundle(bundle) {
