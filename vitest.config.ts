@@ -14,7 +14,14 @@ export default defineConfig({
     maxWorkers: 3,
     projects: [
       {
-        test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/{hosts,slurm}/**'], ...patience(30_000) },
+        test: {
+          name: 'unit',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/{hosts,slurm}/**'],
+          // Loading the source anew for each file would be a quarter of the time.
+          isolate: false,
+          ...patience(30_000),
+        },
       },
       { test: { name: 'hosts', include: ['test/hosts/**/*.test.ts'], ...patience(90_000) } },
       { test: { name: 'slurm', include: ['test/slurm/**/*.test.ts'], ...patience(120_000) } },
