@@ -21,7 +21,8 @@ onEachOpenCode({}, (host) => {
     });
     async function crash(whileDown: () => unknown) {
       await host.kill();
-      expect(loop.view().status).toBe('interrupted');
+      // A child that the host had just forked holds its presence until it has started its own program.
+      await loop.reaches('interrupted');
       await whileDown();
       await host.start();
       await loop.open();
@@ -50,6 +51,7 @@ onEachOpenCode({}, (host) => {
     const session = await loop.start();
     await expect.poll(() => loop.requests).toHaveLength(1);
     await host.stop();
+    await loop.reaches('interrupted');
     hasRestarted = true;
     expect(await loop.run('Hello')).toMatchObject({ exitCode: 0 });
     expect(loop.view()).toMatchObject({ status: 'interrupted', nodes: [{ status: 'WIP' }] });
