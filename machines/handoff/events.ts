@@ -12,12 +12,12 @@ export const Handoff = z.object({
 });
 export type Handoff = z.infer<typeof Handoff>;
 
-export const Consultation = z.object({ action: z.enum(['status', 'cancel']), message: z.string() });
-export type Consultation = z.infer<typeof Consultation>;
+export const AllowedCall = z.object({ action: z.enum(['status', 'cancel']), message: z.string() });
+export type AllowedCall = z.infer<typeof AllowedCall>;
 
 export const HandoffEvent = z.discriminatedUnion('type', [
   /** The agent used up the one look, or the one cancel, that a message from the person allows. */
-  z.object({ type: z.literal('handoff.consulted'), ...Consultation.shape }),
+  z.object({ type: z.literal('handoff.consulted'), ...AllowedCall.shape }),
   /** Keeping the session asleep paused something in the host, which the wake must resume. */
   z.object({ type: z.literal('handoff.suspended') }),
   z.object({ type: z.literal('handoff.released'), reason: z.string() }),

@@ -1,9 +1,9 @@
 import { assign, type SnapshotFrom, setup } from 'xstate';
-import type { Dated } from '../chart.ts';
-import type { Consultation, HandoffEvent } from './events.ts';
+import type { Dated } from '../log-definition.ts';
+import type { AllowedCall, HandoffEvent } from './events.ts';
 
 type Context = {
-  consulted: Consultation[];
+  consulted: AllowedCall[];
   suspended: boolean;
   /** Who has tried to deliver the wake, the latest last. */
   claims: string[];

@@ -1,9 +1,9 @@
-import type { Effect } from '../chart.ts';
+import type { Effect } from '../log-definition.ts';
 import type { HandoffEvent } from './events.ts';
 import type { HandoffSnapshot } from './machine.ts';
 
 /** The process that asks, and what it sees of the others. */
-export type Standing = {
+export type DeliveryContext = {
   claim: string;
   /** Whether it may deliver this wake: the session is open in it, or it is long-lived and the session's home is gone. */
   mayDeliver: boolean;
@@ -31,7 +31,7 @@ const LONGEST_BACKOFF_MS = 600_000;
 
 export function owedWake(
   handoff: HandoffSnapshot,
-  standing: Standing,
+  standing: DeliveryContext,
   now: number,
 ): Effect<HandoffEvent, WakeAction>[] {
   const { claims, retryAt = 0, storedAt } = handoff.context;

@@ -1,4 +1,4 @@
-import type { Consultation } from './events.ts';
+import type { AllowedCall } from './events.ts';
 import type { HandoffSnapshot } from './machine.ts';
 
 export type PersonMessage = { id: string; at: number };
@@ -27,10 +27,10 @@ export function keepsAsleep({ status, value }: HandoffSnapshot): boolean {
 }
 
 /** Each message from the person since the job began allows one look at it, and one cancel. */
-export function allowsConsultation(
+export function allowsCall(
   { context }: HandoffSnapshot,
   startedAt: number,
-  action: Consultation['action'],
+  action: AllowedCall['action'],
   latest: PersonMessage | undefined,
 ): latest is PersonMessage {
   if (latest === undefined || latest.at <= startedAt) return false;

@@ -1,10 +1,10 @@
 import { assign, type SnapshotFrom, setup } from 'xstate';
-import type { Dated } from '../chart.ts';
 import type { ModelOverrides } from '../graph/graph.ts';
-import type { LoopOwnEvent, Pause, Speaker } from './events.ts';
+import type { Dated } from '../log-definition.ts';
+import type { LoopOwnEvent, ModelChoice, Pause } from './events.ts';
 
 type Context = {
-  cast?: { speaker: Speaker; models: ModelOverrides };
+  defaultModels?: { speaker: ModelChoice; models: ModelOverrides };
   pause?: Pause;
   /** Why it was cancelled. */
   reason?: string;
@@ -13,8 +13,8 @@ type Context = {
 const loop = setup({
   types: { events: {} as Dated<LoopOwnEvent>, context: {} as Context },
   actions: {
-    keepCast: assign(({ event }) =>
-      event.type === 'loop.prepared' ? { cast: { speaker: event.speaker, models: event.models } } : {},
+    keepModels: assign(({ event }) =>
+      event.type === 'loop.prepared' ? { defaultModels: { speaker: event.speaker, models: event.models } } : {},
     ),
     keepReason: assign(({ event }) => (event.type === 'loop.cancelled' ? { reason: event.reason } : {})),
   },
@@ -33,7 +33,7 @@ export const loopMachine = loop.createMachine({
     running: {
       on: {
         ...reopen,
-        'loop.prepared': { actions: 'keepCast' },
+        'loop.prepared': { actions: 'keepModels' },
         'loop.paused': {
           target: 'paused',
           actions: assign(({ event: { cause, reason } }) => ({ pause: { cause, reason } })),
@@ -50,7 +50,7 @@ export const loopMachine = loop.createMachine({
       on: {
         'loop.retried': 'paused',
         'loop.skipped': 'paused',
-        'loop.prepared': { actions: 'keepCast' },
+        'loop.prepared': { actions: 'keepModels' },
         'loop.resumed': { target: 'running', actions: assign({ pause: undefined }) },
         'loop.cancelled': cancel,
       },

@@ -1,4 +1,4 @@
-import type { Effect } from '../chart.ts';
+import type { Effect } from '../log-definition.ts';
 import type { Usage } from '../node/events.ts';
 import { addUsage, diagnosisOf, NO_USAGE, subtractUsage } from '../node/history.ts';
 import { type NodeAction, owedNode } from '../node/owed.ts';
@@ -13,15 +13,15 @@ type Owed = Effect<LoopEvent, LoopAction>;
 
 /** What the loop's driver owes it. */
 export function owedLoop(state: LoopState, now: number): Owed[] {
-  const { loop, active, looseEnds, notice } = state;
-  if (looseEnds) return [{ do: 'tidy' }];
-  if (loop.value === 'paused' && active?.snapshot.context.talk.turn) {
-    if (active.snapshot.context.talk.turn.stopping) return [{ do: 'stop' }];
+  const { loop, active, pendingCleanup, notice } = state;
+  if (pendingCleanup) return [{ do: 'tidy' }];
+  if (loop.value === 'paused' && active?.snapshot.context.conversation.turn) {
+    if (active.snapshot.context.conversation.turn.stopping) return [{ do: 'stop' }];
     return [{ do: 'record', event: { type: 'turn.stopping', node: active.spec.id, cause: 'pause' } }];
   }
   if (notice) return [{ do: 'announce', notice }];
   if (loop.value !== 'running') return [];
-  if (!loop.context.cast) return [{ do: 'prepare' }];
+  if (!loop.context.defaultModels) return [{ do: 'prepare' }];
   const event = bookkeeping(state);
   if (event) return [{ do: 'record', event }];
   const node = currentNode(state);

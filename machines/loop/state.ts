@@ -1,8 +1,8 @@
 import { initialTransition } from 'xstate';
-import type { Dated } from '../chart.ts';
 import { Frontier } from '../graph/frontier.ts';
 import type { GraphNode } from '../graph/graph.ts';
 import { Topology } from '../graph/topology.ts';
+import type { Dated } from '../log-definition.ts';
 import type { Usage } from '../node/events.ts';
 import { type Attempt, NO_USAGE, type RoleSession } from '../node/history.ts';
 import { type NodeSnapshot, nodeMachine } from '../node/machine.ts';
@@ -21,7 +21,7 @@ export type NodeState = {
 };
 
 /** What a node had going when the user cancelled, skipped or retried it. */
-export type LooseEnds = { session?: RoleSession; gate?: string };
+export type PendingCleanup = { session?: RoleSession; gate?: string };
 
 /** Updated in place as the log is replayed, so that an event costs the same in a graph of any size. */
 export type LoopState = {
@@ -40,7 +40,7 @@ export type LoopState = {
   holder?: string;
   /** The git branch that the user last had the loop work on. */
   branch?: string;
-  looseEnds?: LooseEnds;
+  pendingCleanup?: PendingCleanup;
   /** What the user has yet to be told. */
   notice?: Notice;
   endedAt?: number;

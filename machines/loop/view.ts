@@ -99,10 +99,10 @@ export function viewNode(state: LoopState, node: NodeState, now: number): NodeVi
 }
 
 function activityOf({ snapshot }: NodeState): string {
-  const { talk, tries } = snapshot.context;
-  const outage = outageOf(talk);
+  const { conversation, tries } = snapshot.context;
+  const outage = outageOf(conversation);
   return [
-    snapshot.value === 'sleeping' ? `sleeping on ${talk.jobs.join(', ')}` : phaseOf(snapshot),
+    snapshot.value === 'sleeping' ? `sleeping on ${conversation.jobs.join(', ')}` : phaseOf(snapshot),
     ...(tries > 1 ? [`attempt ${tries}`] : []),
     ...(outage === undefined ? [] : [`waiting for the provider (${outage})`]),
   ].join(', ');

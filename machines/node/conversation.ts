@@ -1,10 +1,10 @@
-import type { Dated } from '../chart.ts';
 import type { Model } from '../graph/graph.ts';
+import type { Dated } from '../log-definition.ts';
 import type { Hold, Interruption, RunResult, TurnEvent } from './events.ts';
 import type { TurnResult } from './results.ts';
 
 /** What the next prompt has to say. */
-export type Cue =
+export type NextPrompt =
   | { say: 'task' | 'continue' | 'nudge' }
   | { say: 'wake'; results: RunResult[] }
   | { say: 'answer' | 'again'; text: string };
@@ -26,7 +26,7 @@ export type Turn = {
 /** One role's session, from its first prompt to its last result. Every role takes its turns in the same way. */
 export type Conversation = {
   session?: { id: string; model: Model; tree?: string };
-  cue: Cue;
+  cue: NextPrompt;
   turns: number;
   turn?: Turn;
   /** The last turn's result, until something is decided about it. */
@@ -44,7 +44,7 @@ export type Conversation = {
 export const NEW_CONVERSATION: Conversation = { cue: { say: 'task' }, turns: 0, jobs: [], refusals: 0, restarts: 0 };
 
 /** The troubles that a finished turn, or a person who resumes the loop, puts behind us. */
-export const UNTROUBLED = { interruption: undefined, restarts: 0, outage: undefined } satisfies Partial<Conversation>;
+export const NO_FAILURES = { interruption: undefined, restarts: 0, outage: undefined } satisfies Partial<Conversation>;
 
 export function acceptsTurnEvent({ session, turn, result, consent }: Conversation, event: TurnEvent): boolean {
   switch (event.type) {
@@ -61,16 +61,16 @@ export function acceptsTurnEvent({ session, turn, result, consent }: Conversatio
   }
 }
 
-export function applyTurnEvent(talk: Conversation, event: Dated<TurnEvent>): Conversation {
+export function applyTurnEvent(conversation: Conversation, event: Dated<TurnEvent>): Conversation {
   switch (event.type) {
     case 'session.opened':
-      return { ...talk, session: { id: event.session, model: event.model, tree: event.tree } };
+      return { ...conversation, session: { id: event.session, model: event.model, tree: event.tree } };
     case 'turn.started': {
-      const turn = { number: talk.turns + 1, startedAt: event.at, deadline: event.deadline };
-      return { ...talk, turns: turn.number, turn, interruption: undefined };
+      const turn = { number: conversation.turns + 1, startedAt: event.at, deadline: event.deadline };
+      return { ...conversation, turns: turn.number, turn, interruption: undefined };
     }
     case 'turn.held': {
-      const held = withTurn(talk, {
+      const held = withTurn(conversation, {
         deadline: undefined,
         isOrphan: false,
         hold: { cause: event.cause, detail: event.detail },
@@ -78,45 +78,55 @@ export function applyTurnEvent(talk: Conversation, event: Dated<TurnEvent>): Con
       if (event.cause !== 'outage') return held;
       return {
         ...withTurn(held, { retried: event.detail }),
-        outage: talk.outage ?? { since: event.at, failedTurns: 0 },
+        outage: conversation.outage ?? { since: event.at, failedTurns: 0 },
       };
     }
     case 'turn.continued':
-      return withTurn(talk, { deadline: event.deadline, hold: undefined, isOrphan: false });
+      return withTurn(conversation, { deadline: event.deadline, hold: undefined, isOrphan: false });
     case 'turn.metered':
-      return talk;
+      return conversation;
     case 'turn.stopping':
-      return withTurn(talk, { stopping: event.cause });
+      return withTurn(conversation, { stopping: event.cause });
     case 'turn.ended':
-      return { ...talk, ...UNTROUBLED, turn: undefined, consent: undefined, result: event.result, jobs: event.jobs };
+      return {
+        ...conversation,
+        ...NO_FAILURES,
+        turn: undefined,
+        consent: undefined,
+        result: event.result,
+        jobs: event.jobs,
+      };
     case 'turn.interrupted':
-      return interrupt(talk, event);
+      return interrupt(conversation, event);
     case 'permission.answered':
-      return { ...talk, consent: { request: talk.turn?.hold?.detail ?? '', text: event.text } };
+      return { ...conversation, consent: { request: conversation.turn?.hold?.detail ?? '', text: event.text } };
     case 'permission.replied':
-      return { ...withTurn(talk, { hold: undefined }), consent: undefined };
+      return { ...withTurn(conversation, { hold: undefined }), consent: undefined };
   }
 }
 
-export function withTurn(talk: Conversation, change: Partial<Turn>): Conversation {
-  return { ...talk, turn: talk.turn && { ...talk.turn, ...change } };
+export function withTurn(conversation: Conversation, change: Partial<Turn>): Conversation {
+  return { ...conversation, turn: conversation.turn && { ...conversation.turn, ...change } };
 }
 
 /** The same session, ready to be told `cue`. */
-export function cued(talk: Conversation, cue: Cue): Conversation {
-  return { ...talk, cue, result: undefined, jobs: [] };
+export function cued(conversation: Conversation, cue: NextPrompt): Conversation {
+  return { ...conversation, cue, result: undefined, jobs: [] };
 }
 
-function interrupt(talk: Conversation, event: Dated<Extract<TurnEvent, { type: 'turn.interrupted' }>>): Conversation {
+function interrupt(
+  conversation: Conversation,
+  event: Dated<Extract<TurnEvent, { type: 'turn.interrupted' }>>,
+): Conversation {
   const { cause, detail, at, jobs, wasSent } = event;
-  const { since = at, failedTurns = 0 } = talk.outage ?? {};
+  const { since = at, failedTurns = 0 } = conversation.outage ?? {};
   return {
-    ...talk,
+    ...conversation,
     turn: undefined,
     jobs,
-    cue: wasSent ? { say: 'continue' } : talk.cue,
+    cue: wasSent ? { say: 'continue' } : conversation.cue,
     interruption: { cause, detail, at },
-    restarts: talk.restarts + Number(cause === 'restart'),
-    outage: cause === 'outage' ? { since, failedTurns: failedTurns + 1 } : talk.outage,
+    restarts: conversation.restarts + Number(cause === 'restart'),
+    outage: cause === 'outage' ? { since, failedTurns: failedTurns + 1 } : conversation.outage,
   };
 }

@@ -1,6 +1,6 @@
-import type { Dated } from '../chart.ts';
 import type { Model } from '../graph/graph.ts';
 import type { Role } from '../graph/models.ts';
+import type { Dated } from '../log-definition.ts';
 import type { Failure, NodeEvent, RunResult, Usage } from './events.ts';
 import type { ResultOf, TurnResult } from './results.ts';
 

@@ -1,12 +1,12 @@
 import { assign, type SnapshotFrom, setup } from 'xstate';
-import type { Dated } from '../chart.ts';
+import type { Dated } from '../log-definition.ts';
 import {
   acceptsTurnEvent,
   applyTurnEvent,
   type Conversation,
   cued,
   NEW_CONVERSATION,
-  UNTROUBLED,
+  NO_FAILURES,
   withTurn,
 } from './conversation.ts';
 import type { NodeEvent, RunResult, Skip, TurnEvent } from './events.ts';
@@ -16,7 +16,7 @@ type Relayed = { type: 'loop.resumed' | 'driver.claimed' };
 
 /** What starts afresh with each attempt. */
 type Attempt = {
-  talk: Conversation;
+  conversation: Conversation;
   stalls: number;
   sleeps: number;
   voids: number;
@@ -35,26 +35,40 @@ type Context = Attempt & {
 };
 
 const UNCHECKED = { hasFiles: false, gate: undefined };
-const NEW_ATTEMPT: Attempt = { ...UNCHECKED, talk: NEW_CONVERSATION, stalls: 0, sleeps: 0, voids: 0, lostGates: 0 };
+const NEW_ATTEMPT: Attempt = {
+  ...UNCHECKED,
+  conversation: NEW_CONVERSATION,
+  stalls: 0,
+  sleeps: 0,
+  voids: 0,
+  lostGates: 0,
+};
 
 const node = setup({
   types: { events: {} as Dated<NodeEvent | Relayed>, context: {} as Context },
   guards: {
-    fitsTurn: ({ context, event }) => acceptsTurnEvent(context.talk, event as TurnEvent),
-    isBetweenTurns: ({ context }) => context.talk.turn === undefined,
+    fitsTurn: ({ context, event }) => acceptsTurnEvent(context.conversation, event as TurnEvent),
+    isBetweenTurns: ({ context }) => context.conversation.turn === undefined,
     asks: ({ event }, role: string) => event.type === 'review.started' && event.role === role,
   },
   actions: {
-    takeTurn: assign(({ context, event }) => ({ talk: applyTurnEvent(context.talk, event as Dated<TurnEvent>) })),
+    takeTurn: assign(({ context, event }) => ({
+      conversation: applyTurnEvent(context.conversation, event as Dated<TurnEvent>),
+    })),
     beginAttempt: assign(({ context, event }) =>
       event.type === 'attempt.started' ? { ...NEW_ATTEMPT, tries: context.tries + 1, base: event.base } : {},
     ),
-    refuseResult: assign(({ context: { talk }, event }) =>
+    refuseResult: assign(({ context: { conversation }, event }) =>
       event.type === 'result.refused'
-        ? { talk: { ...cued(talk, { say: 'again', text: event.problem }), refusals: talk.refusals + 1 } }
+        ? {
+            conversation: {
+              ...cued(conversation, { say: 'again', text: event.problem }),
+              refusals: conversation.refusals + 1,
+            },
+          }
         : {},
     ),
-    endConversation: assign({ talk: NEW_CONVERSATION }),
+    endConversation: assign({ conversation: NEW_CONVERSATION }),
     countVoid: assign(({ context }) => ({ ...UNCHECKED, voids: context.voids + 1 })),
   },
 });
@@ -89,14 +103,16 @@ export const nodeMachine = node.createMachine({
     },
     'loop.resumed': {
       actions: assign(({ context }) => ({
-        talk: { ...context.talk, ...UNTROUBLED },
+        conversation: { ...context.conversation, ...NO_FAILURES },
         sleeps: 0,
         voids: 0,
         lostGates: 0,
       })),
     },
     'driver.claimed': {
-      actions: assign(({ context }) => ({ talk: withTurn(context.talk, { deadline: undefined, isOrphan: true }) })),
+      actions: assign(({ context }) => ({
+        conversation: withTurn(context.conversation, { deadline: undefined, isOrphan: true }),
+      })),
     },
   },
   states: {
@@ -116,7 +132,7 @@ export const nodeMachine = node.createMachine({
         'node.woken': {
           target: 'executing',
           actions: assign(({ context, event: { results } }) => ({
-            talk: cued(context.talk, { say: 'wake', results }),
+            conversation: cued(context.conversation, { say: 'wake', results }),
           })),
         },
       },
@@ -125,7 +141,9 @@ export const nodeMachine = node.createMachine({
       on: {
         'node.answered': {
           target: 'executing',
-          actions: assign(({ context, event: { text } }) => ({ talk: cued(context.talk, { say: 'answer', text }) })),
+          actions: assign(({ context, event: { text } }) => ({
+            conversation: cued(context.conversation, { say: 'answer', text }),
+          })),
         },
       },
     },
@@ -133,7 +151,7 @@ export const nodeMachine = node.createMachine({
       on: {
         'node.nudged': {
           target: 'executing',
-          actions: assign(({ context }) => ({ talk: cued(context.talk, { say: 'nudge' }) })),
+          actions: assign(({ context }) => ({ conversation: cued(context.conversation, { say: 'nudge' }) })),
         },
         'attempt.failed': 'rejected',
       },

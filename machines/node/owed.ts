@@ -1,4 +1,4 @@
-import type { Effect } from '../chart.ts';
+import type { Effect } from '../log-definition.ts';
 import type { LoopEvent, Pause } from '../loop/events.ts';
 import type { NodeSnapshot } from './machine.ts';
 import { owedTurn, type TurnAction, troubleOf } from './owed-turn.ts';
@@ -22,10 +22,12 @@ const MOST_LOST_GATES = 3;
 
 /** Safe to ask at any time: an effect stays owed until its result is in the log. `limit` holds back every turn. */
 export function owedNode(snapshot: NodeSnapshot, task: Task, now: number, limit?: Pause): Owed[] {
-  const { talk, tries, stalls, sleeps, isDiagnosed } = snapshot.context;
+  const { conversation, tries, stalls, sleeps, isDiagnosed } = snapshot.context;
   const { spec, policy } = task;
   const converse = (judge: typeof judgeWork): Owed[] =>
-    talk.result ? record(judge(snapshot, task, talk.result)) : owedTurn(spec.id, talk, policy, now, limit);
+    conversation.result
+      ? record(judge(snapshot, task, conversation.result))
+      : owedTurn(spec.id, conversation, policy, now, limit);
 
   switch (snapshot.value) {
     case 'pending':
@@ -65,9 +67,9 @@ export function owedNode(snapshot: NodeSnapshot, task: Task, now: number, limit?
  * However its turn ended, an executor with a job out sleeps: prompted now, it might start the job again.
  * Only what needs a person comes first.
  */
-function isSleepy({ context: { talk } }: NodeSnapshot, now: number): boolean {
-  const isBlocked = talk.result?.kind === 'work' && talk.result.status === 'blocked';
-  return talk.jobs.length > 0 && !talk.turn && !isBlocked && !troubleOf(talk, now);
+function isSleepy({ context: { conversation } }: NodeSnapshot, now: number): boolean {
+  const isBlocked = conversation.result?.kind === 'work' && conversation.result.status === 'blocked';
+  return conversation.jobs.length > 0 && !conversation.turn && !isBlocked && !troubleOf(conversation, now);
 }
 
 function owedChecks({ context: { hasFiles, gate, lostGates } }: NodeSnapshot, task: Task): Owed[] {

@@ -27,7 +27,8 @@ export function judgeWork({ context }: NodeSnapshot, task: Task, result: TurnRes
   if (result.kind === 'late') return { type: 'node.stalled', node };
   if (result.kind !== 'work') {
     // The gate decides, but a garbled block may have been a question, so it is asked for again first.
-    if (context.talk.refusals < MOST_REFUSALS) return { type: 'result.refused', node, problem: problemOf(result) };
+    if (context.conversation.refusals < MOST_REFUSALS)
+      return { type: 'result.refused', node, problem: problemOf(result) };
     return { type: 'work.submitted', node, summary: '' };
   }
   const { status, summary } = result;
@@ -94,7 +95,8 @@ function secondChance({ context }: NodeSnapshot, { spec }: Task, result: TurnRes
     const reason = `files keep changing while ${node} is reviewed (${result.paths.join(', ')}). Stop what writes them, or have git ignore them`;
     return { type: 'loop.paused', cause: 'unsteady', reason };
   }
-  if (context.talk.refusals < MOST_REFUSALS) return { type: 'result.refused', node, problem: problemOf(result) };
+  if (context.conversation.refusals < MOST_REFUSALS)
+    return { type: 'result.refused', node, problem: problemOf(result) };
   return undefined;
 }
 

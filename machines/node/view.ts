@@ -23,10 +23,10 @@ export function roleOf({ value }: NodeSnapshot): Role {
   return ROLES[value] ?? 'executor';
 }
 
-export function questionOf({ value, context: { question = '', talk } }: NodeSnapshot): Question | undefined {
+export function questionOf({ value, context: { question = '', conversation } }: NodeSnapshot): Question | undefined {
   if (value === 'waiting') return { kind: 'blocked', text: question };
-  const hold = talk.turn?.hold;
-  if (hold?.cause !== 'permission' || talk.consent?.request === hold.detail) return undefined;
+  const hold = conversation.turn?.hold;
+  if (hold?.cause !== 'permission' || conversation.consent?.request === hold.detail) return undefined;
   return { kind: 'permission', text: hold.detail };
 }
 

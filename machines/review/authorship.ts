@@ -1,5 +1,5 @@
 import type { AgentName } from './events.ts';
-import type { Entry, Ledger } from './ledger.ts';
+import type { Entry, ReviewHistory } from './history.ts';
 
 /** The files as they are now. */
 export type Facts = {
@@ -18,7 +18,7 @@ export type Checkout = { tree: string; head?: string | undefined };
 export type Assignment = { inspector: AgentName; since: string };
 
 /** Where the first builder began. A later plan or authorization keeps it, so no code escapes inspection. */
-export function baseline({ entries }: Ledger): Checkout | undefined {
+export function baseline({ entries }: ReviewHistory): Checkout | undefined {
   for (const entry of entries) {
     if (isDelegated(entry)) return entry.start;
     const event = entry.kind === 'decision' ? entry.event : undefined;
@@ -31,16 +31,16 @@ export function baseline({ entries }: Ledger): Checkout | undefined {
  * No agent grades its own work. Whatever OpenCode did not write counts as Claude's, so after edits on top of a
  * delegated build, each agent inspects the other's part.
  */
-export function assignments(ledger: Ledger, facts: Facts): Assignment[] {
-  const since = baseline(ledger)?.tree;
+export function assignments(history: ReviewHistory, facts: Facts): Assignment[] {
+  const since = baseline(history)?.tree;
   if (since === undefined) return [];
-  if (!ledger.entries.some(isDelegated)) return [{ inspector: 'opencode', since }];
-  const edited = beforeOutsideEdit(ledger.entries, since, facts);
+  if (!history.entries.some(isDelegated)) return [{ inspector: 'opencode', since }];
+  const edited = beforeOutsideEdit(history.entries, since, facts);
   return [{ inspector: 'claude', since }, ...(edited ? [{ inspector: 'opencode' as const, since: edited }] : [])];
 }
 
 /** The paths that others have changed since OpenCode last built. */
-export function editsSinceDelegation({ entries }: Ledger, facts: Facts): string[] {
+export function editsSinceDelegation({ entries }: ReviewHistory, facts: Facts): string[] {
   const last = entries.filter(isDelegated).at(-1);
   const left = last && beforeOutsideEdit(entries.slice(entries.indexOf(last)), last.start.tree, facts);
   return left ? facts.changed(left, facts.tree) : [];

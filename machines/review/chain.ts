@@ -5,24 +5,24 @@ import {
   hasBuiltSince,
   hasPassed,
   isCutShort,
-  type Ledger,
   lastCompleted,
   ofKind,
+  type ReviewHistory,
   sinceAuthorization,
-} from './ledger.ts';
+} from './history.ts';
 
 export type LinkName = 'plan' | 'authorization' | 'graph' | 'gates' | 'build' | 'proof' | 'inspection';
 
 /** One piece of evidence. `hash` is that of the file or tree that it vouches for. */
 export type Link = { name: LinkName; status: 'holds' | 'missing' | 'failed' | 'stale'; detail: string; hash?: string };
 
-type Standing = Omit<Link, 'name'>;
+type LinkState = Omit<Link, 'name'>;
 
 const LISTED_PATHS = 5;
 
 /** The evidence from plan to inspection, checked against the files. Nothing holds after a link that does not. */
-export function chainOf(ledger: Ledger, facts: Facts): Link[] {
-  const links = ownStandings(ledger, facts);
+export function chainOf(history: ReviewHistory, facts: Facts): Link[] {
+  const links = ownWorkStatuses(history, facts);
   const broken = links.findIndex(({ status }) => status !== 'holds');
   return links.map((link, index) =>
     broken >= 0 && index > broken && link.status === 'holds'
@@ -32,13 +32,13 @@ export function chainOf(ledger: Ledger, facts: Facts): Link[] {
 }
 
 /** The first link that does not hold, among those before `name` if one is given. */
-export function brokenLink(ledger: Ledger, facts: Facts, name?: LinkName): Link | undefined {
-  const broken = ownStandings(ledger, facts).find((link) => link.name === name || link.status !== 'holds');
+export function brokenLink(history: ReviewHistory, facts: Facts, name?: LinkName): Link | undefined {
+  const broken = ownWorkStatuses(history, facts).find((link) => link.name === name || link.status !== 'holds');
   return broken?.name === name ? undefined : broken;
 }
 
 /** Whether the latest round approved exactly the bytes that the plan has now. */
-export function approval({ entries }: Ledger, plan: string | undefined): Standing {
+export function approval({ entries }: ReviewHistory, plan: string | undefined): LinkState {
   const round = ofKind(entries, 'plan').at(-1);
   if (!round) return missing('no round has been held');
   if (round.failure) return { status: 'failed', detail: 'the latest round gave no valid verdict' };
@@ -49,8 +49,8 @@ export function approval({ entries }: Ledger, plan: string | undefined): Standin
 }
 
 /** The inspection that the tree as it is still needs, if any. */
-export function owedInspection(ledger: Ledger, facts: Facts): Assignment | undefined {
-  return assignments(ledger, facts).find((owed) => inspectionBy(owed, evidence(ledger), facts).status !== 'holds');
+export function owedInspection(history: ReviewHistory, facts: Facts): Assignment | undefined {
+  return assignments(history, facts).find((owed) => inspectionBy(owed, evidence(history), facts).status !== 'holds');
 }
 
 export function listPaths(paths: string[]): string {
@@ -58,32 +58,32 @@ export function listPaths(paths: string[]): string {
   return paths.slice(0, LISTED_PATHS).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
-function ownStandings(ledger: Ledger, facts: Facts): Link[] {
-  const granted = authorization(ledger);
-  const entries = sinceAuthorization(ledger);
-  const inspections = (granted ? assignments(ledger, facts) : []).map((owed) =>
-    inspectionBy(owed, evidence(ledger), facts),
+function ownWorkStatuses(history: ReviewHistory, facts: Facts): Link[] {
+  const granted = authorization(history);
+  const entries = sinceAuthorization(history);
+  const inspections = (granted ? assignments(history, facts) : []).map((owed) =>
+    inspectionBy(owed, evidence(history), facts),
   );
-  const standings: Partial<Record<LinkName, Standing>> = {
+  const standings: Partial<Record<LinkName, LinkState>> = {
     plan: granted?.unreviewed
       ? sameFile('plan', granted.plan, facts.plan, 'authorized unreviewed')
-      : approval(ledger, facts.plan),
+      : approval(history, facts.plan),
     authorization: granted ? holds(`the builder is ${granted.builder}`) : missing('the user has authorized no build'),
     ...(granted?.builder === 'loop' && { graph: graph(entries, facts), gates: gates(entries) }),
     ...(granted?.builder === 'opencode' && { build: build(entries) }),
-    proof: proof(evidence(ledger), facts),
+    proof: proof(evidence(history), facts),
     inspection: inspections.find(({ status }) => status !== 'holds') ?? inspections[0] ?? missing('nothing is built'),
   };
   return Object.entries(standings).map(([name, standing]) => ({ name: name as LinkName, ...standing }));
 }
 
 /** A proof or an inspection vouches for one loop's work only, even if another loop leaves the same tree. */
-function evidence(ledger: Ledger): Entry[] {
-  const entries = sinceAuthorization(ledger);
+function evidence(history: ReviewHistory): Entry[] {
+  const entries = sinceAuthorization(history);
   return entries.slice(entries.findLastIndex(({ kind }) => kind === 'loop') + 1);
 }
 
-function graph(entries: Entry[], facts: Facts): Standing {
+function graph(entries: Entry[], facts: Facts): LinkState {
   const loop = ofKind(entries, 'loop').at(-1);
   if (loop && facts.graph !== undefined) return sameFile('graph', loop.start.graph, facts.graph, 'given the go-ahead');
   if (loop) return { status: 'stale', detail: 'the graph file is gone', hash: loop.start.graph };
@@ -91,7 +91,7 @@ function graph(entries: Entry[], facts: Facts): Standing {
   return missing(isDrawn ? "the graph waits for the user's go-ahead" : 'no graph has been made from the plan');
 }
 
-function gates(entries: Entry[]): Standing {
+function gates(entries: Entry[]): LinkState {
   const loop = ofKind(entries, 'loop').at(-1);
   if (!loop?.result) return missing(loop ? `the loop ${loop.start.loop} has not ended` : 'no loop has run');
   const { status, nodes, tree } = loop.result;
@@ -100,12 +100,12 @@ function gates(entries: Entry[]): Standing {
   return { status: status === 'completed' ? 'holds' : 'failed', detail, hash: tree };
 }
 
-function build(entries: Entry[]): Standing {
+function build(entries: Entry[]): LinkState {
   const built = lastCompleted(ofKind(entries, 'build'))?.result;
   return built ? holds('opencode has built', built.tree) : missing('no build has been completed');
 }
 
-function proof(entries: Entry[], facts: Facts): Standing {
+function proof(entries: Entry[], facts: Facts): LinkState {
   const step = ofKind(entries, 'proof').at(-1);
   if (!step || !(step.result || step.failure)) return missing(step ? 'the proof is running' : 'no proof has run');
   const hash = step.start.tree;
@@ -124,7 +124,7 @@ function proof(entries: Entry[], facts: Facts): Standing {
   return edited('the proof began', hash, facts) ?? holds('every command passed', hash);
 }
 
-function inspectionBy({ inspector }: Assignment, entries: Entry[], facts: Facts): Standing {
+function inspectionBy({ inspector }: Assignment, entries: Entry[], facts: Facts): LinkState {
   const step = ofKind(entries, 'inspection').findLast(({ start }) => start.inspector === inspector);
   if (!step?.result) return missing(`${inspector} has given no verdict on this code`);
   const [hash, { verdict }] = [step.start.tree, step.result.response];
@@ -132,21 +132,21 @@ function inspectionBy({ inspector }: Assignment, entries: Entry[], facts: Facts)
   return edited('the inspection', hash, facts) ?? { status: verdict === 'APPROVED' ? 'holds' : 'failed', detail, hash };
 }
 
-function edited(since: string, hash: string, facts: Facts): Standing | undefined {
+function edited(since: string, hash: string, facts: Facts): LinkState | undefined {
   const paths = facts.changed(hash, facts.tree);
   if (paths.length === 0) return undefined;
   return { status: 'stale', detail: `the code has changed since ${since} (${listPaths(paths)})`, hash };
 }
 
-function sameFile(name: string, hash: string, now: string | undefined, done: string): Standing {
+function sameFile(name: string, hash: string, now: string | undefined, done: string): LinkState {
   if (hash === now) return holds(done, hash);
   return { status: 'stale', detail: `the ${name} has changed since it was ${done}`, hash };
 }
 
-function holds(detail: string, hash?: string): Standing {
+function holds(detail: string, hash?: string): LinkState {
   return { status: 'holds', detail, hash };
 }
 
-function missing(detail: string): Standing {
+function missing(detail: string): LinkState {
   return { status: 'missing', detail };
 }

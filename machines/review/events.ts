@@ -22,8 +22,8 @@ export type AgentName = z.infer<typeof AgentName>;
 export const Session = z.object({ id: z.string(), createdAt: z.number().optional(), directory: z.string().optional() });
 export type Session = z.infer<typeof Session>;
 
-export const Speaker = z.object({ model: z.string().optional(), variant: z.string().optional() });
-export type Speaker = z.infer<typeof Speaker>;
+export const ModelChoice = z.object({ model: z.string().optional(), variant: z.string().optional() });
+export type ModelChoice = z.infer<typeof ModelChoice>;
 
 /** What is known of an agent's turn. A turn that failed early has little. */
 export const Turn = z.object({
@@ -61,7 +61,7 @@ export type LoopOutcome = z.infer<typeof LoopOutcome>;
 
 /** Each step is done by one run, whose id is chosen here so that it starts at most once. */
 const step = { run: z.string(), plan: z.string(), timeoutMs: z.number() };
-const turnStep = { ...step, ...Speaker.shape, resume: Session.optional() };
+const turnStep = { ...step, ...ModelChoice.shape, resume: Session.optional() };
 const feedback = { answers: Answers.optional(), feedbackFile: z.string().optional() };
 const checkout = { tree: z.string(), head: z.string().optional() };
 const turnResult = { run: z.string(), turn: Turn };

@@ -1,6 +1,14 @@
-import type { Effect } from '../chart.ts';
+import type { Effect } from '../log-definition.ts';
 import type { AgentName, EventOf, ReviewEvent } from './events.ts';
-import { authorization, decisions, type Entry, isStep, type Ledger, ofKind, sinceAuthorization } from './ledger.ts';
+import {
+  authorization,
+  decisions,
+  type Entry,
+  isStep,
+  ofKind,
+  type ReviewHistory,
+  sinceAuthorization,
+} from './history.ts';
 import type { Review } from './machine.ts';
 
 /** Only completed rounds are `used`. */
@@ -10,7 +18,7 @@ export function isSpent({ used, limit }: Allowance): boolean {
   return used >= limit;
 }
 
-export function planRounds({ opening, entries }: Ledger): Allowance {
+export function planRounds({ opening, entries }: ReviewHistory): Allowance {
   return {
     used: completed(ofKind(entries, 'plan')),
     limit: opening.limits.planRounds + granted(entries, 'plan round'),
@@ -18,16 +26,16 @@ export function planRounds({ opening, entries }: Ledger): Allowance {
 }
 
 /** A delegated builder's turns after the first build. */
-export function fixRounds(ledger: Ledger): Allowance {
-  const builds = completed(ofKind(sinceAuthorization(ledger), 'build'));
-  const used = authorization(ledger)?.builder === 'loop' ? builds : Math.max(0, builds - 1);
-  return { used, limit: fixLimit(ledger) };
+export function fixRounds(history: ReviewHistory): Allowance {
+  const builds = completed(ofKind(sinceAuthorization(history), 'build'));
+  const used = authorization(history)?.builder === 'loop' ? builds : Math.max(0, builds - 1);
+  return { used, limit: fixLimit(history) };
 }
 
 /** One after the build, and one after each fix. */
-export function inspections(ledger: Ledger, inspector: AgentName): Allowance {
-  const steps = ofKind(sinceAuthorization(ledger), 'inspection').filter(({ start }) => start.inspector === inspector);
-  return { used: completed(steps), limit: 1 + fixLimit(ledger) };
+export function inspections(history: ReviewHistory, inspector: AgentName): Allowance {
+  const steps = ofKind(sinceAuthorization(history), 'inspection').filter(({ start }) => start.inspector === inspector);
+  return { used: completed(steps), limit: 1 + fixLimit(history) };
 }
 
 /** Blocks the review once too many rounds in a row have failed. A proof is no round. */
@@ -40,8 +48,8 @@ export function owedBlock({ opening, entries, snapshot }: Review): Effect<Review
   return [{ do: 'record', event: { type: 'review.blocked', reason: `${failures} rounds in a row failed` } }];
 }
 
-function fixLimit(ledger: Ledger): number {
-  return ledger.opening.limits.fixRounds + granted(sinceAuthorization(ledger), 'fix round');
+function fixLimit(history: ReviewHistory): number {
+  return history.opening.limits.fixRounds + granted(sinceAuthorization(history), 'fix round');
 }
 
 function granted(entries: Entry[], what: EventOf<'review.reopened'>['grants']): number {

@@ -1,7 +1,7 @@
 import { initialTransition, type SnapshotFrom, setup } from 'xstate';
-import { type Chart, canTake, type Dated, step } from '../chart.ts';
+import { canTake, type Dated, type LogDefinition, step } from '../log-definition.ts';
 import { ReviewEvent, ReviewOpening } from './events.ts';
-import { enter, hasPassed, type Ledger, lastStep, runningLoop } from './ledger.ts';
+import { enter, hasPassed, lastStep, type ReviewHistory, runningLoop } from './history.ts';
 
 const PREVIOUS = '#review.resting.previous';
 const FIXING = '#review.resting.fixing';
@@ -85,7 +85,7 @@ export const reviewMachine = setup({
   },
 });
 
-export type Review = Ledger & { snapshot: SnapshotFrom<typeof reviewMachine> };
+export type Review = ReviewHistory & { snapshot: SnapshotFrom<typeof reviewMachine> };
 
 const LABELS: Record<string, string> = {
   graphing: 'building',
@@ -95,7 +95,7 @@ const LABELS: Record<string, string> = {
   planOnly: 'plan only',
 };
 
-export const reviewChart: Chart<ReviewOpening, ReviewEvent, Review> = {
+export const reviewDefinition: LogDefinition<ReviewOpening, ReviewEvent, Review> = {
   kind: 'review',
   Opening: ReviewOpening,
   Event: ReviewEvent,

@@ -13,7 +13,7 @@ import {
   type Step,
   type StepKind,
   sinceAuthorization,
-} from './ledger.ts';
+} from './history.ts';
 import { fixRounds, inspections, isSpent, planRounds } from './limits.ts';
 import type { Review } from './machine.ts';
 import type { Finding } from './verdict.ts';

@@ -1,6 +1,6 @@
 import { baseline, editsSinceDelegation, type Facts, isDelegated } from './authorship.ts';
 import { approval, brokenLink, type LinkName, listPaths } from './chain.ts';
-import type { AgentName, Builder, Speaker } from './events.ts';
+import type { AgentName, Builder, ModelChoice } from './events.ts';
 import {
   authorization,
   lastCompleted,
@@ -9,7 +9,7 @@ import {
   runningStep,
   type StepOf,
   sinceAuthorization,
-} from './ledger.ts';
+} from './history.ts';
 import { type Allowance, fixRounds, inspections, isSpent, planRounds } from './limits.ts';
 import { type Review, stateOf } from './machine.ts';
 import { type Answers, listFindings, type Verdict } from './verdict.ts';
@@ -19,7 +19,7 @@ export type Refusal = { what: string; remedy?: string };
 
 export type GitStatus = { head: string | undefined; uncommitted: string[] };
 
-type Asked = Speaker & { answers?: Answers | undefined };
+type Asked = ModelChoice & { answers?: Answers | undefined };
 
 export function whyNotNow(review: Review): Refusal | undefined {
   if (review.snapshot.matches('resting')) return undefined;
@@ -147,7 +147,7 @@ function whyNotAnswers(
 
 function whyNotResume(
   last: StepOf<'plan' | 'build'> | undefined,
-  asked: Speaker,
+  asked: ModelChoice,
   wayOut?: string,
 ): Refusal | undefined {
   const differs = (['model', 'variant'] as const).find((key) => last && asked[key] !== last.start[key]);

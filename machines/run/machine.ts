@@ -1,5 +1,5 @@
 import { assign, type SnapshotFrom, setup } from 'xstate';
-import type { Dated } from '../chart.ts';
+import type { Dated } from '../log-definition.ts';
 import type { Ending, Outcome, RunEvent, Stop } from './events.ts';
 
 type Context = { jobId?: string; stop?: Dated<Stop & { type: string }>; ending?: Ending };

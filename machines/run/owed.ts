@@ -1,9 +1,9 @@
-import type { Effect } from '../chart.ts';
-import type { RunState } from './chart.ts';
+import type { Effect } from '../log-definition.ts';
 import type { Ending, Outcome, RunEvent, Stop } from './events.ts';
+import type { RunState } from './log.ts';
 
 /** What can be seen of a job from outside. */
-export type Sighting = {
+export type JobObservation = {
   /** Known once the job has been launched. */
   jobId?: string;
   /** `signalled`: it ended after our request to stop had reached its supervisor. */
@@ -19,7 +19,7 @@ export type JobAction = { do: 'terminate' } | { do: 'kill' };
 /** As a shell reports an interrupt, and as `timeout` reports its limit. */
 export const STOP_EXIT_CODES: Partial<Record<Outcome, number>> = { cancelled: 130, timeout: 124 };
 
-export function owedJob({ created, run }: RunState, job: Sighting, now: number): Effect<RunEvent, JobAction>[] {
+export function owedJob({ created, run }: RunState, job: JobObservation, now: number): Effect<RunEvent, JobAction>[] {
   const end = (ending: Ending): Effect<RunEvent>[] => [{ do: 'record', event: { type: 'run.ended', ...ending } }];
   const lose = (reason: string): Effect<RunEvent>[] => end({ outcome: 'lost', endedAt: now, reason });
   const { stop } = run.context;

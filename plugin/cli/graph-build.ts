@@ -2,22 +2,22 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { Graph } from '../../machines/graph/graph.ts';
-import { type Session, Speaker } from '../../machines/review/events.ts';
+import { ModelChoice, type Session } from '../../machines/review/events.ts';
 import { explain, LmasError } from '../../runtime/errors.ts';
-import { parseJson, readText } from '../../runtime/files.ts';
 import { prepareBuild, saveGraph } from '../../runtime/graphs/build.ts';
 import { MOST_ANSWERS, proposeGraph, readSource, TURN_TIMEOUT_MS } from '../../runtime/graphs/propose.ts';
-import { findProject } from '../../runtime/log/project.ts';
-import { selfCommand } from '../../runtime/process/self.ts';
 import { runPaths } from '../../runtime/runs/paths.ts';
-import type { RunLog } from '../../runtime/runs/shelf.ts';
 import { startRun } from '../../runtime/runs/start.ts';
+import type { RunLog } from '../../runtime/runs/store.ts';
 import { viewRun } from '../../runtime/runs/view.ts';
 import { awaitRun, cancelRun } from '../../runtime/runs/wait.ts';
+import { parseJson, readText } from '../../runtime/system/files.ts';
+import { selfCommand } from '../../runtime/system/process/self.ts';
+import { findProject } from '../../runtime/system/project.ts';
 import { oneLine } from '../../runtime/text.ts';
-import { openCodeAgent } from '../opencode/agent.ts';
+import { openCodeAgent } from '../hosts/opencode/agent.ts';
 
-export type BuildOptions = Speaker & { output?: string; force?: boolean };
+export type BuildOptions = ModelChoice & { output?: string; force?: boolean };
 
 const Result = z.union([z.object({ text: z.string(), graph: Graph }), z.object({ error: z.string() })]);
 type Result = z.infer<typeof Result>;
@@ -52,7 +52,7 @@ export async function buildInRun(source: string, options: BuildOptions): Promise
 export async function propose(source: string, speaker: string): Promise<void> {
   const project = findProject('.');
   const runDir = z.string().parse(process.env.LMAS_RUN_DIR);
-  const request = { ...Speaker.parse(JSON.parse(speaker)), project, title: 'lmas: graph builder' };
+  const request = { ...ModelChoice.parse(JSON.parse(speaker)), project, title: 'lmas: graph builder' };
   let resume: Session | undefined;
   const ask = async (prompt: string): Promise<string> => {
     const dir = mkdtempSync(join(runDir, 'turn-'));

@@ -6,7 +6,7 @@ import { graphJsonSchema } from '../../machines/graph/json-schema.ts';
 import type { Checked } from '../../runtime/graphs/check.ts';
 import { formatProblem, isError } from '../../runtime/graphs/problem.ts';
 import { readGraph, USUAL_FILES } from '../../runtime/graphs/read.ts';
-import { findProject, type Project } from '../../runtime/log/project.ts';
+import { findProject, type Project } from '../../runtime/system/project.ts';
 import { counted, oneLine } from '../../runtime/text.ts';
 import { type DrawOptions, drawGraph } from '../render/graph-ascii.ts';
 import { drawMermaid } from '../render/graph-mermaid.ts';
@@ -72,7 +72,7 @@ async function render(file: string | undefined, options: Output & { mermaid?: bo
 
 /** From the latest loop, if it ran this file. A node that was added to the file since is NEW. */
 async function loopStatuses(project: Project, path: string): Promise<DrawOptions['status']> {
-  const log = (await import('../../runtime/loops/shelf.ts')).latestLoop(project);
+  const log = (await import('../../runtime/loops/store.ts')).latestLoop(project);
   if (!log?.isReadable || resolve(project.root, log.state.opening.file.path) !== path) return undefined;
   return (id: string): NodeStatus => log.state.frontier.status(id);
 }

@@ -4,7 +4,7 @@ import { Duration } from '../../machines/duration.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import type { Step } from '../../runtime/log/event-log.ts';
 import { followUntil } from '../../runtime/log/follow.ts';
-import { findProjectAround } from '../../runtime/log/project.ts';
+import { findProjectAround } from '../../runtime/system/project.ts';
 import { counted, oneLine } from '../../runtime/text.ts';
 import { prune } from '../commands/prune.ts';
 import { findWork, type Work } from '../commands/work.ts';
@@ -55,15 +55,15 @@ async function showLog(id: string | undefined, options: LogOptions): Promise<voi
   }
   if (options.follow) return followLog(work, steps, options);
 
-  const state = log.isReadable ? log.chart.describe(log.state) : null;
+  const state = log.isReadable ? log.definition.describe(log.state) : null;
   // What is owed depends on the world as well as the log, and only today's can be seen.
   const standing = options.at === undefined ? await work.standing() : undefined;
   const data = {
     id: log.id,
-    kind: log.chart.kind,
+    kind: log.definition.kind,
     state,
     torn: log.torn,
-    inert: log.inert,
+    inert: log.readOnly,
     events: steps.map(eventData),
     ...standing,
   };
@@ -80,7 +80,10 @@ async function followLog({ log, standing }: Work, steps: Step[], { json }: LogOp
     for (const step of steps.splice(0))
       console.log(json ? JSON.stringify(eventData(step)) : timelineStep(step, terminalWidth()));
     const canMove =
-      log.exists && (!log.inert || log.inert.kind === 'remote') && log.isReadable && !log.chart.isFinished(log.state);
+      log.exists &&
+      (!log.readOnly || log.readOnly.kind === 'remote') &&
+      log.isReadable &&
+      !log.definition.isFinished(log.state);
     return canMove ? undefined : true;
   });
   if (!json) console.log(`\n${timelineEnd(log, await standing())}`);

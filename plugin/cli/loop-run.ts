@@ -1,7 +1,5 @@
 import { isOpen } from '../../machines/loop/state.ts';
-import type { Project } from '../../runtime/log/project.ts';
 import { requireHost, reserveLoop, resumeIfOpen } from '../../runtime/loops/requests.ts';
-import { type LoopLog, loopShelf } from '../../runtime/loops/shelf.ts';
 import {
   endedLoopOf,
   loopToResume,
@@ -10,12 +8,14 @@ import {
   startLoop,
   unfinishedLoop,
 } from '../../runtime/loops/start.ts';
+import { type LoopLog, loopStore } from '../../runtime/loops/store.ts';
+import type { Project } from '../../runtime/system/project.ts';
+import { saveWebhook } from '../../runtime/system/webhook.ts';
 import { counted, oneLine } from '../../runtime/text.ts';
-import { saveWebhook } from '../../runtime/webhook.ts';
-import { findOpenCode } from '../opencode/find.ts';
-import type { LoopHost } from '../opencode/loop-host.ts';
-import { privateLoopHost } from '../opencode1/loop-host.ts';
-import { serviceLoopHost } from '../opencode2/loop-host.ts';
+import { findOpenCode } from '../hosts/opencode/shared/find.ts';
+import type { LoopHost } from '../hosts/opencode/shared/loop-host.ts';
+import { privateLoopHost } from '../hosts/opencode/v1/loop-host.ts';
+import { serviceLoopHost } from '../hosts/opencode/v2/loop-host.ts';
 import { alreadyEnded } from '../render/loop.ts';
 import { watchLoop } from './loop-watch.ts';
 
@@ -85,7 +85,7 @@ async function resume(
   const { log, warnings = [] } = loopToResume(project, file, process.cwd()) ?? {};
   if (log && id !== undefined && log.id !== id) throw unfinishedLoop(log);
   if (!log) {
-    const ended = id === undefined ? undefined : loopShelf(project).open(id);
+    const ended = id === undefined ? undefined : loopStore(project).open(id);
     return ended?.isReadable ? { log: ended, from: ended.length } : undefined;
   }
   const { opening } = log.state;

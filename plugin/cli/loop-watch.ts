@@ -4,12 +4,12 @@ import type { LoopSummary } from '../../machines/loop/view.ts';
 import { LmasError, printError } from '../../runtime/errors.ts';
 import type { Step } from '../../runtime/log/event-log.ts';
 import { followUntil } from '../../runtime/log/follow.ts';
-import type { Project } from '../../runtime/log/project.ts';
 import { answerLoop, awaitQuiet, pauseLoop, reserveLoop } from '../../runtime/loops/requests.ts';
-import { type LoopLog, loopShelf, loopSummary } from '../../runtime/loops/shelf.ts';
 import { awaitClaim } from '../../runtime/loops/start.ts';
-import { isPresent } from '../../runtime/process/presence.ts';
-import type { LoopHost } from '../opencode/loop-host.ts';
+import { type LoopLog, loopStore, loopSummary } from '../../runtime/loops/store.ts';
+import { isAlive } from '../../runtime/system/process/liveness.ts';
+import type { Project } from '../../runtime/system/project.ts';
+import type { LoopHost } from '../hosts/opencode/shared/loop-host.ts';
 import { standing } from '../render/loop.ts';
 import { progressLine } from '../render/loop-progress.ts';
 
@@ -24,7 +24,7 @@ type Watch = {
 /** Shows a loop's progress, finds it a driver whenever it has none, and asks its questions if there is a terminal. */
 export async function watchLoop(project: Project, id: string, { from, host, interrupt }: Watch): Promise<void> {
   const steps: Step[] = [];
-  const log = loopShelf(project).open(id, { onStep: (step) => step.record.seq >= from && steps.push(step) });
+  const log = loopStore(project).open(id, { onStep: (step) => step.record.seq >= from && steps.push(step) });
   const pause = (): void => void pauseLoop(log).catch(printError);
   let asked: { text: string; withdraw(): void } | undefined;
 
@@ -55,7 +55,7 @@ export async function watchLoop(project: Project, id: string, { from, host, inte
     if (log.state.loop.value !== 'running' || (summary.question && !process.stdin.isTTY)) return true;
     log.assertOurs();
     showQuestion(summary);
-    if (!isPresent(log.state.driver) && !summary.question) await summon(log, await host());
+    if (!isAlive(log.state.driver) && !summary.question) await summon(log, await host());
     return undefined;
   }
 

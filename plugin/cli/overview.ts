@@ -1,5 +1,5 @@
 import { followUntil } from '../../runtime/log/follow.ts';
-import { findProjectAround } from '../../runtime/log/project.ts';
+import { findProjectAround } from '../../runtime/system/project.ts';
 import { overview } from '../commands/overview.ts';
 import { drawOverview } from '../render/overview.ts';
 import { report, terminalWidth } from './output.ts';

@@ -1,17 +1,17 @@
 import type { Command } from 'commander';
-import { loopChart } from '../../machines/loop/chart.ts';
-import { ofKind, runningLoop } from '../../machines/review/ledger.ts';
-import { reviewChart } from '../../machines/review/machine.ts';
+import { loopDefinition } from '../../machines/loop/log.ts';
+import { ofKind, runningLoop } from '../../machines/review/history.ts';
+import { reviewDefinition } from '../../machines/review/machine.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { EventLog } from '../../runtime/log/event-log.ts';
-import { findProject, type Project } from '../../runtime/log/project.ts';
-import { type LoopLog, latestLoop } from '../../runtime/loops/shelf.ts';
+import { type LoopLog, latestLoop } from '../../runtime/loops/store.ts';
 import { plain } from '../../runtime/markdown.ts';
 import { projectRedactor } from '../../runtime/reviews/artifacts.ts';
-import { loopCopyDir, type ReviewLog, reviewShelf } from '../../runtime/reviews/shelf.ts';
+import { findLoop } from '../../runtime/reviews/loop.ts';
+import { loopCopyDir, type ReviewLog, reviewStore } from '../../runtime/reviews/store.ts';
+import { findProject, type Project } from '../../runtime/system/project.ts';
 import { findWork } from '../commands/work.ts';
 import { loopReport, reviewReport } from '../render/report.ts';
-import { findLoop } from '../review-loop.ts';
 import { report } from './output.ts';
 
 export function register(program: Command): void {
@@ -31,33 +31,33 @@ export function register(program: Command): void {
 
 function writeReport(project: Project, typed: string | undefined): { id: string; markdown: string } {
   const { log } = findWork(project, typed ?? latestId(project));
-  const { id, chart, dir } = log;
+  const { id, definition, dir } = log;
   if (!isWhole(log)) {
-    const why = log.inert?.reason ?? 'its log is empty';
+    const why = log.readOnly?.reason ?? 'its log is empty';
     throw new LmasError(`No report can be made of ${id}: ${why}.`, `Read it with \`lmas log ${id}\`.`);
   }
-  if (chart.kind === loopChart.kind) return { id, markdown: loopReport(new EventLog(loopChart, dir)) };
-  if (chart.kind !== reviewChart.kind) {
+  if (definition.kind === loopDefinition.kind) return { id, markdown: loopReport(new EventLog(loopDefinition, dir)) };
+  if (definition.kind !== reviewDefinition.kind) {
     throw new LmasError(`${id} is a run, and only reviews and loops have reports.`, `See \`lmas status ${id}\`.`);
   }
-  const review = new EventLog(reviewChart, dir);
+  const review = new EventLog(reviewDefinition, dir);
   return { id, markdown: reviewReport(review, (loop) => loopOf(review, loop)) };
 }
 
 /** A loop that has ended is read from the review's copy, as it was when the review took its result. */
 function loopOf(review: ReviewLog, id: string): LoopLog | undefined {
   const isRunning = runningLoop(review.state)?.start.loop === id;
-  const copy = isRunning ? undefined : new EventLog(loopChart, loopCopyDir(review, id));
+  const copy = isRunning ? undefined : new EventLog(loopDefinition, loopCopyDir(review, id));
   return [copy, findLoop(review, id)].find(isWhole);
 }
 
 /** Whichever of the last review and the last loop moved last. A loop that a review ran is reported with it. */
 function latestId(project: Project): string {
-  const shelf = reviewShelf(project);
-  const [review] = shelf
+  const store = reviewStore(project);
+  const [review] = store
     .ids()
     .slice(-1)
-    .map((id) => shelf.open(id));
+    .map((id) => store.open(id));
   const loop = latestLoop(project);
   if (!review || !loop) {
     const only = review ?? loop;
@@ -69,6 +69,6 @@ function latestId(project: Project): string {
 }
 
 /** Evidence from the first part of a damaged log could be contradicted by the rest. */
-function isWhole(log: Pick<LoopLog, 'isReadable' | 'inert'> | undefined): boolean {
-  return log?.isReadable === true && log.inert?.kind !== 'damaged' && log.inert?.kind !== 'newer';
+function isWhole(log: Pick<LoopLog, 'isReadable' | 'readOnly'> | undefined): boolean {
+  return log?.isReadable === true && log.readOnly?.kind !== 'damaged' && log.readOnly?.kind !== 'newer';
 }

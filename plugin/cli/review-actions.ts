@@ -1,15 +1,15 @@
 import { approval } from '../../machines/review/chain.ts';
 import type { Builder } from '../../machines/review/events.ts';
-import { authorization, runningLoop, type Step } from '../../machines/review/ledger.ts';
+import { authorization, runningLoop, type Step } from '../../machines/review/history.ts';
 import { LmasError } from '../../runtime/errors.ts';
+import { ReviewCommand } from '../../runtime/reviews/command.ts';
 import { acceptDiff, authorizeBuild, reopenReview } from '../../runtime/reviews/decisions.ts';
-import { Desk } from '../../runtime/reviews/desk.ts';
 import { hashFile, readPlan } from '../../runtime/reviews/inputs.ts';
 import { closeReview } from '../../runtime/reviews/settle.ts';
-import { planFiles } from '../../runtime/reviews/shelf.ts';
 import { type StepOptions, startBuild, startPlanRound, startProof } from '../../runtime/reviews/steps.ts';
-import { refuseSandbox } from '../adapters.ts';
-import { AGENTS } from '../review-agents.ts';
+import { planFiles } from '../../runtime/reviews/store.ts';
+import { refuseSandbox } from '../hosts/all.ts';
+import { AGENTS } from '../hosts/review-agents.ts';
 import { report } from './output.ts';
 
 // One function for each subcommand of `lmas review`. What prints is loaded late, while the step's run is under way.
@@ -19,12 +19,12 @@ export type RoundOptions = Options & StepOptions;
 
 export async function plan(options: RoundOptions): Promise<void> {
   refuseSandbox(process.env);
-  const desk = await openDesk(options);
-  await finish(desk, await startPlanRound(desk, AGENTS, options), options);
+  const command = await openReviewCommand(options);
+  await finish(command, await startPlanRound(command, AGENTS, options), options);
 }
 
 export async function check(options: Options): Promise<void> {
-  const { review } = await openDesk(options);
+  const { review } = await openReviewCommand(options);
   const { hash } = readPlan(planFiles(review).plan);
   const { status, detail } = approval(review, hash);
   const approved = status === 'holds';
@@ -34,23 +34,23 @@ export async function check(options: Options): Promise<void> {
 }
 
 export async function authorize(options: Options & { builder: Builder }): Promise<void> {
-  const desk = await openDesk(options);
-  await authorizeBuild(desk, options);
-  await reportStatus(desk, options);
+  const command = await openReviewCommand(options);
+  await authorizeBuild(command, options);
+  await reportStatus(command, options);
 }
 
 export async function build(options: RoundOptions): Promise<void> {
   refuseSandbox(process.env);
-  const desk = await openDesk(options);
-  const isLoops = authorization(desk.review)?.builder === 'loop';
-  if (isLoops && (await (await import('./review-loop.ts')).buildByLoop(desk, options))) return;
-  await finish(desk, await startBuild(desk, AGENTS, options), options);
+  const command = await openReviewCommand(options);
+  const isLoops = authorization(command.review)?.builder === 'loop';
+  if (isLoops && (await (await import('./review-loop.ts')).buildByLoop(command, options))) return;
+  await finish(command, await startBuild(command, AGENTS, options), options);
 }
 
 export async function proof(options: RoundOptions): Promise<void> {
   refuseSandbox(process.env);
-  const desk = await openDesk(options);
-  await finish(desk, await startProof(desk, options), options);
+  const command = await openReviewCommand(options);
+  await finish(command, await startProof(command, options), options);
 }
 
 export async function inspect(options: RoundOptions & { resume?: unknown }): Promise<void> {
@@ -58,54 +58,57 @@ export async function inspect(options: RoundOptions & { resume?: unknown }): Pro
     throw new LmasError('An inspection never resumes a session: no agent grades its own work.', 'Leave --resume out.');
   }
   refuseSandbox(process.env);
-  const desk = await openDesk(options);
+  const command = await openReviewCommand(options);
   const { inspectByAll, reportStep } = await import('./review-step.ts');
-  await reportStep(desk, await inspectByAll(desk, options), options);
+  await reportStep(command, await inspectByAll(command, options), options);
 }
 
 export async function accept(options: Options & { uninspected?: boolean }): Promise<void> {
-  const desk = await openDesk(options);
-  await acceptDiff(desk, options);
-  await reportStatus(desk, options);
+  const command = await openReviewCommand(options);
+  await acceptDiff(command, options);
+  await reportStatus(command, options);
 }
 
 export async function reopen(options: Options): Promise<void> {
-  const desk = await openDesk(options);
-  await reopenReview(desk);
-  await reportStatus(desk, options);
+  const command = await openReviewCommand(options);
+  await reopenReview(command);
+  await reportStatus(command, options);
 }
 
 export async function close(options: Options): Promise<void> {
-  const desk = await openDesk(options);
-  const loop = runningLoop(desk.review)?.start.loop;
-  if (loop && (await import('../review-loop.ts')).findLoop(desk.open(), loop)) {
+  const command = await openReviewCommand(options);
+  const loop = runningLoop(command.review)?.start.loop;
+  if (loop && (await import('../../runtime/reviews/loop.ts')).findLoop(command.open(), loop)) {
     throw new LmasError("The review's loop has not ended.", 'End it first with `lmas loop cancel`.');
   }
-  if (!desk.log || !(await closeReview(desk.log))) {
-    throw new LmasError(`No review of ${desk.review.opening.planFile} is open.`, 'Name another plan with --plan FILE.');
+  if (!command.log || !(await closeReview(command.log))) {
+    throw new LmasError(
+      `No review of ${command.review.opening.planFile} is open.`,
+      'Name another plan with --plan FILE.',
+    );
   }
-  await reportStatus(desk, options);
+  await reportStatus(command, options);
 }
 
 export async function status(options: Options): Promise<void> {
-  await reportStatus(await openDesk(options), options);
+  await reportStatus(await openReviewCommand(options), options);
 }
 
-async function openDesk(options: Options): Promise<Desk> {
-  const desk = await new Desk(process.cwd(), options.plan).settle();
-  if (runningLoop(desk.review)) await (await import('../review-loop.ts')).collectLoop(desk.open());
-  return desk;
+async function openReviewCommand(options: Options): Promise<ReviewCommand> {
+  const command = await new ReviewCommand(process.cwd(), options.plan).settle();
+  if (runningLoop(command.review)) await (await import('../../runtime/reviews/loop.ts')).collectLoop(command.open());
+  return command;
 }
 
-async function finish(desk: Desk, step: Step, options: Options): Promise<void> {
+async function finish(command: ReviewCommand, step: Step, options: Options): Promise<void> {
   const { reportStep, watchStep } = await import('./review-step.ts');
-  await watchStep(desk.open(), step);
-  await reportStep(desk, step, options);
+  await watchStep(command.open(), step);
+  await reportStep(command, step, options);
 }
 
-async function reportStatus(desk: Desk, options: Options): Promise<void> {
-  const [view, { renderStatus }] = await Promise.all([desk.view(), import('../render/review.ts')]);
-  if (desk.log) return report(options, { id: desk.log.id, ...view }, () => renderStatus(view));
-  const start = hashFile(planFiles(desk.review).plan) ? 'Start one' : 'Write the plan, then start one';
+async function reportStatus(command: ReviewCommand, options: Options): Promise<void> {
+  const [view, { renderStatus }] = await Promise.all([command.view(), import('../render/review.ts')]);
+  if (command.log) return report(options, { id: command.log.id, ...view }, () => renderStatus(view));
+  const start = hashFile(planFiles(command.review).plan) ? 'Start one' : 'Write the plan, then start one';
   report(options, { ...view, status: 'none' }, () => `${view.plan} has no review. ${start}: ${view.next?.command}`);
 }

@@ -1,22 +1,22 @@
 import { brokenLink } from '../../machines/review/chain.ts';
-import { lastStep, ofKind, runningLoop, sinceAuthorization } from '../../machines/review/ledger.ts';
+import { lastStep, ofKind, runningLoop, sinceAuthorization } from '../../machines/review/history.ts';
 import { hasGraph } from '../../machines/review/next.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { loadGraph } from '../../runtime/graphs/read.ts';
-import { loopSummary } from '../../runtime/loops/shelf.ts';
+import { loopSummary } from '../../runtime/loops/store.ts';
 import { blocks } from '../../runtime/markdown.ts';
+import type { ReviewCommand } from '../../runtime/reviews/command.ts';
 import { continueLoop, startLoopOn } from '../../runtime/reviews/decisions.ts';
-import type { Desk } from '../../runtime/reviews/desk.ts';
 import { hashFile } from '../../runtime/reviews/inputs.ts';
-import { planFiles } from '../../runtime/reviews/shelf.ts';
+import { collectLoop, endLoop, findLoop, outcomeOf } from '../../runtime/reviews/loop.ts';
 import { startGraph, startProof } from '../../runtime/reviews/steps.ts';
+import { planFiles } from '../../runtime/reviews/store.ts';
 import { commandLine } from '../../runtime/reviews/view.ts';
 import { oneLine } from '../../runtime/text.ts';
+import { AGENTS } from '../hosts/review-agents.ts';
 import { previewGraph } from '../render/graph-preview.ts';
 import { standing } from '../render/loop.ts';
 import { renderStatus } from '../render/review.ts';
-import { AGENTS } from '../review-agents.ts';
-import { collectLoop, endLoop, findLoop, outcomeOf } from '../review-loop.ts';
 import { agrees } from './ask.ts';
 import { runLoopInTerminal } from './loop-run.ts';
 import { report, terminalWidth } from './output.ts';
@@ -31,55 +31,55 @@ const SHORT_HASH = 12;
  * Goes as far as it can of: the graph, the user's go-ahead, the loop, the proof, the inspection.
  * False if what is due is a fix round instead.
  */
-export async function buildByLoop(desk: Desk, options: LoopOptions): Promise<boolean> {
-  const link = brokenLink(desk.review, await desk.facts());
-  const last = lastStep(desk.review);
-  const isLooping = link?.name === 'graph' || link?.name === 'gates' || runningLoop(desk.review);
+export async function buildByLoop(command: ReviewCommand, options: LoopOptions): Promise<boolean> {
+  const link = brokenLink(command.review, await command.facts());
+  const last = lastStep(command.review);
+  const isLooping = link?.name === 'graph' || link?.name === 'gates' || runningLoop(command.review);
   if (!isLooping && (link?.status === 'failed' || (last?.kind === 'build' && !last.isShown))) return false;
-  if (isLooping && !((await beginLoop(desk, options)) && (await driveLoop(desk, options)))) return true;
+  if (isLooping && !((await beginLoop(command, options)) && (await driveLoop(command, options)))) return true;
 
   // --model was for the graph, and each inspector has its own.
   const { timeout, proof } = options;
   if (isLooping || link?.name !== 'inspection') {
-    const step = await startProof(desk, { timeout, proof });
-    await watchStep(desk.open(), step);
-    if (exitCodeOf(step) !== 0) return reportStep(desk, step, options).then(() => true);
-    showInPassing(desk.open(), step);
+    const step = await startProof(command, { timeout, proof });
+    await watchStep(command.open(), step);
+    if (exitCodeOf(step) !== 0) return reportStep(command, step, options).then(() => true);
+    showInPassing(command.open(), step);
   }
-  await reportStep(desk, await inspectByAll(desk, { timeout }), options);
+  await reportStep(command, await inspectByAll(command, { timeout }), options);
   return true;
 }
 
 /** Whether the review now has a loop to drive. */
-async function beginLoop(desk: Desk, options: LoopOptions): Promise<boolean> {
-  if (runningLoop(desk.review)) return true;
-  const facts = await desk.facts();
-  const earlier = ofKind(sinceAuthorization(desk.review), 'loop').at(-1);
-  const loop = earlier && earlier.start.graph === facts.graph && findLoop(desk.open(), earlier.start.loop);
+async function beginLoop(command: ReviewCommand, options: LoopOptions): Promise<boolean> {
+  if (runningLoop(command.review)) return true;
+  const facts = await command.facts();
+  const earlier = ofKind(sinceAuthorization(command.review), 'loop').at(-1);
+  const loop = earlier && earlier.start.graph === facts.graph && findLoop(command.open(), earlier.start.loop);
   // The user has retried or skipped a node since it ended.
   if (loop && JSON.stringify(outcomeOf(loop)?.nodes) !== JSON.stringify(earlier.result?.nodes)) {
-    continueLoop(desk, earlier);
+    continueLoop(command, earlier);
     return true;
   }
-  if (!hasGraph(desk.review, facts)) {
-    const step = await startGraph(desk, AGENTS, options);
-    await watchStep(desk.open(), step);
-    if (!step.result) return reportStep(desk, step, options).then(() => false);
-    markShown(desk.open(), step);
+  if (!hasGraph(command.review, facts)) {
+    const step = await startGraph(command, AGENTS, options);
+    await watchStep(command.open(), step);
+    if (!step.result) return reportStep(command, step, options).then(() => false);
+    markShown(command.open(), step);
   }
-  const hash = await goAhead(desk, options);
-  if (hash) await startLoopOn(desk, hash, options.proof);
+  const hash = await goAhead(command, options);
+  if (hash) await startLoopOn(command, hash, options.proof);
   return hash !== undefined;
 }
 
 /** The hash of the graph, if the user agrees to run it. They agree to one hash, so nothing can be swapped in after. */
-async function goAhead(desk: Desk, options: LoopOptions): Promise<string | undefined> {
-  const path = planFiles(desk.review).graph;
+async function goAhead(command: ReviewCommand, options: LoopOptions): Promise<string | undefined> {
+  const path = planFiles(command.review).graph;
   const hash = hashFile(path) ?? '';
-  const { graph } = loadGraph(desk.project.root, path);
+  const { graph } = loadGraph(command.project.root, path);
   if (options.runGraph !== undefined) {
     if (options.runGraph.length >= SHORT_HASH && hash.startsWith(options.runGraph)) return hash;
-    const again = commandLine(desk.review, 'build');
+    const again = commandLine(command.review, 'build');
     throw new LmasError(`${path} is not the graph ${options.runGraph}.`, `Read it as it is now with \`${again}\`.`);
   }
   const preview = previewGraph(graph, { width: terminalWidth() });
@@ -87,7 +87,7 @@ async function goAhead(desk: Desk, options: LoopOptions): Promise<string | undef
     console.log(preview);
     if (await agrees('\nRun this graph?', { byDefault: false })) return hash;
   }
-  const next = commandLine(desk.review, `build --run-graph ${hash.slice(0, SHORT_HASH)}`);
+  const next = commandLine(command.review, `build --run-graph ${hash.slice(0, SHORT_HASH)}`);
   const advice = oneLine(`The graph is in ${path}, and may be edited. Next, for the user to decide: ${next}`);
   const gates = graph.nodes.map(({ id, gate }) => ({ node: id, command: gate.command ?? null }));
   report(options, { status: 'waiting', graph: path, graph_sha256: hash, gates, next }, () =>
@@ -98,8 +98,8 @@ async function goAhead(desk: Desk, options: LoopOptions): Promise<string | undef
 }
 
 /** Whether the loop completed. Otherwise it says where things stand. */
-async function driveLoop(desk: Desk, options: LoopOptions): Promise<boolean> {
-  const review = desk.open();
+async function driveLoop(command: ReviewCommand, options: LoopOptions): Promise<boolean> {
+  const review = command.open();
   const { loop: id = '', graph } = runningLoop(review.state)?.start ?? {};
   const file = planFiles(review.state).graph;
   try {
@@ -107,14 +107,14 @@ async function driveLoop(desk: Desk, options: LoopOptions): Promise<boolean> {
     if (!findLoop(review, id) && hashFile(file) !== graph) {
       throw new LmasError(`${file} has changed since its go-ahead.`, 'Run the command again to read it.');
     }
-    await runLoopInTerminal(desk.project, { id, file: findLoop(review, id) ? undefined : file });
+    await runLoopInTerminal(command.project, { id, file: findLoop(review, id) ? undefined : file });
   } finally {
     if (findLoop(review, id)) await collectLoop(review);
     else await endLoop(review, id, { status: 'cancelled', nodes: [] });
   }
   const ended = ofKind(review.state.entries, 'loop').at(-1)?.result;
   if (ended?.status === 'completed') return true;
-  const view = await desk.view();
+  const view = await command.view();
   const loop = findLoop(review, id);
   const summary = loop && loopSummary(loop);
   report(options, { id: review.id, ...view, loop: summary }, () =>

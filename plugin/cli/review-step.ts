@@ -1,17 +1,17 @@
 import { statSync } from 'node:fs';
-import { hasPassed, isCutShort, runningStep, type Step } from '../../machines/review/ledger.ts';
+import { hasPassed, isCutShort, runningStep, type Step } from '../../machines/review/history.ts';
 import { nextStep } from '../../machines/review/next.ts';
-import { ifPresent } from '../../runtime/files.ts';
 import { blocks } from '../../runtime/markdown.ts';
 import { artifacts } from '../../runtime/reviews/artifacts.ts';
-import type { Desk } from '../../runtime/reviews/desk.ts';
+import type { ReviewCommand } from '../../runtime/reviews/command.ts';
 import { resultOf } from '../../runtime/reviews/result.ts';
 import { awaitStep } from '../../runtime/reviews/settle.ts';
-import { type ReviewLog, stepDir } from '../../runtime/reviews/shelf.ts';
 import { type StepOptions, startInspection } from '../../runtime/reviews/steps.ts';
+import { type ReviewLog, stepDir } from '../../runtime/reviews/store.ts';
+import { ifPresent } from '../../runtime/system/files.ts';
 import { formatDuration } from '../../runtime/time.ts';
+import { AGENTS } from '../hosts/review-agents.ts';
 import { renderNext, renderStep } from '../render/review.ts';
-import { AGENTS } from '../review-agents.ts';
 import { report } from './output.ts';
 
 const PROGRESS_MS = 15_000;
@@ -30,21 +30,21 @@ export async function watchStep(log: ReviewLog, step: Step): Promise<void> {
   await awaitStep(log, step).finally(() => clearInterval(progress));
 }
 
-export async function reportStep(desk: Desk, step: Step, options: { json?: boolean }): Promise<void> {
-  const log = desk.open();
-  const next = options.json ? undefined : renderNext(await desk.view());
+export async function reportStep(command: ReviewCommand, step: Step, options: { json?: boolean }): Promise<void> {
+  const log = command.open();
+  const next = options.json ? undefined : renderNext(await command.view());
   report(options, resultOf(log, step), () => blocks(renderStep(log, step), next));
   markShown(log, step);
   process.exitCode = exitCodeOf(step);
 }
 
 /** When both agents wrote code, each inspects the other's part. Returns the last inspection that was held. */
-export async function inspectByAll(desk: Desk, options: StepOptions): Promise<Step> {
-  const step = await startInspection(desk, AGENTS, options);
-  await watchStep(desk.open(), step);
-  if (exitCodeOf(step) !== 0 || nextStep(desk.review, await desk.facts())?.command !== 'inspect') return step;
-  showInPassing(desk.open(), step);
-  return inspectByAll(desk, { timeout: options.timeout });
+export async function inspectByAll(command: ReviewCommand, options: StepOptions): Promise<Step> {
+  const step = await startInspection(command, AGENTS, options);
+  await watchStep(command.open(), step);
+  if (exitCodeOf(step) !== 0 || nextStep(command.review, await command.facts())?.command !== 'inspect') return step;
+  showInPassing(command.open(), step);
+  return inspectByAll(command, { timeout: options.timeout });
 }
 
 /** Prints a step that another follows. Standard output is kept for the last one. */

@@ -68,19 +68,19 @@ export function register(program: Command): void {
     .action(async (dir: string, run: string, agent?: string) => {
       if (agent === 'opencode') {
         // OpenCode starts to tell its version while the rest loads. The turn reports a failure.
-        const [{ findOpenCodeOnce }] = await Promise.all([import('../opencode/find.ts'), import('execa')]);
+        const [{ findOpenCodeOnce }] = await Promise.all([import('../hosts/opencode/shared/find.ts'), import('execa')]);
         findOpenCodeOnce().catch(() => {});
       }
       const [{ work }, { AGENTS }] = await Promise.all([
         import('../../runtime/reviews/work.ts'),
-        import('../review-agents.ts'),
+        import('../hosts/review-agents.ts'),
       ]);
       // The agent is interrupted along with us. Staying lets it end its turn, and keeps what is known of that turn.
       process.on('SIGINT', () => {});
       await work(dir, run, AGENTS);
     });
   review.command('search <root> <state>', { hidden: true }).action(async (root: string, stateDir: string) => {
-    await (await import('../opencode/search-server.ts')).serveSearch({ root, stateDir });
+    await (await import('../hosts/opencode/shared/search-server.ts')).serveSearch({ root, stateDir });
   });
 }
 

@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { Duration } from '../../machines/duration.ts';
-import { findProjectAround } from '../../runtime/log/project.ts';
 import { listRuns } from '../../runtime/runs/list.ts';
 import { completionRecord, formatRecord, type TextRecord } from '../../runtime/runs/records.ts';
 import { refreshRuns, settleRun } from '../../runtime/runs/settle.ts';
-import { findRun, type RunShelf, runShelf, runShelfAt } from '../../runtime/runs/shelf.ts';
+import { findRun, type RunStore, runStore, runStoreAt } from '../../runtime/runs/store.ts';
 import { viewRun } from '../../runtime/runs/view.ts';
 import { awaitRun, cancelRun } from '../../runtime/runs/wait.ts';
+import { findProjectAround } from '../../runtime/system/project.ts';
 import { cancelRecord, statusRecord } from '../render/run-records.ts';
 import { parsedBy, report, terminalWidth } from './output.ts';
 
@@ -26,7 +26,7 @@ export function register(program: Command): void {
   command('status', 'show where a run stands')
     .argument('<run>', RUN)
     .action(async (run: string, options: RunOptions) => {
-      const log = findRun(shelfOf(options), run);
+      const log = findRun(storeOf(options), run);
       await refreshRuns([log]);
       await settleRun(log);
       print(statusRecord(log), options);
@@ -37,7 +37,7 @@ export function register(program: Command): void {
   command('await', 'wait for a run to end, and print its completion event')
     .argument('<run>', RUN)
     .action(async (run: string, options: RunOptions) => {
-      const log = findRun(shelfOf(options), run);
+      const log = findRun(storeOf(options), run);
       await awaitRun(log);
       print(completionRecord(log), options);
     });
@@ -48,8 +48,8 @@ export function register(program: Command): void {
     .option('--grace <duration>', "time between TERM and KILL (default: the run's own, or 10s)", parsedBy(Duration))
     .action(async (run: string, options: RunOptions & { reason?: string; grace?: number }) => {
       // From inside a sandbox the job cannot be seen, and would be taken for gone.
-      (await import('../adapters.ts')).refuseSandbox(process.env);
-      const log = findRun(shelfOf(options), run);
+      (await import('../hosts/all.ts')).refuseSandbox(process.env);
+      const log = findRun(storeOf(options), run);
       await settleRun(log);
       const wasLive = viewRun(log).endedAt === undefined;
       await cancelRun(log, { reason: options.reason, graceMs: options.grace });
@@ -58,14 +58,14 @@ export function register(program: Command): void {
 }
 
 async function list(options: RunOptions): Promise<void> {
-  const rows = await listRuns(shelfOf(options));
+  const rows = await listRuns(storeOf(options));
   const { listedRun, runTable, tabSeparatedRuns } = await import('../render/run-list.ts');
   const runs = rows.map(listedRun);
   report(options, runs, () => (process.stdout.isTTY ? runTable(rows, terminalWidth()) : tabSeparatedRuns(runs)));
 }
 
-function shelfOf({ runsDir }: RunOptions): RunShelf {
-  return runsDir ? runShelfAt(resolve(runsDir)) : runShelf(findProjectAround('.'));
+function storeOf({ runsDir }: RunOptions): RunStore {
+  return runsDir ? runStoreAt(resolve(runsDir)) : runStore(findProjectAround('.'));
 }
 
 function print(record: TextRecord, options: RunOptions): void {

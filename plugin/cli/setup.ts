@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { LmasError, printError } from '../../runtime/errors.ts';
-import { HttpUrl } from '../../runtime/http.ts';
-import { findOnPath } from '../../runtime/process/exec.ts';
+import { HttpUrl } from '../../runtime/system/http.ts';
+import { findOnPath } from '../../runtime/system/process/exec.ts';
 import { oneLine } from '../../runtime/text.ts';
+import { AGENT_CHOICES, chooseHosts, HOSTS } from '../hosts/setups.ts';
 import { type Checkup, examine } from '../setup/doctor.ts';
 import type { DoctorOptions, HostSetup } from '../setup/host-setup.ts';
-import { AGENT_CHOICES, chooseHosts, HOSTS } from '../setup/hosts.ts';
 import { installCopy, installDir, isCopyInUse, launcherCommand, removeCopy } from '../setup/installed-copy.ts';
 import { applySteps, type Step } from '../setup/steps.ts';
 import { agrees } from './ask.ts';

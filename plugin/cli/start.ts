@@ -3,12 +3,12 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { Duration } from '../../machines/duration.ts';
 import { Placement } from '../../machines/run/events.ts';
 import { LmasError } from '../../runtime/errors.ts';
-import { existingFolder, findProject } from '../../runtime/log/project.ts';
 import { formatRecord, handoffRecord } from '../../runtime/runs/records.ts';
 import { findTwin } from '../../runtime/runs/session-runs.ts';
-import { runShelf, runShelfAt } from '../../runtime/runs/shelf.ts';
 import { type RunRequest, startRun } from '../../runtime/runs/start.ts';
-import { ADAPTER_NAMES, findTarget } from '../adapters.ts';
+import { runStore, runStoreAt } from '../../runtime/runs/store.ts';
+import { existingFolder, findProject } from '../../runtime/system/project.ts';
+import { ADAPTER_NAMES, findTarget } from '../hosts/all.ts';
 import { twinRecord } from '../render/run-records.ts';
 import { parsedBy, report } from './output.ts';
 
@@ -65,7 +65,7 @@ async function start(command: string[], options: StartOptions): Promise<void> {
   const request: RunRequest = {
     ...target,
     project: findProject(target?.handoff.directory ?? cwd),
-    storedIn: options.runsDir ? runShelfAt(resolve(cwd, options.runsDir)) : runShelf(findProject(cwd)),
+    storedIn: options.runsDir ? runStoreAt(resolve(cwd, options.runsDir)) : runStore(findProject(cwd)),
     command,
     cwd,
     env: process.env,

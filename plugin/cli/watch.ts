@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { runChart } from '../../machines/run/chart.ts';
+import { runDefinition } from '../../machines/run/log.ts';
 import { EventLog } from '../../runtime/log/event-log.ts';
-import { Presence } from '../../runtime/process/presence.ts';
 import { restoreRun } from '../../runtime/runs/restore.ts';
 import { watchRun } from '../../runtime/runs/wait.ts';
-import { reopenCommand, watcherWaker } from '../adapters.ts';
+import { LivenessToken } from '../../runtime/system/process/liveness.ts';
+import { reopenCommand, watcherWaker } from '../hosts/all.ts';
 
 /** The shim of a job that is running now will call `watch DIR` on whatever lmas is installed when it ends. */
 export function register(program: Command): void {
@@ -13,20 +13,20 @@ export function register(program: Command): void {
     .option('--slurm', 'watch all the Slurm jobs in a folder of runs')
     .option('--restore <exit>', "first put a deleted run back, from its shim's open files")
     .action(async (dir: string, { slurm, restore }: { slurm?: boolean; restore?: string }) => {
-      if (slurm) return (await import('../../runtime/runs/slurm/watcher.ts')).watchQueue(dir);
+      if (slurm) return (await import('../../runtime/system/slurm/watcher.ts')).watchQueue(dir);
       if (restore === undefined || (await restoreRun(dir, restore))) await watchOne(dir);
     });
 }
 
 async function watchOne(dir: string): Promise<void> {
-  const log = new EventLog(runChart, dir);
+  const log = new EventLog(runDefinition, dir);
   const { handoff } = log.state.created;
   const waker = handoff && (await watcherWaker(handoff));
   const retries = handoff && reopenCommand(handoff) === undefined;
-  const presence = new Presence();
+  const liveness = new LivenessToken();
   try {
-    await watchRun(log, { presence, picksUp: true, wakerFor: () => waker }, { retries });
+    await watchRun(log, { liveness, adoptsOrphans: true, wakerFor: () => waker }, { retries });
   } finally {
-    presence.withdraw();
+    liveness.withdraw();
   }
 }

@@ -1,8 +1,8 @@
 import { parseArgs } from 'node:util';
-import { openReader } from '../../runtime/agents.ts';
 import { explain, LmasError } from '../../runtime/errors.ts';
 import { type Build, type BuildRequest, prepareBuild, saveGraph } from '../../runtime/graphs/build.ts';
 import { proposeGraph, TURN_TIMEOUT_MS } from '../../runtime/graphs/propose.ts';
+import { openReader } from '../../runtime/ports/agent.ts';
 import { printable } from '../../runtime/text.ts';
 import { describeBuild } from '../render/graph-preview.ts';
 import type { Invocation, SlashCommand } from './slash.ts';

@@ -1,17 +1,17 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { Duration } from '../../machines/duration.ts';
-import type { Consultation } from '../../machines/handoff/events.ts';
-import { allowsConsultation, keepsAsleep } from '../../machines/handoff/view.ts';
+import type { AllowedCall } from '../../machines/handoff/events.ts';
+import { allowsCall, keepsAsleep } from '../../machines/handoff/view.ts';
 import { Placement } from '../../machines/run/events.ts';
 import { LmasError } from '../../runtime/errors.ts';
-import { existingFolder } from '../../runtime/log/project.ts';
 import { formatForModel, formatRecord, handoffRecord } from '../../runtime/runs/records.ts';
 import { findTwin } from '../../runtime/runs/session-runs.ts';
 import { refreshRuns, settleRun } from '../../runtime/runs/settle.ts';
-import { findRun, type RunLog, runShelf, runShelfAt } from '../../runtime/runs/shelf.ts';
 import { type RunRequest, startRun } from '../../runtime/runs/start.ts';
+import { findRun, type RunLog, runStore, runStoreAt } from '../../runtime/runs/store.ts';
 import { cancelRun } from '../../runtime/runs/wait.ts';
+import { existingFolder } from '../../runtime/system/project.ts';
 import { infoRecord } from '../render/info-record.ts';
 import { cancelRecord, statusRecord, twinRecord } from '../render/run-records.ts';
 import { defineTool, type Tool, type ToolCall } from './tool.ts';
@@ -45,7 +45,7 @@ const start = defineTool({
       artifactsDir: input.artifacts_dir || undefined,
       metadata: metadata.map(([key, value]) => [key, typeof value === 'string' ? value : JSON.stringify(value)]),
       notifyUrl: launch.env.LMAS_NOTIFY_URL,
-      storedIn: launch.env.LMAS_RUNS_DIR ? runShelfAt(resolve(launch.cwd, launch.env.LMAS_RUNS_DIR)) : undefined,
+      storedIn: launch.env.LMAS_RUNS_DIR ? runStoreAt(resolve(launch.cwd, launch.env.LMAS_RUNS_DIR)) : undefined,
     };
     const twin = await findTwin(request);
     return formatForModel(twin ? twinRecord(twin) : handoffRecord(await startRun(request)));
@@ -89,14 +89,14 @@ const info = defineTool({
 export const HANDOFF_TOOLS: Tool[] = [start, status, cancel, info];
 
 /** The settled run, if the agent may act on it now. An open handoff is not for polling. */
-async function consult(action: Consultation['action'], runId: string, call: ToolCall): Promise<RunLog> {
-  const log = findRun(runShelf(call.project), runId);
+async function consult(action: AllowedCall['action'], runId: string, call: ToolCall): Promise<RunLog> {
+  const log = findRun(runStore(call.project), runId);
   if (log.id !== runId && log.dir !== runId) throw new LmasError(`"${runId}" is not a whole run id.`, `Use ${log.id}.`);
   await settleRun(log);
   const latest = await call.latestPersonMessage();
   log.append(({ created, run, handoff }) => {
-    if (log.inert || run.status === 'done' || !handoff || !keepsAsleep(handoff)) return undefined;
-    if (allowsConsultation(handoff, created.at, action, latest)) {
+    if (log.readOnly || run.status === 'done' || !handoff || !keepsAsleep(handoff)) return undefined;
+    if (allowsCall(handoff, created.at, action, latest)) {
       return { type: 'handoff.consulted', action, message: latest.id };
     }
     throw new LmasError(

@@ -1,11 +1,11 @@
-import type { Project } from '../../runtime/log/project.ts';
 import { archiveDamaged, clearLoops, resetRuns, runningJobs, type Stopper } from '../../runtime/loops/cleanup.ts';
-import { archiveDir } from '../../runtime/loops/shelf.ts';
+import { archiveDir } from '../../runtime/loops/store.ts';
 import { closeReview } from '../../runtime/reviews/settle.ts';
-import { reviewShelf } from '../../runtime/reviews/shelf.ts';
-import { runShelf } from '../../runtime/runs/shelf.ts';
+import { reviewStore } from '../../runtime/reviews/store.ts';
+import { runStore } from '../../runtime/runs/store.ts';
 import { viewRun } from '../../runtime/runs/view.ts';
-import { casualCommand } from '../render/run-list.ts';
+import type { Project } from '../../runtime/system/project.ts';
+import { displayCommand } from '../render/run-list.ts';
 import { table } from '../render/table.ts';
 
 export const CLEANUP_DESCRIPTION = 'Stop and archive the loop and any damaged log, whatever their state';
@@ -23,8 +23,8 @@ export type Cleanup = {
 export async function cleanUp(project: Project, all: boolean, stop: Stopper): Promise<Cleanup> {
   const archived = [
     ...(await clearLoops(project, stop)),
-    ...archiveDamaged(project, runShelf(project)),
-    ...archiveDamaged(project, reviewShelf(project)),
+    ...archiveDamaged(project, runStore(project)),
+    ...archiveDamaged(project, reviewStore(project)),
   ];
   const closed = all ? await closeReviews(project) : [];
   const reset = all ? await resetRuns(project) : { cancelled: [], released: [] };
@@ -34,7 +34,8 @@ export async function cleanUp(project: Project, all: boolean, stop: Stopper): Pr
 
 async function closeReviews(project: Project): Promise<string[]> {
   const closed: string[] = [];
-  for (const log of reviewShelf(project).unfinished()) if (!log.inert && (await closeReview(log))) closed.push(log.id);
+  for (const log of reviewStore(project).unfinished())
+    if (!log.readOnly && (await closeReview(log))) closed.push(log.id);
   return closed;
 }
 
@@ -60,7 +61,7 @@ export function describeCleanup(project: Project, { archived, cancelled, release
     ...ids('Wakes released:', released),
     ...ids('Reviews closed:', closed),
   ];
-  const jobs = running.map(({ id, command }) => [id, casualCommand(command)]);
+  const jobs = running.map(({ id, command }) => [id, displayCommand(command)]);
   return [
     ...(done.length > 0 ? done : ['There was nothing to clean up.']),
     ...list('Still running, until `lmas cancel RUN` or a cleanup with --all:', jobs),

@@ -1,9 +1,9 @@
 import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Project } from '../../runtime/log/project.ts';
 import { artifactsIn, partOf } from '../../runtime/runs/contents.ts';
-import { runShelf } from '../../runtime/runs/shelf.ts';
-import { type AnyLog, type AnyShelf, archivedShelves, workShelves } from './work.ts';
+import { runStore } from '../../runtime/runs/store.ts';
+import type { Project } from '../../runtime/system/project.ts';
+import { type AnyLog, type AnyStore, archivedShelves, workShelves } from './work.ts';
 
 export type Pruned = { removed: string[]; kept: { id: string; reason: string }[] };
 
@@ -20,29 +20,29 @@ export function prune(
   const isNeeded = (owner: string | undefined): boolean =>
     owner !== undefined &&
     !pruned.removed.includes(owner) &&
-    Object.values(owners).some(({ shelf }) => existsSync(join(shelf.dir, owner)));
+    Object.values(owners).some(({ store }) => existsSync(join(store.dir, owner)));
 
-  function sweep(shelf: AnyShelf, isSpent: (log: AnyLog) => boolean): void {
-    for (const id of shelf.ids()) {
-      const log = shelf.open(id);
-      const entry = lstatSync(join(shelf.dir, id), { throwIfNoEntry: false });
+  function sweep(store: AnyStore, isSpent: (log: AnyLog) => boolean): void {
+    for (const id of store.ids()) {
+      const log = store.open(id);
+      const entry = lstatSync(join(store.dir, id), { throwIfNoEntry: false });
       if (!entry || !isSpent(log) || (log.updatedAt || entry.mtimeMs) > cutoff) continue;
       // A run's folder is also where its job puts results by default. Of a pointer, only the pointer would go.
-      const [artifact] = log.chart.kind === 'run' && !entry.isSymbolicLink() ? artifactsIn(log.dir) : [];
+      const [artifact] = log.definition.kind === 'run' && !entry.isSymbolicLink() ? artifactsIn(log.dir) : [];
       if (artifact) {
         pruned.kept.push({ id, reason: `its folder holds what the job saved there, such as ${artifact}` });
         continue;
       }
-      if (!dryRun) shelf.remove(id);
+      if (!dryRun) store.remove(id);
       pruned.removed.push(id);
     }
   }
 
-  const isFinished = (log: AnyLog): boolean => !log.inert && log.isReadable && log.chart.isFinished(log.state);
-  for (const { shelf } of archivedShelves(project)) sweep(shelf, () => true);
-  for (const { shelf } of Object.values(owners)) sweep(shelf, isFinished);
+  const isFinished = (log: AnyLog): boolean => !log.readOnly && log.isReadable && log.definition.isFinished(log.state);
+  for (const { store } of archivedShelves(project)) sweep(store, () => true);
+  for (const { store } of Object.values(owners)) sweep(store, isFinished);
   // A pointer outlives a run that was pruned in the project where it was kept.
   const isDangling = (log: AnyLog): boolean => !existsSync(log.dir);
-  sweep(runs.shelf, (log) => isDangling(log) || (isFinished(log) && !isNeeded(partOf(runShelf(project).open(log.id)))));
+  sweep(runs.store, (log) => isDangling(log) || (isFinished(log) && !isNeeded(partOf(runStore(project).open(log.id)))));
   return pruned;
 }

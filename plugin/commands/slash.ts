@@ -1,9 +1,9 @@
 import { explain, LmasError } from '../../runtime/errors.ts';
 import type { Driver } from '../../runtime/loops/driver.ts';
 import { requireHost, requireLoop, reserveLoop, resumeLoop } from '../../runtime/loops/requests.ts';
-import { type LoopLog, latestSoundLoop, loopSummary } from '../../runtime/loops/shelf.ts';
 import { endedLoopOf, loopToResume, readInputs, startLoop } from '../../runtime/loops/start.ts';
-import { isPresent } from '../../runtime/process/presence.ts';
+import { type LoopLog, latestSoundLoop, loopSummary } from '../../runtime/loops/store.ts';
+import { isAlive } from '../../runtime/system/process/liveness.ts';
 import { counted, printable } from '../../runtime/text.ts';
 import { alreadyEnded, loopStatus, standing } from '../render/loop.ts';
 import { GRAPH_BUILD } from './graph-build.ts';
@@ -40,7 +40,7 @@ export function unquoted(args: string): string {
 }
 
 async function start(call: Invocation): Promise<string> {
-  const { project, directory, session, agents, presence } = call;
+  const { project, directory, session, agents, liveness } = call;
   const file = unquoted(call.args).replace(/^@/, '') || undefined;
   const unfinished = loopToResume(project, file, directory);
   if (unfinished) {
@@ -52,7 +52,7 @@ async function start(call: Invocation): Promise<string> {
   const { warnings, ...inputs } = readInputs(project, file, directory);
   const ended = endedLoopOf(project, inputs);
   if (ended) return `${alreadyEnded(ended, 'session')}\n${standing(loopSummary(ended), 'session')}`;
-  const origin = { host: agents.host, session, directory, holder: presence.announce() };
+  const origin = { host: agents.host, session, directory, holder: liveness.announce() };
   await startLoop(project, inputs, origin, { onCreated: call.hint });
   const started = `Started the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`;
   return [...warnings, `${started} This chat stays free. See /loop-status, or stop it by /pause-loop.`].join('\n');
@@ -71,15 +71,15 @@ async function ask(request: LoopRequest, call: Invocation): Promise<string> {
   call.hint();
   const { loop, opening, driver } = log.state;
   const hasHalted = loop.value !== before && loop.value !== 'running';
-  const isAnnouncedHere = hasHalted && opening.session === call.session && isPresent(driver);
+  const isAnnouncedHere = hasHalted && opening.session === call.session && isAlive(driver);
   return [done, !isAnnouncedHere && standing(loopSummary(log), 'session')].filter(Boolean).join('\n');
 }
 
 /** Asked by name, even a host that would not pick a loop up by itself drives it. */
-function takeOver({ agents, presence }: Invocation, log: LoopLog): void {
-  if (isPresent(log.state.driver)) return;
+function takeOver({ agents, liveness }: Invocation, log: LoopLog): void {
+  if (isAlive(log.state.driver)) return;
   requireHost(log, agents.host);
-  reserveLoop(log, presence.announce());
+  reserveLoop(log, liveness.announce());
 }
 
 async function cleanup({ project, agents, args }: Invocation): Promise<string> {

@@ -1,19 +1,19 @@
-import type { Consultation, Handoff } from '../../machines/handoff/events.ts';
-import { allowsConsultation, type PersonMessage } from '../../machines/handoff/view.ts';
-import type { Project } from '../../runtime/log/project.ts';
+import type { AllowedCall, Handoff } from '../../machines/handoff/events.ts';
+import { allowsCall, type PersonMessage } from '../../machines/handoff/view.ts';
 import { VERSION } from '../../runtime/package.ts';
 import type { TextRecord } from '../../runtime/runs/records.ts';
 import { openHandoffs } from '../../runtime/runs/session-runs.ts';
-import type { RunLog } from '../../runtime/runs/shelf.ts';
+import type { RunLog } from '../../runtime/runs/store.ts';
 import { elapsedMs, viewRun } from '../../runtime/runs/view.ts';
+import type { Project } from '../../runtime/system/project.ts';
 import { clip } from '../../runtime/text.ts';
 
 /** `caller` is the handoff that the calling session would get. */
 export function infoRecord(project: Project, caller: Handoff, latest: PersonMessage | undefined): TextRecord {
   const all = openHandoffs(project);
   const logs = all.filter(({ state }) => state.created.handoff?.session === caller.session);
-  const allows = (action: Consultation['action']): boolean =>
-    logs.some(({ state }) => state.handoff && allowsConsultation(state.handoff, state.created.at, action, latest));
+  const allows = (action: AllowedCall['action']): boolean =>
+    logs.some(({ state }) => state.handoff && allowsCall(state.handoff, state.created.at, action, latest));
   return {
     name: 'LMAS_INFO',
     fields: {

@@ -21,7 +21,7 @@ function newsOf(state: LoopState, event: LoopEvent): string | undefined {
     case 'turn.interrupted':
       return event.cause === 'outage' ? `waiting for the provider (${event.detail})` : undefined;
     case 'node.slept':
-      return `sleeping on ${nodeOf(state, event.node).snapshot.context.talk.jobs.join(', ')}`;
+      return `sleeping on ${nodeOf(state, event.node).snapshot.context.conversation.jobs.join(', ')}`;
     case 'node.woken':
       return `woken (${event.results.map(({ outcome }) => outcome).join(', ')})`;
     case 'node.stalled':

@@ -1,7 +1,7 @@
 import { isOpen } from '../../machines/loop/state.ts';
 import type { NodeView } from '../../machines/loop/view.ts';
-import type { Project } from '../../runtime/log/project.ts';
-import { type LoopLog, latestLoop, loopShelf, loopView } from '../../runtime/loops/shelf.ts';
+import { type LoopLog, latestLoop, loopStore, loopView } from '../../runtime/loops/store.ts';
+import type { Project } from '../../runtime/system/project.ts';
 import { firstLine } from '../../runtime/text.ts';
 import { STATUS_ICONS } from './graph-status.ts';
 import { nextCommand } from './loop.ts';
@@ -13,17 +13,17 @@ const NODES_BEFORE = 2;
 
 /** An unfinished loop shows in every session of its project, and an ended one in the session that started it. */
 export function loopSection(project: Project): SidebarSection {
-  const shelf = loopShelf(project);
+  const store = loopStore(project);
   let known: { ids: string; log: LoopLog | undefined } | undefined;
   return {
     refresh(): string[] {
-      const ids = shelf.ids().join();
+      const ids = store.ids().join();
       known = { ids, log: (ids === known?.ids && known.log?.refresh()) || latestLoop(project) };
-      return [shelf.dir, ...(known.log ? [known.log.file] : [])];
+      return [store.dir, ...(known.log ? [known.log.file] : [])];
     },
     rows(session): SidebarRow[] {
       const log = known?.log;
-      if (!log?.isReadable || log.inert || !(isOpen(log.state) || log.state.opening.session === session)) return [];
+      if (!log?.isReadable || log.readOnly || !(isOpen(log.state) || log.state.opening.session === session)) return [];
       const view = loopView(log);
       const done = view.nodes.filter(({ status }) => status === 'DONE').length;
       return [

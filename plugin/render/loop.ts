@@ -1,7 +1,7 @@
 import type { Notice } from '../../machines/loop/events.ts';
 import type { LoopSummary, LoopView, NextStep } from '../../machines/loop/view.ts';
 import type { Usage } from '../../machines/node/events.ts';
-import { type LoopLog, loopView } from '../../runtime/loops/shelf.ts';
+import { type LoopLog, loopView } from '../../runtime/loops/store.ts';
 import { clip, firstLine, oneLine, printable, shellWord } from '../../runtime/text.ts';
 import { formatDuration, localTime } from '../../runtime/time.ts';
 import { drawGraph } from './graph-ascii.ts';
@@ -10,7 +10,7 @@ import { table } from './table.ts';
 import { dollars, spent, tokens } from './usage.ts';
 
 /** Where the reader types their commands. */
-export type Place = 'session' | 'terminal';
+export type Surface = 'session' | 'terminal';
 
 const SLASH_NAMES: Record<NextStep['command'], string> = {
   run: '/resume-loop',
@@ -21,14 +21,14 @@ const SLASH_NAMES: Record<NextStep['command'], string> = {
 
 const MOST_CAUSES = 5;
 
-export function nextCommand({ command, argument }: NextStep, place: Place): string {
+export function nextCommand({ command, argument }: NextStep, place: Surface): string {
   const name = place === 'session' ? SLASH_NAMES[command] : `lmas loop ${command}`;
   if (argument === undefined) return name;
   return `${name} ${place === 'terminal' && command === 'retry' ? shellWord(argument) : argument}`;
 }
 
 /** How the loop stands, what it asks, and the command that moves it on. */
-export function standing({ status, detail, question, next }: LoopSummary, place: Place): string {
+export function standing({ status, detail, question, next }: LoopSummary, place: Surface): string {
   return [
     oneLine(`The loop is ${status}${detail ? `: ${detail.replace(/\.$/, '')}` : ''}.`),
     question && indent(question.text),
@@ -38,7 +38,7 @@ export function standing({ status, detail, question, next }: LoopSummary, place:
     .join('\n');
 }
 
-export function loopStatus(log: LoopLog, place: Place, width?: number): string {
+export function loopStatus(log: LoopLog, place: Surface, width?: number): string {
   const view = loopView(log);
   const notes = new Map(view.nodes.map(({ id, note }) => [id, note && firstLine(note)]));
   const { opening, frontier } = log.state;
@@ -48,12 +48,12 @@ export function loopStatus(log: LoopLog, place: Place, width?: number): string {
     width,
     fold: true,
   });
-  const ending = log.inert ? `Nothing acts on this loop: ${log.inert.reason}.` : standing(view, place);
+  const ending = log.readOnly ? `Nothing acts on this loop: ${log.readOnly.reason}.` : standing(view, place);
   return paragraphs(`${drawing}\n  ${oneLine(view.file)}, ${spent(view)}`, causes(view), ending);
 }
 
 /** Why a command that starts loops has started none. */
-export function alreadyEnded({ state: { opening, endedAt = 0 } }: LoopLog, place: Place): string {
+export function alreadyEnded({ state: { opening, endedAt = 0 } }: LoopLog, place: Surface): string {
   const cleanup = place === 'session' ? '/loop-cleanup' : '`lmas loop cleanup`';
   return [
     oneLine(

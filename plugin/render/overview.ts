@@ -1,8 +1,8 @@
 import { clip } from '../../runtime/text.ts';
 import { formatDuration } from '../../runtime/time.ts';
 import type { Overview } from '../commands/overview.ts';
-import type { Standing } from './standing.ts';
 import { cell, fit, padTo } from './table.ts';
+import type { WorkStatus } from './work-status.ts';
 
 const HEADINGS = { waiting: 'Waiting for you', running: 'Running', ended: 'Ended' };
 const MOST_ROWS = 8;
@@ -16,7 +16,7 @@ export function drawOverview(overview: Overview, root: string, width: number): s
   const statusWidth = Math.max(...all.map(({ status }) => status.length));
   const indent = ' '.repeat(statusWidth + 4);
 
-  const entry = (standing: Standing): string[] => {
+  const entry = (standing: WorkStatus): string[] => {
     const { status, title, id, detail, next } = standing;
     const lines = [
       `  ${padTo(status, statusWidth)}  ${cell(clip(title || id, LONGEST_DETAIL))}`,
@@ -36,7 +36,7 @@ export function drawOverview(overview: Overview, root: string, width: number): s
     .join('\n\n');
 }
 
-function timing({ ms, endedAt }: Standing): string | undefined {
+function timing({ ms, endedAt }: WorkStatus): string | undefined {
   if (ms === undefined) return undefined;
   return endedAt === undefined
     ? `began ${formatDuration(ms)} ago`

@@ -4,7 +4,7 @@ import type { LoopState, NodeState } from '../../machines/loop/state.ts';
 import { type NodeView, viewNode } from '../../machines/loop/view.ts';
 import type { RunResult } from '../../machines/node/events.ts';
 import type { Attempt, RoleSession } from '../../machines/node/history.ts';
-import type { LoopLog } from '../../runtime/loops/shelf.ts';
+import type { LoopLog } from '../../runtime/loops/store.ts';
 import { blocks, bullets, code, fenced, grid, plain } from '../../runtime/markdown.ts';
 import { firstLine } from '../../runtime/text.ts';
 import { drawMermaid } from './graph-mermaid.ts';

@@ -1,6 +1,6 @@
 import { chainOf, type Link } from '../../machines/review/chain.ts';
 import type { Turn } from '../../machines/review/events.ts';
-import { authorization, decisions, isStep, ofKind, type Step, type StepOf } from '../../machines/review/ledger.ts';
+import { authorization, decisions, isStep, ofKind, type Step, type StepOf } from '../../machines/review/history.ts';
 import type { Review } from '../../machines/review/machine.ts';
 import { recordedFacts } from '../../machines/review/next.ts';
 import type { Answers, Finding } from '../../machines/review/verdict.ts';

@@ -1,9 +1,9 @@
-import { ofKind } from '../../machines/review/ledger.ts';
+import { ofKind } from '../../machines/review/history.ts';
 import { stateOf } from '../../machines/review/machine.ts';
-import type { Inertness } from '../../runtime/log/event-log.ts';
-import type { LoopLog } from '../../runtime/loops/shelf.ts';
+import type { ReadOnlyReason } from '../../runtime/log/event-log.ts';
+import type { LoopLog } from '../../runtime/loops/store.ts';
 import { blocks, code, plain } from '../../runtime/markdown.ts';
-import type { ReviewLog } from '../../runtime/reviews/shelf.ts';
+import type { ReviewLog } from '../../runtime/reviews/store.ts';
 import { loopGaps, loopOutcome, loopSections, loopSpending } from './report-loop.ts';
 import { gapsSection, modelsSection, totals } from './report-parts.ts';
 import { chainSection, proofSection, reviewGaps, reviewSpending, roundsSection } from './report-review.ts';
@@ -51,8 +51,8 @@ export function reviewReport(log: ReviewLog, openLoop: (id: string) => LoopLog |
   );
 }
 
-function provenance({ id, inert }: { id: string; inert: Inertness | undefined }): string[] {
-  return inert
+function provenance({ id, readOnly }: { id: string; readOnly: ReadOnlyReason | undefined }): string[] {
+  return readOnly
     ? [`The log of ${code(id)} was archived, moved or copied, so lmas cannot confirm that it wrote it.`]
     : [];
 }

@@ -1,8 +1,8 @@
-import { hasPassed, isCutShort, type Step } from '../../machines/review/ledger.ts';
+import { hasPassed, isCutShort, type Step } from '../../machines/review/history.ts';
 import type { Finding, Verdict } from '../../machines/review/verdict.ts';
 import { blocks } from '../../runtime/markdown.ts';
 import { outputTails } from '../../runtime/reviews/result.ts';
-import { type ReviewLog, stepDir } from '../../runtime/reviews/shelf.ts';
+import { type ReviewLog, stepDir } from '../../runtime/reviews/store.ts';
 import type { ReviewView } from '../../runtime/reviews/view.ts';
 import { oneLine, quoteLines } from '../../runtime/text.ts';
 import { formatDuration } from '../../runtime/time.ts';

@@ -29,13 +29,13 @@ export function runTable(rows: RunRow[], width: number): string {
   const cells = rows.map((row) => {
     const elapsed = elapsedOf(row);
     const time = elapsed === undefined ? '' : formatDuration(elapsed);
-    return [row.id, row.status, String(row.exitCode ?? ''), time, casualCommand(row.command)];
+    return [row.id, row.status, String(row.exitCode ?? ''), time, displayCommand(row.command)];
   });
   return table([['RUN', 'STATUS', 'EXIT', 'TIME', 'COMMAND'], ...cells], width);
 }
 
 /** A quoted command as a person would have typed it, for places where it is only read. */
-export function casualCommand(quoted: string): string {
+export function displayCommand(quoted: string): string {
   const script = /^'[^']*\b(?:ba|z|da|k)?sh' '-l?c' '(.*?)'?$/s.exec(quoted)?.[1];
   return script?.replaceAll(String.raw`'\''`, "'") ?? quoted.replace(/(?<=^| )'([\w@%+=:,./-]+)'(?= |$)/g, '$1');
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { runPaths } from '../../runtime/runs/paths.ts';
 import { handoffRecord, type TextRecord } from '../../runtime/runs/records.ts';
-import type { RunLog } from '../../runtime/runs/shelf.ts';
+import type { RunLog } from '../../runtime/runs/store.ts';
 import { elapsedMs, lastProgress, type RunView, viewRun } from '../../runtime/runs/view.ts';
 import { localTime } from '../../runtime/time.ts';
 
@@ -84,11 +84,11 @@ function slurmFields(log: RunLog, { queue }: RunView): TextRecord['fields'] {
   };
 }
 
-function warning({ inert, state }: RunLog): string | undefined {
-  if (inert?.kind === 'remote' && state.created.on === 'slurm') {
-    return `Its end is recorded, and its session woken, elsewhere: ${inert.reason}.`;
+function warning({ readOnly, state }: RunLog): string | undefined {
+  if (readOnly?.kind === 'remote' && state.created.on === 'slurm') {
+    return `Its end is recorded, and its session woken, elsewhere: ${readOnly.reason}.`;
   }
-  return inert && `lmas will not act on this run: ${inert.reason}.`;
+  return readOnly && `lmas will not act on this run: ${readOnly.reason}.`;
 }
 
 function meaning(log: RunLog, { status }: RunView): string {

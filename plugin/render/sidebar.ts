@@ -1,12 +1,12 @@
 import { keepsAsleep } from '../../machines/handoff/view.ts';
-import type { Project } from '../../runtime/log/project.ts';
 import { runPaths } from '../../runtime/runs/paths.ts';
 import { pathsToFollow } from '../../runtime/runs/settle.ts';
-import { type RunLog, runShelf } from '../../runtime/runs/shelf.ts';
+import { type RunLog, runStore } from '../../runtime/runs/store.ts';
 import { elapsedMs, lastProgress, viewRun } from '../../runtime/runs/view.ts';
+import type { Project } from '../../runtime/system/project.ts';
 import { formatDuration } from '../../runtime/time.ts';
 import { loopSection } from './loop-sidebar.ts';
-import { casualCommand } from './run-list.ts';
+import { displayCommand } from './run-list.ts';
 
 export type SidebarRow = { text: string; tone: 'title' | 'plain' | 'muted' };
 
@@ -22,19 +22,19 @@ export function sidebarSections(project: Project): SidebarSection[] {
 }
 
 function handoffSection(project: Project): SidebarSection {
-  const shelf = runShelf(project);
-  const unfinished = shelf.trackUnfinished();
+  const store = runStore(project);
+  const unfinished = store.trackUnfinished();
   let logs: RunLog[] = [];
   return {
     refresh(): string[] {
       logs = unfinished();
-      return [shelf.indexDir, ...logs.flatMap((log) => [...pathsToFollow(log), runPaths(log.dir).progress])];
+      return [store.indexDir, ...logs.flatMap((log) => [...pathsToFollow(log), runPaths(log.dir).progress])];
     },
     rows(session): SidebarRow[] {
       const open = logs.filter(
         (log) =>
           log.isReadable &&
-          !log.inert &&
+          !log.readOnly &&
           log.state.created.handoff?.session === session &&
           log.state.handoff?.status === 'active',
       );
@@ -55,7 +55,7 @@ function runRows(log: RunLog): SidebarRow[] {
   const detail = hasEnded ? `${view.status}, wake ${view.wake}` : lastProgress(log.dir);
   return [
     { text: `${hasEnded ? 'FINALIZING' : view.status} ${formatDuration(elapsedMs(view))}`, tone: 'plain' },
-    { text: `  ${casualCommand(view.command)}`, tone: 'muted' },
+    { text: `  ${displayCommand(view.command)}`, tone: 'muted' },
     ...(detail ? [{ text: `  ${detail}`, tone: 'muted' } as const] : []),
   ];
 }

@@ -2,16 +2,16 @@ import type { Step } from '../../runtime/log/event-log.ts';
 import { clip, counted, oneLine } from '../../runtime/text.ts';
 import { localTime } from '../../runtime/time.ts';
 import type { AnyLog } from '../commands/work.ts';
-import type { Standing } from './standing.ts';
 import { cell, fit, padTo } from './table.ts';
+import type { WorkStatus } from './work-status.ts';
 
 /** Fixed, so that a line printed later under `--follow` lines up with the earlier ones. */
 const WIDTHS = [4, 19, 20, 17];
 const ENVELOPE = new Set(['seq', 'id', 'at', 'by', 'type', 'format', 'owner']);
 const LONGEST_DETAILS = 200;
 
-export function timelineHead({ chart, id }: AnyLog): string {
-  return `${chart.kind} ${oneLine(id)}\n\n${row(['SEQ', 'TIME', 'EVENT', 'WRITTEN BY', 'STATE'])}`;
+export function timelineHead({ definition, id }: AnyLog): string {
+  return `${definition.kind} ${oneLine(id)}\n\n${row(['SEQ', 'TIME', 'EVENT', 'WRITTEN BY', 'STATE'])}`;
 }
 
 export function timelineStep({ record, before, after }: Step, width: number): string {
@@ -29,13 +29,13 @@ export function timelineStep({ record, before, after }: Step, width: number): st
   return lines.map((line) => fit(line, width)).join('\n');
 }
 
-export function timelineEnd(log: AnyLog, { status, detail, owed, next }: Standing): string {
+export function timelineEnd(log: AnyLog, { status, detail, owed, next }: WorkStatus): string {
   const torn = log.torn + (log.endsUnterminated ? 1 : 0);
   const lines = [
     torn > 0 && `Skipped: ${counted(torn, 'torn record')}, which a writer did not finish and so never acted on.`,
     `Now:  ${status}${detail ? ` (${detail})` : ''}`,
     `Owed: ${owed ?? 'nothing'}`,
-    next && (owed || log.inert || !log.isReadable) && `Next: ${next}`,
+    next && (owed || log.readOnly || !log.isReadable) && `Next: ${next}`,
   ];
   return lines.flatMap((line) => (line ? oneLine(line) : [])).join('\n');
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { explain } from '../../runtime/errors.ts';
 import { VERSION } from '../../runtime/package.ts';
-import { exec } from '../../runtime/process/exec.ts';
+import { exec } from '../../runtime/system/process/exec.ts';
 import { clip } from '../../runtime/text.ts';
 import { type DoctorOptions, type Finding, fail, type HostSetup, ok, warn } from './host-setup.ts';
 import { installDir, launcherPath } from './installed-copy.ts';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { packagePath, readAsset, VERSION } from '../../runtime/package.ts';
-import { listProcesses } from '../../runtime/process/table.ts';
+import { listProcesses } from '../../runtime/system/process/table.ts';
 import { shellQuote, shellWord } from '../../runtime/text.ts';
 import { changeFile, changeFolder, filesUnder, type Step } from './steps.ts';
 
@@ -27,7 +27,7 @@ export function launcherPath(): string {
 /** An upgrade replaces files in place and deletes none: a host that has the old plugin may yet read a template. */
 export function installCopy(): Step {
   const files = [...filesIn('plugin'), ...filesIn('runtime'), 'package.json'].filter(
-    (file) => !file.endsWith('.ts') && file !== 'plugin/bundle.js',
+    (file) => !file.endsWith('.ts') && file !== 'plugin/entry/bundle.js',
   );
   const changes = [...files, ...ENTRY_POINTS].flatMap((file) =>
     changeFile(join(installedPackage(), file), readFileSync(packagePath(file))),

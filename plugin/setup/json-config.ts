@@ -10,7 +10,7 @@ import {
   printParseErrorCode,
 } from 'jsonc-parser';
 import { LmasError } from '../../runtime/errors.ts';
-import { ifPresent } from '../../runtime/files.ts';
+import { ifPresent } from '../../runtime/system/files.ts';
 import { changeFile, type Step } from './steps.ts';
 
 /** OpenCode fills these in before it parses, so they may stand outside quotes. */

@@ -1,8 +1,8 @@
 import { accessSync, constants, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { explain, LmasError } from '../../runtime/errors.ts';
-import { ifPresent } from '../../runtime/files.ts';
-import { replaceFile } from '../../runtime/replace-file.ts';
+import { ifPresent } from '../../runtime/system/files.ts';
+import { replaceFile } from '../../runtime/system/replace-file.ts';
 
 /** Undefined stands for no file. */
 export type FileChange = { path: string; before: Buffer | undefined; after: Buffer | undefined };

@@ -9,11 +9,11 @@ type StandIn = [path: string, entry: FileEntry | undefined];
 
 /** The snapshot that the tree would have without its uncommitted work, that in submodules included. */
 export async function snapshotAsCommitted(tree: WorkTree): Promise<string> {
-  return takeSnapshot(tree, new Map(await standIns(tree.store, tree.root, await headCommit(tree.root))));
+  return takeSnapshot(tree, new Map(await overrides(tree.store, tree.root, await headCommit(tree.root))));
 }
 
 /** What `commit` has at each path where the repository's files differ from it. */
-async function standIns(store: string, root: string, commit: string | undefined): Promise<StandIn[]> {
+async function overrides(store: string, root: string, commit: string | undefined): Promise<StandIn[]> {
   if (commit === undefined) return [...(await listFiles(root)).keys()].map((path) => [path, undefined]);
   const [uncommitted, numstat, listing] = await Promise.all([
     uncommittedPaths(root),
@@ -36,7 +36,7 @@ async function standIns(store: string, root: string, commit: string | undefined)
     const nested = join(root, folder);
     if (!isRepository(nested)) continue;
     borrowObjects(store, await objectsOf(nested));
-    for (const [path, entry] of await standIns(store, nested, submodules.get(folder)))
+    for (const [path, entry] of await overrides(store, nested, submodules.get(folder)))
       found.set(join(folder, path), entry);
   }
   return [...found];

@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { parseJson, readText, writePrivate } from '../files.ts';
+import { parseJson, readText, writePrivate } from '../system/files.ts';
 import { fingerprint } from './file-entry.ts';
 import { type FileEntry, Withheld } from './store.ts';
 

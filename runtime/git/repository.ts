@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { LmasError } from '../errors.ts';
-import { type ExecResult, exec } from '../process/exec.ts';
+import { type ExecResult, exec } from '../system/process/exec.ts';
 
 type GitOptions = { env?: NodeJS.ProcessEnv; input?: string };
 

@@ -1,6 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { ifPresent } from '../files.ts';
+import { ifPresent } from '../system/files.ts';
 import { readEntry } from './file-entry.ts';
 import { KnownFiles } from './known-files.ts';
 import { listFiles } from './listing.ts';
@@ -16,26 +16,26 @@ export type WorkTree = {
   exclude?: readonly (string | RegExp)[];
 };
 
-type Nest = Map<string, Nest | FileEntry>;
+type FolderTree = Map<string, FolderTree | FileEntry>;
 
 /**
  * A SHA-256 of every file that git does not ignore, tracked or not. It depends on content and mode alone, not on what
  * is staged or committed. Only files that changed since the last snapshot are read, and only text that the
- * repository lacks is copied. The repository's index and objects are never written. `standIns` replace the files at their paths.
+ * repository lacks is copied. The repository's index and objects are never written. `overrides` replace the files at their paths.
  */
 export async function takeSnapshot(
   { root, store, exclude = [] }: WorkTree,
-  standIns: ReadonlyMap<string, FileEntry | undefined> = new Map(),
+  overrides: ReadonlyMap<string, FileEntry | undefined> = new Map(),
 ): Promise<string> {
   const isExcluded = excluder(root, [store, ...exclude]);
   const known = new KnownFiles(store);
   const inGit = isRepository(root);
   let algorithm = inGit ? undefined : 'sha1';
-  const top: Nest = new Map();
+  const top: FolderTree = new Map();
 
   for (const [path, staged] of await listFiles(root)) {
     const file = `${root}/${path}`;
-    const stats = isExcluded(path) || standIns.has(path) ? undefined : ifPresent(() => lstatSync(file));
+    const stats = isExcluded(path) || overrides.has(path) ? undefined : ifPresent(() => lstatSync(file));
     if (!stats?.isFile() && !stats?.isSymbolicLink()) continue;
     let entry = known.recall(path, stats);
     if (!entry) {
@@ -47,9 +47,9 @@ export async function takeSnapshot(
     }
     place(top, path, entry);
   }
-  for (const [path, entry] of standIns) if (entry && !isExcluded(path)) place(top, path, entry);
+  for (const [path, entry] of overrides) if (entry && !isExcluded(path)) place(top, path, entry);
 
-  const hash = saveNest(store, top);
+  const hash = saveFolderTree(store, top);
   known.save();
   return hash;
 }
@@ -61,21 +61,21 @@ export function excluder(root: string, excluded: readonly (string | RegExp)[]): 
     rules.some((rule) => (typeof rule === 'string' ? `${path}/`.startsWith(rule) : rule.test(path)));
 }
 
-function place(top: Nest, path: string, entry: FileEntry): void {
+function place(top: FolderTree, path: string, entry: FileEntry): void {
   const names = path.split('/');
   let nest = top;
   for (const name of names.slice(0, -1)) {
     const child = nest.get(name);
-    const next: Nest = child instanceof Map ? child : new Map();
+    const next: FolderTree = child instanceof Map ? child : new Map();
     nest.set(name, next);
     nest = next;
   }
   nest.set(names.at(-1) ?? '', entry);
 }
 
-function saveNest(store: string, nest: Nest): string {
+function saveFolderTree(store: string, nest: FolderTree): string {
   const folder: Folder = [...nest]
     .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([name, child]) => [name, child instanceof Map ? saveNest(store, child) : child]);
+    .map(([name, child]) => [name, child instanceof Map ? saveFolderTree(store, child) : child]);
   return saveFolder(store, folder);
 }

@@ -3,9 +3,9 @@ import { dirname, join } from 'node:path';
 import { deflateSync } from 'node:zlib';
 import * as z from 'zod';
 import { LmasError } from '../errors.ts';
-import { parseJson, readText } from '../files.ts';
 import { sha256 } from '../hash.ts';
-import { replaceFile } from '../replace-file.ts';
+import { parseJson, readText } from '../system/files.ts';
+import { replaceFile } from '../system/replace-file.ts';
 
 export const Withheld = z.enum(['secret', 'large', 'binary', 'unreadable']);
 export type Withheld = z.infer<typeof Withheld>;

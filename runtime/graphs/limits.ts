@@ -1,4 +1,4 @@
-import { LARGEST_INPUT_MB } from '../input.ts';
+import { LARGEST_INPUT_MB } from '../system/input.ts';
 
 export const MAX_BYTES = LARGEST_INPUT_MB * 2 ** 20;
 

@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import type { Graph } from '../../machines/graph/graph.ts';
 import { parseResultBlock } from '../../machines/result-block.ts';
 import { LmasError } from '../errors.ts';
-import { readInput } from '../input.ts';
+import { readInput } from '../system/input.ts';
 import { renderAsset } from '../template.ts';
 import { oneLine, printable, quoteLines } from '../text.ts';
 import { checkGraph } from './check.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import type { Graph } from '../../machines/graph/graph.ts';
 import { LmasError } from '../errors.ts';
-import { readInput } from '../input.ts';
+import { readInput } from '../system/input.ts';
 import { type Checked, checkGraph } from './check.ts';
 import { formatProblem, isError } from './problem.ts';
 

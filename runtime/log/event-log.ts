@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { nanoid } from 'nanoid';
 import * as z from 'zod';
-import type { Chart, Dated, Typed } from '../../machines/chart.ts';
+import type { Dated, LogDefinition, Typed } from '../../machines/log-definition.ts';
 import { LmasError } from '../errors.ts';
-import { parseJson, readFrom } from '../files.ts';
+import { parseJson, readFrom } from '../system/files.ts';
+import { claimOwnership, Owner, type OwnerMismatch, ownerMismatch } from '../system/ownership.ts';
 import { appendRecord, type Line, splitRecords } from './framing.ts';
-import { claimOwnership, type Foreignness, foreignness, Owner } from './ownership.ts';
 
 const FORMAT = 1;
 export const LOG_FILE = 'events.jsonl';
@@ -17,7 +17,7 @@ export type LogRecord = z.infer<typeof Envelope>;
 const Header = z.object({ format: z.literal(FORMAT), owner: Owner });
 
 /** Why a log may be read but not acted on. */
-export type Inertness = Foreignness | { kind: 'damaged' | 'newer'; reason: string };
+export type ReadOnlyReason = OwnerMismatch | { kind: 'damaged' | 'newer'; reason: string };
 
 export type Step = { record: LogRecord; before: string | undefined; after: string };
 
@@ -33,7 +33,7 @@ export function writeAs(role: string): void {
 
 /** One append-only log and the state that it replays to. Any number of processes may append, with no lock. */
 export class EventLog<Opening extends Typed, Event extends Typed, State> {
-  readonly chart: Chart<Opening, Event, State>;
+  readonly definition: LogDefinition<Opening, Event, State>;
   readonly dir: string;
   readonly id: string;
   readonly file: string;
@@ -43,15 +43,15 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
   updatedAt = 0;
   /** How many records were left unfinished by their writers. */
   torn = 0;
-  inert: Inertness | undefined;
+  readOnly: ReadOnlyReason | undefined;
   #state: State | undefined;
   #offset = 0;
   #unterminated = false;
   readonly #options: ReplayOptions;
 
-  /** Replays the log in `dir`. It need not exist, or be whole: see `isReadable` and `inert`. */
-  constructor(chart: Chart<Opening, Event, State>, dir: string, options: ReplayOptions = {}) {
-    this.chart = chart;
+  /** Replays the log in `dir`. It need not exist, or be whole: see `isReadable` and `readOnly`. */
+  constructor(definition: LogDefinition<Opening, Event, State>, dir: string, options: ReplayOptions = {}) {
+    this.definition = definition;
     this.dir = dir;
     this.id = basename(dir);
     this.file = join(dir, LOG_FILE);
@@ -61,7 +61,7 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
 
   /** Starts a log in the existing folder `dir`. */
   static create<O extends Typed, E extends Typed, S>(
-    chart: Chart<O, E, S>,
+    definition: LogDefinition<O, E, S>,
     dir: string,
     opening: NoInfer<O>,
   ): EventLog<O, E, S> {
@@ -69,10 +69,10 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
       ...envelope(0, opening),
       format: FORMAT,
       owner: claimOwnership(dir),
-      ...chart.Opening.parse(opening),
+      ...definition.Opening.parse(opening),
     };
     appendRecord(join(dir, LOG_FILE), first, { create: true });
-    return new EventLog(chart, dir);
+    return new EventLog(definition, dir);
   }
 
   get exists(): boolean {
@@ -108,10 +108,10 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
   tryAppend(event: Event): boolean {
     this.assertOurs();
     // Parsed before it is written, so that our own mistake cannot damage the log.
-    const record = { ...envelope(this.length, event), ...this.chart.Event.parse(event) };
-    if (!this.chart.accepts(this.state, record)) {
+    const record = { ...envelope(this.length, event), ...this.definition.Event.parse(event) };
+    if (!this.definition.accepts(this.state, record)) {
       throw new LmasError(
-        `"${event.type}" cannot happen to ${this.chart.kind} ${this.id} in state "${this.chart.describe(this.state, event)}".`,
+        `"${event.type}" cannot happen to ${this.definition.kind} ${this.id} in state "${this.definition.describe(this.state, event)}".`,
         `Nothing was changed. See \`lmas log ${this.id}\`.`,
       );
     }
@@ -130,16 +130,16 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
 
   /** Appends `event` unless the latest state no longer accepts it. */
   offer(event: Event): boolean {
-    return this.append((state) => (this.chart.accepts(state, { ...event, at: Date.now() }) ? event : undefined));
+    return this.append((state) => (this.definition.accepts(state, { ...event, at: Date.now() }) ? event : undefined));
   }
 
   assertOurs(): void {
-    if (this.inert || !this.isReadable) throw this.#refusal();
+    if (this.readOnly || !this.isReadable) throw this.#refusal();
   }
 
   /** Returns the ids of the records that took effect. */
   #replayNew(): string[] {
-    if (this.inert?.kind === 'damaged' || this.inert?.kind === 'newer') return [];
+    if (this.readOnly?.kind === 'damaged' || this.readOnly?.kind === 'newer') return [];
     const bytes = readFrom(this.file, this.#offset) ?? Buffer.alloc(0);
     const { lines, length } = splitRecords(bytes);
     this.#offset += length;
@@ -150,7 +150,7 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
       const outcome = this.#replayLine(line);
       if (typeof outcome === 'string') applied.push(outcome);
       else if (outcome) {
-        this.inert = outcome;
+        this.readOnly = outcome;
         break;
       }
     }
@@ -158,7 +158,7 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
   }
 
   /** The record's id if it took effect, nothing if it lost a race for its `seq`, or why replay must stop. */
-  #replayLine({ json, followsTear }: Line): string | Inertness | undefined {
+  #replayLine({ json, followsTear }: Line): string | ReadOnlyReason | undefined {
     if (followsTear) this.torn += 1;
     const record = parseJson(Envelope, json);
     if (!record) return damaged(`record ${this.length} does not parse`);
@@ -171,36 +171,36 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
     return record.id;
   }
 
-  #open(record: LogRecord): Inertness | undefined {
+  #open(record: LogRecord): ReadOnlyReason | undefined {
     if (typeof record.format === 'number' && record.format > FORMAT) {
       return { kind: 'newer', reason: `it has format ${record.format}, and this lmas knows format ${FORMAT}` };
     }
     const header = Header.safeParse(record);
-    const opening = this.chart.Opening.safeParse(record);
-    if (!header.success || !opening.success) return damaged(`record 0 does not open a ${this.chart.kind}`);
-    this.#state = this.chart.open({ ...opening.data, at: record.at });
-    this.inert = foreignness(header.data.owner, this.dir);
-    this.#options.onStep?.({ record, before: undefined, after: this.chart.describe(this.#state) });
+    const opening = this.definition.Opening.safeParse(record);
+    if (!header.success || !opening.success) return damaged(`record 0 does not open a ${this.definition.kind}`);
+    this.#state = this.definition.open({ ...opening.data, at: record.at });
+    this.readOnly = ownerMismatch(header.data.owner, this.dir);
+    this.#options.onStep?.({ record, before: undefined, after: this.definition.describe(this.#state) });
     return undefined;
   }
 
-  #apply(state: State, record: LogRecord): Inertness | undefined {
-    const parsed = this.chart.Event.safeParse(record);
+  #apply(state: State, record: LogRecord): ReadOnlyReason | undefined {
+    const parsed = this.definition.Event.safeParse(record);
     if (!parsed.success) return damaged(`record ${record.seq} is not a valid "${record.type}"`);
     const event: Dated<Event> = { ...parsed.data, at: record.at };
-    if (!this.chart.accepts(state, event)) {
-      const where = this.chart.describe(state, event);
+    if (!this.definition.accepts(state, event)) {
+      const where = this.definition.describe(state, event);
       return damaged(`record ${record.seq} is "${record.type}", which cannot happen in state "${where}"`);
     }
     const { onStep } = this.#options;
-    const before = onStep && this.chart.describe(state, event);
-    this.#state = this.chart.apply(state, event);
-    onStep?.({ record, before, after: this.chart.describe(this.#state, event) });
+    const before = onStep && this.definition.describe(state, event);
+    this.#state = this.definition.apply(state, event);
+    onStep?.({ record, before, after: this.definition.describe(this.#state, event) });
     return undefined;
   }
 
   #refusal(): LmasError {
-    const { kind, reason } = this.inert ?? damaged('it holds no record');
+    const { kind, reason } = this.readOnly ?? damaged('it holds no record');
     const next = {
       damaged: `Read it with \`lmas log ${this.id}\`, or archive it with \`lmas loop cleanup\`.`,
       newer: 'Upgrade lmas.',
@@ -216,6 +216,6 @@ function envelope(seq: number, { type }: Typed): LogRecord {
   return { seq, id: nanoid(12), at: Date.now(), by: `${writerRole}:${process.pid}`, type };
 }
 
-function damaged(reason: string): Inertness {
+function damaged(reason: string): ReadOnlyReason {
   return { kind: 'damaged', reason };
 }

@@ -1,8 +1,8 @@
-import type { Effect, Typed } from '../../machines/chart.ts';
+import type { Effect, Typed } from '../../machines/log-definition.ts';
 import { crashPoint } from './crash-point.ts';
 import type { EventLog } from './event-log.ts';
 
-export type Duties<Event extends Typed, State, Action extends { do: string }> = {
+export type Reconciler<Event extends Typed, State, Action extends { do: string }> = {
   /** Asked again after every step, so it reads the clock and the world afresh. */
   owed(state: State): Effect<Event, Action>[];
   /** Returns the event that records the result, if there is one yet. */
@@ -15,12 +15,12 @@ export type Duties<Event extends Typed, State, Action extends { do: string }> = 
  */
 export async function reconcile<Opening extends Typed, Event extends Typed, State, Action extends { do: string }>(
   log: EventLog<Opening, Event, State>,
-  duties: Duties<NoInfer<Event>, NoInfer<State>, Action>,
+  reconciler: Reconciler<NoInfer<Event>, NoInfer<State>, Action>,
 ): Promise<void> {
   // An action that left the log as it was is waiting for the world, and is not repeated until the log moves.
   const triedAt = new Map<string, number>();
-  while (log.refresh().isReadable && !log.inert) {
-    const effect = duties.owed(log.state).find((owed) => triedAt.get(JSON.stringify(owed)) !== log.length);
+  while (log.refresh().isReadable && !log.readOnly) {
+    const effect = reconciler.owed(log.state).find((owed) => triedAt.get(JSON.stringify(owed)) !== log.length);
     if (!effect) return;
     if (isRecord(effect)) {
       crashPoint(`before:${effect.event.type}`);
@@ -30,7 +30,7 @@ export async function reconcile<Opening extends Typed, Event extends Typed, Stat
     if (effect.intent && !log.tryAppend(effect.intent)) continue;
     triedAt.set(JSON.stringify(effect), log.length);
     crashPoint(`before:${effect.do}`);
-    const result = await duties.perform(effect);
+    const result = await reconciler.perform(effect);
     crashPoint(`after:${effect.do}`);
     if (result) log.offer(result);
   }

@@ -1,16 +1,16 @@
 import { lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import type { Typed } from '../../machines/chart.ts';
+import type { Typed } from '../../machines/log-definition.ts';
 import { isOpen, lastSession } from '../../machines/loop/state.ts';
-import type { Project } from '../log/project.ts';
-import type { Shelf } from '../log/shelf.ts';
+import type { LogStore } from '../log/store.ts';
 import { settleRun } from '../runs/settle.ts';
-import { type RunLog, runShelf } from '../runs/shelf.ts';
+import { type RunLog, runStore } from '../runs/store.ts';
 import { cancelRun, releaseHandoff } from '../runs/wait.ts';
-import { forgetWebhook } from '../webhook.ts';
+import type { Project } from '../system/project.ts';
+import { forgetWebhook } from '../system/webhook.ts';
 import { releaseRuns } from './jobs.ts';
 import { cancelLoop } from './requests.ts';
-import { archiveDir, isOfAnotherTree, type LoopLog, loopShelf } from './shelf.ts';
+import { archiveDir, isOfAnotherTree, type LoopLog, loopStore } from './store.ts';
 
 /** Stops a session that no driver has stopped. It may fail: the session may be gone, or be another host's. */
 export type Stopper = (session: string) => Promise<void>;
@@ -19,19 +19,19 @@ const REASON = 'it was cleaned up';
 
 /** Stops and archives every loop of this working tree, in whatever state. Returns their ids. */
 export async function clearLoops(project: Project, abort: Stopper): Promise<string[]> {
-  const shelf = loopShelf(project);
+  const store = loopStore(project);
   const archived: string[] = [];
-  for (const id of shelf.ids()) {
-    const log = shelf.open(id);
+  for (const id of store.ids()) {
+    const log = store.open(id);
     if (isOfAnotherTree(project, log)) continue;
     // Another machine's driver stops by itself once its log is gone.
-    if (log.isReadable && (!log.inert || log.inert.kind === 'damaged')) await stopLoop(project, log, abort);
+    if (log.isReadable && (!log.readOnly || log.readOnly.kind === 'damaged')) await stopLoop(project, log, abort);
     // Nothing is deleted through a link, which a cloned project could point anywhere.
-    if (lstatSync(join(shelf.dir, id)).isDirectory()) {
+    if (lstatSync(join(store.dir, id)).isDirectory()) {
       forgetWebhook(log.dir);
       rmSync(join(log.dir, 'snapshots'), { recursive: true, force: true });
     }
-    archive(project, shelf, id);
+    archive(project, store, id);
     archived.push(id);
   }
   return archived;
@@ -40,13 +40,13 @@ export async function clearLoops(project: Project, abort: Stopper): Promise<stri
 /** Returns the ids of the logs that were damaged or empty. */
 export function archiveDamaged<Opening extends Typed, Event extends Typed, State>(
   project: Project,
-  shelf: Shelf<Opening, Event, State>,
+  store: LogStore<Opening, Event, State>,
 ): string[] {
-  const damaged = shelf.ids().filter((id) => {
-    const { inert, exists, isReadable } = shelf.open(id);
-    return inert ? inert.kind === 'damaged' : exists && !isReadable;
+  const damaged = store.ids().filter((id) => {
+    const { readOnly, exists, isReadable } = store.open(id);
+    return readOnly ? readOnly.kind === 'damaged' : exists && !isReadable;
   });
-  for (const id of damaged) archive(project, shelf, id);
+  for (const id of damaged) archive(project, store, id);
   return damaged;
 }
 
@@ -66,28 +66,28 @@ export async function resetRuns(project: Project): Promise<{ released: string[];
 
 /** Of a damaged log, the state just before the damage still says what may be going on. */
 async function stopLoop(project: Project, log: LoopLog, abort: Stopper): Promise<void> {
-  if (!log.inert && isOpen(log.state)) await cancelLoop(project, log, REASON);
-  const { active, looseEnds } = log.state;
-  const ends = active ? { session: lastSession(active), gate: active.snapshot.context.gate?.run } : looseEnds;
+  if (!log.readOnly && isOpen(log.state)) await cancelLoop(project, log, REASON);
+  const { active, pendingCleanup } = log.state;
+  const ends = active ? { session: lastSession(active), gate: active.snapshot.context.gate?.run } : pendingCleanup;
   if (ends?.session) await abort(ends.session.session).catch(() => {});
   if (ends) await releaseRuns(project, ends);
 }
 
 async function unfinishedRuns(project: Project): Promise<RunLog[]> {
-  const runs = runShelf(project)
+  const runs = runStore(project)
     .unfinished()
-    .filter((run) => !run.inert);
+    .filter((run) => !run.readOnly);
   await Promise.all(runs.map((run) => settleRun(run)));
   return runs;
 }
 
 function archive<Opening extends Typed, Event extends Typed, State>(
   project: Project,
-  shelf: Shelf<Opening, Event, State>,
+  store: LogStore<Opening, Event, State>,
   id: string,
 ): void {
-  const folder = join(archiveDir(project), basename(shelf.dir));
+  const folder = join(archiveDir(project), basename(store.dir));
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  renameSync(join(shelf.dir, id), join(folder, id));
-  shelf.markFinished(id);
+  renameSync(join(store.dir, id), join(folder, id));
+  store.markFinished(id);
 }

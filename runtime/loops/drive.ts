@@ -1,17 +1,17 @@
-import { loopChart } from '../../machines/loop/chart.ts';
 import type { LoopEvent } from '../../machines/loop/events.ts';
+import { loopDefinition } from '../../machines/loop/log.ts';
 import { doubtAboutRestart, type LoopAction, owedLoop } from '../../machines/loop/owed.ts';
 import { type LoopState, lastSession } from '../../machines/loop/state.ts';
 import { explain } from '../errors.ts';
 import { currentBranch } from '../git/repository.ts';
 import { type Follower, follow } from '../log/follow.ts';
 import { reconcile } from '../log/reconcile.ts';
-import { isPresent } from '../process/presence.ts';
 import { pathsToFollow, settleRun } from '../runs/settle.ts';
-import type { Driver, Shift } from './driver.ts';
+import { isAlive } from '../system/process/liveness.ts';
+import type { DrivenLoop, Driver } from './driver.ts';
 import { awaitedRuns } from './jobs.ts';
 import { perform } from './perform.ts';
-import { type LoopLog, loopShelf } from './shelf.ts';
+import { type LoopLog, loopStore } from './store.ts';
 
 /** A host that is starting or stopping refuses calls for a moment, and says so to its plugins only later. */
 export const PATIENCE_MS = 10_000;
@@ -20,45 +20,46 @@ const failingSince = new WeakMap<LoopLog, number>();
 
 /** Claims the project's loop when that is this driver's place, and does all that the loop is owed. */
 export function driveLoops(driver: Driver, onError: (error: unknown) => void): Follower {
-  const shelf = loopShelf(driver.project);
+  const store = loopStore(driver.project);
   const logs = new Map<string, LoopLog>();
   let isStopped = false;
 
-  async function tend(log: LoopLog): Promise<string[]> {
-    const shift = { ...driver, log };
-    if (!log.refresh().isReadable || log.inert || log.state.opening.root !== driver.project.root) return [];
-    if (mayClaim(shift)) await claim(shift);
-    if (log.state.driver !== driver.presence.token) return [log.file];
+  async function driveOnce(log: LoopLog): Promise<string[]> {
+    const driven = { ...driver, log };
+    if (!log.refresh().isReadable || log.readOnly || log.state.opening.root !== driver.project.root) return [];
+    if (mayClaim(driven)) await claim(driven);
+    if (log.state.driver !== driver.liveness.token) return [log.file];
     await reconcile(log, {
       owed: (state) => (isStopped ? [] : owedLoop(state, Date.now())),
       // A host that is shutting down fails its calls and aborts its turns, and none of that is news about the loop.
-      perform: (action: LoopAction) => performOrPause(shift, action).then((event) => (isStopped ? undefined : event)),
+      perform: (action: LoopAction) => performOrPause(driven, action).then((event) => (isStopped ? undefined : event)),
     });
     return [log.file, ...awaitedRuns(driver.project, log.state).flatMap(pathsToFollow)];
   }
 
   /** A turn must not outlive the log that watches over it. */
-  async function letGo(log: LoopLog): Promise<void> {
+  async function abortAndForget(log: LoopLog): Promise<void> {
     logs.delete(log.id);
-    if (!log.isReadable || log.state.driver !== driver.presence.token) return;
+    if (!log.isReadable || log.state.driver !== driver.liveness.token) return;
     const { active } = log.state;
-    const session = active?.snapshot.context.talk.turn && lastSession(active);
+    const session = active?.snapshot.context.conversation.turn && lastSession(active);
     if (session) await driver.agents.abort(session.session);
   }
 
   const follower = follow(async () => {
-    shelf.ensureIndex();
-    for (const log of logs.values()) if (!log.exists || log.refresh().inert?.kind === 'damaged') await letGo(log);
-    const paths = [shelf.indexDir];
-    for (const id of new Set([...shelf.unfinishedIds(), ...logs.keys()])) {
-      const log = logs.get(id) ?? shelf.open(id);
-      if (log.isReadable && !log.inert) logs.set(id, log);
-      paths.push(...(await tend(log)));
-      if (!logs.has(id) || !loopChart.isFinished(log.state)) continue;
+    store.ensureIndex();
+    for (const log of logs.values())
+      if (!log.exists || log.refresh().readOnly?.kind === 'damaged') await abortAndForget(log);
+    const paths = [store.indexDir];
+    for (const id of new Set([...store.unfinishedIds(), ...logs.keys()])) {
+      const log = logs.get(id) ?? store.open(id);
+      if (log.isReadable && !log.readOnly) logs.set(id, log);
+      paths.push(...(await driveOnce(log)));
+      if (!logs.has(id) || !loopDefinition.isFinished(log.state)) continue;
       logs.delete(id);
-      shelf.markFinished(id);
+      store.markFinished(id);
       // The user may have retried a node in that very moment.
-      if (!loopChart.isFinished(log.refresh().state)) shelf.markUnfinished(id);
+      if (!loopDefinition.isFinished(log.refresh().state)) store.markUnfinished(id);
     }
     return paths;
   }, onError);
@@ -74,41 +75,41 @@ export function driveLoops(driver: Driver, onError: (error: unknown) => void): F
   };
 }
 
-function mayClaim(shift: Shift): boolean {
-  const { state } = shift.log;
-  if (state.opening.host !== shift.agents.host || isPresent(state.driver)) return false;
-  if (isKeptFor(shift, state)) return true;
-  return shift.picksUp && !isPresent(state.holder) && !loopChart.isFinished(state);
+function mayClaim(driven: DrivenLoop): boolean {
+  const { state } = driven.log;
+  if (state.opening.host !== driven.agents.host || isAlive(state.driver)) return false;
+  if (isKeptFor(driven, state)) return true;
+  return driven.adoptsOrphans && !isAlive(state.holder) && !loopDefinition.isFinished(state);
 }
 
-function isKeptFor({ presence, standsFor }: Driver, { holder }: LoopState): boolean {
-  return holder !== undefined && (holder === presence.token || holder === standsFor);
+function isKeptFor({ liveness, terminalToken }: Driver, { holder }: LoopState): boolean {
+  return holder !== undefined && (holder === liveness.token || holder === terminalToken);
 }
 
-async function claim(shift: Shift): Promise<void> {
-  const { log } = shift;
-  const [branch, activeAt] = await Promise.all([currentBranch(log.state.opening.root), lastSignOfLife(shift)]);
-  const driver = shift.presence.announce();
+async function claim(driven: DrivenLoop): Promise<void> {
+  const { log } = driven;
+  const [branch, activeAt] = await Promise.all([currentBranch(log.state.opening.root), lastSignOfLife(driven)]);
+  const driver = driven.liveness.announce();
   log.append((state): LoopEvent | undefined => {
-    if (!mayClaim(shift) || state.loop.value !== 'running' || isKeptFor(shift, state)) return undefined;
+    if (!mayClaim(driven) || state.loop.value !== 'running' || isKeptFor(driven, state)) return undefined;
     const doubt = doubtAboutRestart(state, { branch, activeAt: Math.max(activeAt, log.updatedAt) }, Date.now());
     return doubt && { type: 'loop.paused', ...doubt };
   });
-  log.append(() => (mayClaim(shift) ? { type: 'driver.claimed', driver, branch } : undefined));
+  log.append(() => (mayClaim(driven) ? { type: 'driver.claimed', driver, branch } : undefined));
 }
 
 /** A job that runs for two days is no sign of an abandoned loop. */
-async function lastSignOfLife({ project, log }: Shift): Promise<number> {
+async function lastSignOfLife({ project, log }: DrivenLoop): Promise<number> {
   const runs = awaitedRuns(project, log.state).filter((run) => run.isReadable);
   await Promise.all(runs.map((run) => settleRun(run)));
   return Math.max(0, ...runs.map(({ state }) => state.run.context.ending?.endedAt ?? Date.now()));
 }
 
 /** If something keeps going wrong, the user hears of it, and nothing is tried again until they resume. */
-async function performOrPause(shift: Shift, action: LoopAction): Promise<LoopEvent | undefined> {
-  const { log } = shift;
+async function performOrPause(driven: DrivenLoop, action: LoopAction): Promise<LoopEvent | undefined> {
+  const { log } = driven;
   try {
-    const event = await perform(shift, action);
+    const event = await perform(driven, action);
     failingSince.delete(log);
     return event;
   } catch (error) {

@@ -3,26 +3,26 @@ import { resolve } from 'node:path';
 import type { LoopEvent } from '../../machines/loop/events.ts';
 import type { NodeState } from '../../machines/loop/state.ts';
 import { failure } from '../../machines/node/verdicts.ts';
-import { checkCommand } from '../process/check-command.ts';
 import { outputTail } from '../runs/prompts.ts';
-import { type RunLog, runShelf } from '../runs/shelf.ts';
 import { startRun } from '../runs/start.ts';
-import type { Shift } from './driver.ts';
+import { type RunLog, runStore } from '../runs/store.ts';
+import { checkCommand } from '../system/process/check-command.ts';
+import type { DrivenLoop } from './driver.ts';
 import { gateHandoff, markDelivered, resultOf } from './jobs.ts';
 
 const OUTPUT_BYTES = 4096;
 
-export function findFiles({ log }: Shift, node: NodeState): LoopEvent {
+export function findFiles({ log }: DrivenLoop, node: NodeState): LoopEvent {
   const missing = node.spec.gate.filesExist.filter((path) => !existsSync(resolve(log.state.opening.root, path)));
   if (missing.length === 0) return { type: 'files.found', node: node.spec.id };
   return failure(node, 'files', `Missing: ${missing.join(', ')}`);
 }
 
 /** Starts the gate's command under the run id in the log, unless that was done, and gives its result once it has one. */
-export async function runGate(shift: Shift, { spec, snapshot }: NodeState): Promise<LoopEvent | undefined> {
-  const { project, log, agents } = shift;
+export async function runGate(driven: DrivenLoop, { spec, snapshot }: NodeState): Promise<LoopEvent | undefined> {
+  const { project, log, agents } = driven;
   const id = snapshot.context.gate?.run ?? '';
-  let run = runShelf(project).open(id);
+  let run = runStore(project).open(id);
   if (!run.isReadable) {
     const env = await agents.environment(log.state.opening.session);
     run = await startRun({
@@ -38,12 +38,12 @@ export async function runGate(shift: Shift, { spec, snapshot }: NodeState): Prom
         ['loop', log.id],
         ['node', spec.id],
       ],
-      handoff: gateHandoff(shift),
+      handoff: gateHandoff(driven),
     });
   }
   const result = await resultOf(run, gateReport);
   if (!result) return undefined;
-  await markDelivered(run, shift.presence.token);
+  await markDelivered(run, driven.liveness.token);
   return { type: 'gate.ended', node: spec.id, ...result };
 }
 

@@ -29,7 +29,7 @@ const TEST_OR_SCRIPT =
 
 /** The next prompt for the node's current role. */
 export async function composePrompt(state: LoopState, node: NodeState, tree: WorkTree): Promise<string> {
-  const { cue, session } = node.snapshot.context.talk;
+  const { cue, session } = node.snapshot.context.conversation;
   const variables = taskVariables(state, node);
   const fill = (name: TemplateName, more: object = {}): string =>
     renderTemplate(state.opening.templates[name] ?? '', { ...variables, ...more }).trim();

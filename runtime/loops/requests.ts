@@ -5,10 +5,10 @@ import { questionOf } from '../../machines/node/view.ts';
 import { LmasError } from '../errors.ts';
 import { currentBranch } from '../git/repository.ts';
 import { followUntil } from '../log/follow.ts';
-import type { Project } from '../log/project.ts';
-import { isPresent } from '../process/presence.ts';
+import { isAlive } from '../system/process/liveness.ts';
+import type { Project } from '../system/project.ts';
 import { releaseRuns } from './jobs.ts';
-import { type LoopLog, latestLoop, loopShelf, takeUp } from './shelf.ts';
+import { type LoopLog, latestLoop, loopStore, requireWritable } from './store.ts';
 
 // Any process may ask something of a loop, by appending to its log. The driver, if there is one, does the rest.
 
@@ -19,7 +19,7 @@ export function requireLoop(project: Project): LoopLog {
   const log = latestLoop(project);
   if (!log)
     throw new LmasError(`There is no loop in ${project.root}.`, 'Start one by `lmas loop run` or /todolist-loop.');
-  return takeUp(project, log);
+  return requireWritable(project, log);
 }
 
 /** Returns once the turn that was running has been stopped. */
@@ -38,7 +38,7 @@ export async function resumeLoop(log: LoopLog): Promise<void> {
 export async function resumeIfOpen(log: LoopLog): Promise<void> {
   const branch = await currentBranch(log.state.opening.root);
   log.append((state) => {
-    const isHalted = state.loop.value === 'paused' || (isOpen(state) && !isPresent(state.driver));
+    const isHalted = state.loop.value === 'paused' || (isOpen(state) && !isAlive(state.driver));
     return isHalted ? { type: 'loop.resumed', branch } : undefined;
   });
 }
@@ -60,7 +60,7 @@ export function requireHost({ state }: LoopLog, host: string): void {
 /** Keeps a loop that has no driver for the host that `holder` stands for. */
 export function reserveLoop(log: LoopLog, holder: string): void {
   log.append((state) =>
-    isPresent(state.driver) || state.holder === holder ? undefined : { type: 'driver.reserved', holder },
+    isAlive(state.driver) || state.holder === holder ? undefined : { type: 'driver.reserved', holder },
   );
 }
 
@@ -104,8 +104,8 @@ export function answerLoop(log: LoopLog, typed: string): void {
 export async function awaitQuiet(log: LoopLog): Promise<void> {
   const deadline = Date.now() + STOP_MS;
   await followUntil([log.file], () => {
-    const { driver, looseEnds, notice } = log.refresh().state;
-    return !(looseEnds || notice) || !isPresent(driver) || log.inert || Date.now() > deadline ? true : undefined;
+    const { driver, pendingCleanup, notice } = log.refresh().state;
+    return !(pendingCleanup || notice) || !isAlive(driver) || log.readOnly || Date.now() > deadline ? true : undefined;
   });
 }
 
@@ -120,16 +120,16 @@ function hasEnded({ loop }: LoopState): LmasError {
 async function overrule(project: Project, log: LoopLog, decide: (state: LoopState) => LoopEvent): Promise<void> {
   if (log.state.loop.value === 'cancelled') throw hasEnded(log.state);
   // Before, in case we die after the append; and after, in case a driver has taken the mark off meanwhile.
-  loopShelf(project).markUnfinished(log.id);
+  loopStore(project).markUnfinished(log.id);
   log.append(decide);
-  loopShelf(project).markUnfinished(log.id);
+  loopStore(project).markUnfinished(log.id);
   while (log.append(bookkeeping));
   await settleRequest(project, log);
 }
 
 async function settleRequest(project: Project, log: LoopLog): Promise<void> {
   await awaitQuiet(log);
-  if (log.state.looseEnds) await releaseRuns(project, log.state.looseEnds);
+  if (log.state.pendingCleanup) await releaseRuns(project, log.state.pendingCleanup);
 }
 
 function findNode({ topology }: LoopState, typed: string): string {

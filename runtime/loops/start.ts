@@ -6,12 +6,12 @@ import { LmasError } from '../errors.ts';
 import { currentBranch } from '../git/repository.ts';
 import { loadGraph } from '../graphs/read.ts';
 import { sha256 } from '../hash.ts';
-import { readInput } from '../input.ts';
 import { followUntil } from '../log/follow.ts';
 import { newLogId } from '../log/ids.ts';
-import { createStateFolder, type Project } from '../log/project.ts';
-import { isPresent } from '../process/presence.ts';
-import { type LoopLog, latestSoundLoop, loopShelf, openLoops, takeUp } from './shelf.ts';
+import { readInput } from '../system/input.ts';
+import { isAlive } from '../system/process/liveness.ts';
+import { createStateFolder, type Project } from '../system/project.ts';
+import { type LoopLog, latestSoundLoop, loopStore, openLoops, requireWritable } from './store.ts';
 import { readGuidance, readTemplates } from './templates.ts';
 
 /** A host that has the plugin claims a loop at once. This is for one that has to start first. */
@@ -45,8 +45,8 @@ export function loopToResume(
   cwd: string,
 ): { log: LoopLog; warnings: string[] } | undefined {
   const log = latestSoundLoop(project);
-  if (!log || log.inert?.kind === 'copied' || !isOpen(log.state)) return undefined;
-  takeUp(project, log);
+  if (!log || log.readOnly?.kind === 'copied' || !isOpen(log.state)) return undefined;
+  requireWritable(project, log);
   const frozen = log.state.opening.file;
   const path = resolve(project.root, frozen.path);
   if (file !== undefined && resolve(cwd, file) !== path) throw unfinishedLoop(log);
@@ -61,14 +61,14 @@ export function loopToResume(
  */
 export function endedLoopOf(project: Project, { file }: Inputs): LoopLog | undefined {
   const log = latestSoundLoop(project);
-  if (!log || log.inert?.kind === 'copied' || log.state.opening.file.sha256 !== file.sha256) return undefined;
+  if (!log || log.readOnly?.kind === 'copied' || log.state.opening.file.sha256 !== file.sha256) return undefined;
   return ['completed', 'incomplete'].includes(log.state.loop.value) ? log : undefined;
 }
 
 /** A host watches the index only if it is there, and would otherwise see the first loop at its next poll. */
 export function prepareIndex(project: Project): void {
   createStateFolder(project.stateDir);
-  mkdirSync(loopShelf(project).indexDir, { recursive: true, mode: 0o700 });
+  mkdirSync(loopStore(project).indexDir, { recursive: true, mode: 0o700 });
 }
 
 /** Returns once a driver has taken the loop and found every model. Otherwise it throws, and leaves nothing behind. */
@@ -81,18 +81,18 @@ export async function startLoop(
   const { root } = project;
   const branch = await currentBranch(root);
   refuseSecond(project, id);
-  const shelf = loopShelf(project);
-  const log = shelf.create(id, () => ({ type: 'loop.started', ...inputs, ...origin, root, branch }));
+  const store = loopStore(project);
+  const log = store.create(id, () => ({ type: 'loop.started', ...inputs, ...origin, root, branch }));
   try {
     // Of two that start at once, at least one sees the other now.
     refuseSecond(project, id);
     onCreated?.(log);
     await awaitClaim(log);
-    const { cast, reason } = log.state.loop.context;
-    if (!cast && reason !== undefined) throw new LmasError('The loop did not start.', reason);
+    const { defaultModels, reason } = log.state.loop.context;
+    if (!defaultModels && reason !== undefined) throw new LmasError('The loop did not start.', reason);
     return log;
   } catch (error) {
-    shelf.remove(id);
+    store.remove(id);
     throw error;
   }
 }
@@ -114,7 +114,7 @@ export async function awaitClaim(log: LoopLog): Promise<void> {
   const deadline = Date.now() + CLAIM_MS;
   await followUntil([log.file], () => {
     const { loop, driver } = log.refresh().state;
-    if (loop.value !== 'running' || (loop.context.cast && isPresent(driver))) return true;
+    if (loop.value !== 'running' || (loop.context.defaultModels && isAlive(driver))) return true;
     if (Date.now() < deadline) return undefined;
     throw new LmasError('The host did not take the loop.', 'Check the plugin with `lmas doctor`.');
   });

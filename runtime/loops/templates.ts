@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { readInput } from '../input.ts';
 import { readAsset } from '../package.ts';
+import { readInput } from '../system/input.ts';
 import { checkTemplate } from '../template.ts';
 
 const NAMES = [

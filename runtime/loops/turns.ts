@@ -7,13 +7,13 @@ import type { Hold, Interruption, Usage } from '../../machines/node/events.ts';
 import { NO_USAGE, subtractUsage } from '../../machines/node/history.ts';
 import { readResult, type TurnResult } from '../../machines/node/results.ts';
 import { roleOf } from '../../machines/node/view.ts';
-import { isLive, type PermissionReply, type TurnRef, type TurnState } from '../agents.ts';
 import { explain } from '../errors.ts';
 import { changesBetween } from '../git/diff.ts';
 import { takeSnapshot } from '../git/snapshot.ts';
-import { runShelf } from '../runs/shelf.ts';
+import { isLive, type PermissionReply, type TurnRef, type TurnState } from '../ports/agent.ts';
+import { runStore } from '../runs/store.ts';
 import { clip, oneLine } from '../text.ts';
-import { type Shift, workTree } from './driver.ts';
+import { type DrivenLoop, workTree } from './driver.ts';
 import { jobsOf, markDelivered } from './jobs.ts';
 import { composePrompt } from './prompts.ts';
 
@@ -22,32 +22,33 @@ const MOST_VOID_PATHS = 10;
 /** Such as the nohup.out of `lmas loop run` itself, which grows during every review. */
 const LOG_FILE = /\.(log|out|err)$/;
 
-export async function openSession(shift: Shift, node: NodeState): Promise<LoopEvent | undefined> {
-  const { opening, loop } = shift.log.state;
-  const { cast } = loop.context;
-  if (!cast) return undefined;
+export async function openSession(driven: DrivenLoop, node: NodeState): Promise<LoopEvent | undefined> {
+  const { opening, loop } = driven.log.state;
+  const { defaultModels } = loop.context;
+  if (!defaultModels) return undefined;
   const role = roleOf(node.snapshot);
-  const model = chooseModel(role, node.spec, opening.graph, cast.models) ?? cast.speaker.model;
+  const model = chooseModel(role, node.spec, opening.graph, defaultModels.models) ?? defaultModels.speaker.model;
   // A variant belongs to the model that it was chosen for.
-  const variant = modelName(model) === modelName(cast.speaker.model) ? cast.speaker.variant : undefined;
+  const variant =
+    modelName(model) === modelName(defaultModels.speaker.model) ? defaultModels.speaker.variant : undefined;
   const [session, tree] = await Promise.all([
-    shift.agents.open({
+    driven.agents.open({
       parent: opening.session,
       title: `${node.spec.id}: ${role.replace('_', ' ')}, attempt ${node.attempts.length}`,
-      speaker: { agent: cast.speaker.agent, model, variant },
+      speaker: { agent: defaultModels.speaker.agent, model, variant },
       access: role === 'executor' ? 'parent' : 'read',
     }),
-    role === 'executor' ? undefined : takeSnapshot(workTree(shift)),
+    role === 'executor' ? undefined : takeSnapshot(workTree(driven)),
   ]);
   return { type: 'session.opened', node: node.spec.id, role, session, model, tree };
 }
 
 /** Sends the turn's prompt if the host lacks it, and otherwise says what has changed about the turn, if anything. */
-export async function attendTurn(shift: Shift, node: NodeState): Promise<LoopEvent | undefined> {
-  const { session, turn, consent } = node.snapshot.context.talk;
+export async function pollTurn(driven: DrivenLoop, node: NodeState): Promise<LoopEvent | undefined> {
+  const { session, turn, consent } = node.snapshot.context.conversation;
   if (!session || !turn) return undefined;
   const ref = { ...turn, session: session.id };
-  const seen = await shift.agents.look(ref);
+  const seen = await driven.agents.look(ref);
   const hold = (cause: Hold['cause'], detail: string): LoopEvent | undefined =>
     turn.hold?.detail === detail && !turn.isOrphan
       ? undefined
@@ -55,29 +56,29 @@ export async function attendTurn(shift: Shift, node: NodeState): Promise<LoopEve
 
   switch (seen.is) {
     case 'unsent':
-      await sendPrompt(shift, node, ref);
-      return giveDeadline(shift, node, turn);
+      await sendPrompt(driven, node, ref);
+      return giveDeadline(driven, node, turn);
     case 'working':
-      return giveDeadline(shift, node, turn) ?? meterTurn(shift, node);
+      return giveDeadline(driven, node, turn) ?? meterTurn(driven, node);
     case 'retrying':
       return hold('outage', brief(seen.message));
     case 'asking':
       if (consent?.request !== seen.request.text) return hold('permission', seen.request.text);
-      await shift.agents.reply(seen.request, replyOf(consent.text));
+      await driven.agents.reply(seen.request, replyOf(consent.text));
       return { type: 'permission.replied', node: node.spec.id };
     default:
-      return endOfTurn(shift, node, seen, turn);
+      return endOfTurn(driven, node, seen, turn);
   }
 }
 
 /** A turn that ended by itself before we could stop it keeps its own result. */
-export async function stopTurn(shift: Shift, node: NodeState): Promise<LoopEvent | undefined> {
-  const { session, turn } = node.snapshot.context.talk;
+export async function stopTurn(driven: DrivenLoop, node: NodeState): Promise<LoopEvent | undefined> {
+  const { session, turn } = node.snapshot.context.conversation;
   if (!session || !turn) return undefined;
   try {
-    const seen = await shift.agents.look({ ...turn, session: session.id });
-    if (isLive(seen) || seen.is === 'unsent') await shift.agents.abort(session.id);
-    return await endOfTurn(shift, node, seen, turn);
+    const seen = await driven.agents.look({ ...turn, session: session.id });
+    if (isLive(seen) || seen.is === 'unsent') await driven.agents.abort(session.id);
+    return await endOfTurn(driven, node, seen, turn);
   } catch (error) {
     // As when the user has deleted the session. The turn must end in the log all the same, or no pause could finish.
     const usage = lastSession(node)?.usage ?? NO_USAGE;
@@ -86,22 +87,22 @@ export async function stopTurn(shift: Shift, node: NodeState): Promise<LoopEvent
   }
 }
 
-async function sendPrompt(shift: Shift, node: NodeState, turn: TurnRef): Promise<void> {
-  const { cue } = node.snapshot.context.talk;
+async function sendPrompt(driven: DrivenLoop, node: NodeState, turn: TurnRef): Promise<void> {
+  const { cue } = node.snapshot.context.conversation;
   for (const { run } of cue.say === 'wake' ? cue.results : []) {
-    await markDelivered(runShelf(shift.project).open(run), shift.presence.token);
+    await markDelivered(runStore(driven.project).open(run), driven.liveness.token);
   }
-  await shift.agents.send(turn, await composePrompt(shift.log.state, node, workTree(shift)));
+  await driven.agents.send(turn, await composePrompt(driven.log.state, node, workTree(driven)));
 }
 
-function giveDeadline({ log }: Shift, node: NodeState, turn: Turn): LoopEvent | undefined {
+function giveDeadline({ log }: DrivenLoop, node: NodeState, turn: Turn): LoopEvent | undefined {
   if (turn.deadline !== undefined) return undefined;
   const deadline = Date.now() + log.state.opening.graph.policy.subagentTimeoutMs;
   return { type: 'turn.continued', node: node.spec.id, deadline };
 }
 
 /** One turn can take hundreds of steps, so a budget is not left until its end. */
-async function meterTurn({ log, agents }: Shift, node: NodeState): Promise<LoopEvent | undefined> {
+async function meterTurn({ log, agents }: DrivenLoop, node: NodeState): Promise<LoopEvent | undefined> {
   const role = lastSession(node);
   const { maxTokens, maxCostUsd } = log.state.opening.graph.policy;
   if (!role || (maxTokens ?? maxCostUsd) === undefined) return undefined;
@@ -110,11 +111,11 @@ async function meterTurn({ log, agents }: Shift, node: NodeState): Promise<LoopE
   return isOver ? { type: 'turn.metered', node: node.spec.id, usage } : undefined;
 }
 
-async function endOfTurn(shift: Shift, node: NodeState, seen: TurnState, turn: Turn): Promise<LoopEvent> {
-  const facts = await factsOf(shift, node);
-  if (seen.is === 'answered') return { type: 'turn.ended', ...facts, result: await resultOf(shift, node, seen.texts) };
+async function endOfTurn(driven: DrivenLoop, node: NodeState, seen: TurnState, turn: Turn): Promise<LoopEvent> {
+  const facts = await factsOf(driven, node);
+  if (seen.is === 'answered') return { type: 'turn.ended', ...facts, result: await resultOf(driven, node, seen.texts) };
   // A command outlives a host that was killed, and must not work on beside the next turn.
-  if (seen.is === 'cut' || turn.isOrphan) await shift.agents.abort(lastSession(node)?.session ?? '');
+  if (seen.is === 'cut' || turn.isOrphan) await driven.agents.abort(lastSession(node)?.session ?? '');
   if (turn.stopping === 'deadline' && ['working', 'aborted', 'cut'].includes(seen.is)) {
     return { type: 'turn.ended', ...facts, result: { kind: 'late' } };
   }
@@ -122,17 +123,17 @@ async function endOfTurn(shift: Shift, node: NodeState, seen: TurnState, turn: T
   return { type: 'turn.interrupted', ...facts, ...interruptionOf(seen, turn), wasSent };
 }
 
-async function factsOf(shift: Shift, node: NodeState): Promise<{ node: string; usage: Usage; jobs: string[] }> {
+async function factsOf(driven: DrivenLoop, node: NodeState): Promise<{ node: string; usage: Usage; jobs: string[] }> {
   const session = lastSession(node)?.session ?? '';
   // A job stays open until its wake is sent, so one whose wake is still to be sent must not put the node back to sleep.
   const known = new Set(node.attempts.at(-1)?.jobs.map(({ run }) => run));
-  const jobs = jobsOf(shift.project, session).filter((run) => !known.has(run));
-  return { node: node.spec.id, usage: await shift.agents.usage(session), jobs };
+  const jobs = jobsOf(driven.project, session).filter((run) => !known.has(run));
+  return { node: node.spec.id, usage: await driven.agents.usage(session), jobs };
 }
 
-async function resultOf(shift: Shift, { snapshot, spec }: NodeState, texts: string[]): Promise<TurnResult> {
-  const before = snapshot.context.talk.session?.tree;
-  const tree = workTree(shift);
+async function resultOf(driven: DrivenLoop, { snapshot, spec }: NodeState, texts: string[]): Promise<TurnResult> {
+  const before = snapshot.context.conversation.session?.tree;
+  const tree = workTree(driven);
   const changes = before === undefined ? [] : changesBetween(tree, before, await takeSnapshot(tree));
   const paths = changes.map(({ path }) => path).filter((path) => !LOG_FILE.test(path));
   if (paths.length > 0) return { kind: 'void', paths: paths.slice(0, MOST_VOID_PATHS) };

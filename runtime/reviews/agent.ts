@@ -1,7 +1,7 @@
-import type { AgentName, Session, Speaker, Turn } from '../../machines/review/events.ts';
-import type { Project } from '../log/project.ts';
+import type { AgentName, ModelChoice, Session, Turn } from '../../machines/review/events.ts';
+import type { Project } from '../system/project.ts';
 
-export type TurnRequest = Speaker & {
+export type TurnRequest = ModelChoice & {
   project: Project;
   /** An existing private folder, for the turn's prompt, command, configuration, output and transcript. */
   dir: string;
@@ -10,7 +10,7 @@ export type TurnRequest = Speaker & {
   /** `read` can read and search the project, apart from what is hidden, and nothing else. */
   rights: 'read' | 'build';
   /** A folder outside the project that the agent may read. The same in every turn of a session. */
-  handout?: string | undefined;
+  promptFiles?: string | undefined;
   resume?: Session | undefined;
 };
 
@@ -20,7 +20,7 @@ export type TurnOutcome = { turn: Turn; text: string; failure: string | undefine
 /** Another agent, reached one turn at a time. */
 export type Agent = {
   /** Throws if it is not installed, or does not have that model. */
-  check(project: Project, speaker: Speaker): Promise<void>;
+  check(project: Project, speaker: ModelChoice): Promise<void>;
   takeTurn(request: TurnRequest): Promise<TurnOutcome>;
 };
 

@@ -1,16 +1,16 @@
 import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ReviewEvent, Turn } from '../../machines/review/events.ts';
-import type { StepOf } from '../../machines/review/ledger.ts';
+import type { StepOf } from '../../machines/review/history.ts';
 import { explain } from '../errors.ts';
-import { ifPresent } from '../files.ts';
 import { proposeGraph, readSource } from '../graphs/propose.ts';
 import { sha256 } from '../hash.ts';
-import { replaceFile } from '../replace-file.ts';
+import { ifPresent } from '../system/files.ts';
+import { replaceFile } from '../system/replace-file.ts';
 import type { TurnOutcome } from './agent.ts';
 import { freeze } from './inputs.ts';
 import type { Failure } from './settle.ts';
-import { planFiles, type ReviewLog, stepDir } from './shelf.ts';
+import { planFiles, type ReviewLog, stepDir } from './store.ts';
 
 /** Turns the plan into a graph file beside it. `ask` takes one turn, in the session of the turn that it is given. */
 export async function makeGraph(

@@ -2,10 +2,10 @@ import { readFileSync, statSync } from 'node:fs';
 import { describeIssues } from '../../machines/result-block.ts';
 import { Answers } from '../../machines/review/verdict.ts';
 import { explain, LmasError } from '../errors.ts';
-import { ifPresent, writePrivate } from '../files.ts';
 import { sha256 } from '../hash.ts';
-import { type Document, readInput } from '../input.ts';
-import { frozenCopy, type ReviewLog } from './shelf.ts';
+import { ifPresent, writePrivate } from '../system/files.ts';
+import { type Document, readInput } from '../system/input.ts';
+import { frozenCopy, type ReviewLog } from './store.ts';
 
 const LARGEST_MB = 2;
 

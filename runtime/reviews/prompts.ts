@@ -9,13 +9,13 @@ import {
   ofKind,
   type StepOf,
   sinceAuthorization,
-} from '../../machines/review/ledger.ts';
+} from '../../machines/review/history.ts';
 import { type Answers, RESULT_TAG, type Verdict } from '../../machines/review/verdict.ts';
 import { diffBetween } from '../git/diff.ts';
 import { bullets } from '../markdown.ts';
 import { renderAsset } from '../template.ts';
 import { outputTails } from './result.ts';
-import { frozenCopy, handoutDir, type ReviewLog, workTree } from './shelf.ts';
+import { frozenCopy, promptFilesDir, type ReviewLog, workTree } from './store.ts';
 
 const LONGEST_INLINE = 100_000;
 // Under these, no host's read tool cuts a file or a line short.
@@ -82,9 +82,9 @@ function answered({ findings }: Verdict, answers: Answers = []): string {
 function enclose(log: ReviewLog, name: string, text: string): string {
   const mark = `${name}-${nanoid(8)}`;
   if (text.length <= LONGEST_INLINE) return `<${mark}>\n${text.trimEnd()}\n</${mark}>`;
-  mkdirSync(handoutDir(log), { recursive: true, mode: 0o700 });
+  mkdirSync(promptFilesDir(log), { recursive: true, mode: 0o700 });
   const paths = splitIntoParts(text).map((part, index) => {
-    const path = join(handoutDir(log), `${name}-${index + 1}.txt`);
+    const path = join(promptFilesDir(log), `${name}-${index + 1}.txt`);
     writeFileSync(path, part, { mode: 0o600 });
     return path;
   });

@@ -1,22 +1,22 @@
 import type { ProofResult } from '../../machines/review/events.ts';
-import { authorization, type Ledger, sinceAuthorization } from '../../machines/review/ledger.ts';
+import { authorization, type ReviewHistory, sinceAuthorization } from '../../machines/review/history.ts';
 import { lostSetup, proofCommands } from '../../machines/review/proof-block.ts';
 import { LmasError } from '../errors.ts';
-import type { Document } from '../input.ts';
-import { checkCommand } from '../process/check-command.ts';
+import type { Document } from '../system/input.ts';
+import { checkCommand } from '../system/process/check-command.ts';
 import { artifacts } from './artifacts.ts';
 import { capture } from './capture.ts';
 
 /** The plan's own proof, else the one that the user authorized, else the one given now or last time. */
-export function chooseProof(ledger: Ledger, plan: Document, given: string | undefined): string[] {
+export function chooseProof(history: ReviewHistory, plan: Document, given: string | undefined): string[] {
   const planned = plannedProof(plan, given);
   if (planned.length > 0) return planned;
-  const authorized = authorization(ledger)?.proof;
+  const authorized = authorization(history)?.proof;
   if (authorized && given && given !== authorized) {
     throw new LmasError(`The user authorized \`${authorized}\` as the proof.`, 'Leave --proof out.');
   }
   const command = authorized ?? given;
-  const earlier = sinceAuthorization(ledger).findLast((entry) => entry.kind === 'proof' || entry.kind === 'build');
+  const earlier = sinceAuthorization(history).findLast((entry) => entry.kind === 'proof' || entry.kind === 'build');
   const commands = command ? [command] : earlier?.start.commands;
   if (commands) return commands;
   throw new LmasError(

@@ -1,17 +1,17 @@
 import { lstatSync, mkdirSync } from 'node:fs';
-import { lastStep } from '../../machines/review/ledger.ts';
-import { ifPresent, readText, writePrivate } from '../files.ts';
-import { replaceFile } from '../replace-file.ts';
+import { lastStep } from '../../machines/review/history.ts';
+import { ifPresent, readText, writePrivate } from '../system/files.ts';
+import { replaceFile } from '../system/replace-file.ts';
 import { artifacts } from './artifacts.ts';
-import { renderLedger } from './ledger-markdown.ts';
+import { renderHistory } from './history-markdown.ts';
 import { resultOf } from './result.ts';
-import { planFiles, projectOf, type ReviewLog, reviewShelf, stepDir } from './shelf.ts';
+import { planFiles, projectOf, type ReviewLog, reviewStore, stepDir } from './store.ts';
 
 /** Brings the files that are derived from the log up to date. */
 export function publishReview(log: ReviewLog): void {
-  const shelf = reviewShelf(projectOf(log));
-  const isFinished = log.chart.isFinished(log.state);
-  if (isFinished && !shelf.unfinishedIds().includes(log.id)) return;
+  const store = reviewStore(projectOf(log));
+  const isFinished = log.definition.isFinished(log.state);
+  if (isFinished && !store.unfinishedIds().includes(log.id)) return;
   const step = lastStep(log.state);
   if (step) {
     const dir = stepDir(log, step);
@@ -20,7 +20,7 @@ export function publishReview(log: ReviewLog): void {
     if (readText(artifacts(dir).result) !== json) writePrivate(artifacts(dir).result, json);
   }
   publishMarkdown(log);
-  if (isFinished) shelf.markFinished(log.id);
+  if (isFinished) store.markFinished(log.id);
 }
 
 /** Whatever stands above this review's mark, such as earlier reviews of the plan, is kept as it is. */
@@ -31,6 +31,6 @@ function publishMarkdown(log: ReviewLog): void {
   const mark = `<!-- lmas: ${log.id}. From here on, this file is rewritten from that review's log. -->\n`;
   const existing = readText(path) ?? '';
   const earlier = existing.split(mark.trimEnd(), 1)[0]?.trimEnd();
-  const text = `${earlier ? `${earlier}\n\n` : ''}${mark}\n${renderLedger(log.state)}`;
+  const text = `${earlier ? `${earlier}\n\n` : ''}${mark}\n${renderHistory(log.state)}`;
   if (text !== existing) ifPresent(() => replaceFile(path, text, { fsync: false }));
 }

@@ -1,10 +1,10 @@
 import { baseline } from '../../machines/review/authorship.ts';
 import type { Turn } from '../../machines/review/events.ts';
-import { authorization, hasPassed, ofKind, type Step, type StepOf } from '../../machines/review/ledger.ts';
-import { readFrom } from '../files.ts';
+import { authorization, hasPassed, ofKind, type Step, type StepOf } from '../../machines/review/history.ts';
+import { readFrom } from '../system/files.ts';
 import { localTime } from '../time.ts';
 import { artifacts } from './artifacts.ts';
-import { planFiles, type ReviewLog, stepDir } from './shelf.ts';
+import { planFiles, type ReviewLog, stepDir } from './store.ts';
 
 const MODES = { plan: 'review', graph: 'graph', build: 'build', proof: 'proof', inspection: 'inspect' };
 const TAIL_BYTES = 4000;

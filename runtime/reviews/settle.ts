@@ -1,20 +1,20 @@
 import { rmSync } from 'node:fs';
-import type { Effect } from '../../machines/chart.ts';
+import type { Effect } from '../../machines/log-definition.ts';
 import type { EventOf, ReviewEvent } from '../../machines/review/events.ts';
-import { authorization, ofKind, runningStep, type Step } from '../../machines/review/ledger.ts';
+import { authorization, ofKind, runningStep, type Step } from '../../machines/review/history.ts';
 import { owedBlock } from '../../machines/review/limits.ts';
-import { readFrom } from '../files.ts';
 import { followUntil } from '../log/follow.ts';
 import { reconcile } from '../log/reconcile.ts';
 import { runPaths } from '../runs/paths.ts';
 import { settleRun } from '../runs/settle.ts';
-import { type RunLog, runShelf } from '../runs/shelf.ts';
+import { type RunLog, runStore } from '../runs/store.ts';
 import { awaitRun, cancelRun } from '../runs/wait.ts';
+import { readFrom } from '../system/files.ts';
 import { oneLine } from '../text.ts';
 import { formatDuration } from '../time.ts';
 import { projectRedactor, redactArtifacts } from './artifacts.ts';
 import { publishReview } from './publish.ts';
-import { handoutDir, projectOf, type ReviewLog, stepDir } from './shelf.ts';
+import { projectOf, promptFilesDir, type ReviewLog, stepDir } from './store.ts';
 import { currentTree } from './tree.ts';
 
 export type Failure = Omit<EventOf<'step.failed'>, 'type' | 'run'>;
@@ -36,7 +36,7 @@ export async function settleReview(log: ReviewLog): Promise<void> {
       return failed(log, step, failure);
     },
   });
-  if (log.isReadable && !log.inert) publishReview(log);
+  if (log.isReadable && !log.readOnly) publishReview(log);
 }
 
 /** Returns once the step has an outcome and its run has ended, with all its processes. */
@@ -58,7 +58,7 @@ export async function closeReview(log: ReviewLog): Promise<boolean> {
   if (run?.isReadable) await cancelRun(run, { reason: 'its review was closed' });
   await settleReview(log);
   const wasOpen = log.append((review) => {
-    if (log.chart.isFinished(review)) return undefined;
+    if (log.definition.isFinished(review)) return undefined;
     const verdict = ofKind(review.entries, 'plan').at(-1)?.result?.response.verdict;
     return {
       type: 'review.closed',
@@ -86,7 +86,7 @@ export async function failed(log: ReviewLog, step: Step, failure: Failure): Prom
 }
 
 export async function tidyUp(log: ReviewLog, step: Step): Promise<void> {
-  rmSync(handoutDir(log), { recursive: true, force: true });
+  rmSync(promptFilesDir(log), { recursive: true, force: true });
   await redactArtifacts(stepDir(log, step), projectRedactor(projectOf(log).root));
 }
 
@@ -96,10 +96,10 @@ async function deathOf(log: ReviewLog, step: Step): Promise<Failure | undefined>
   await settleRun(run);
   const { ending } = run.state.run.context;
   if (!ending) return undefined;
-  const lastWords = oneLine(readFrom(runPaths(run.dir).stderr, -300)?.toString() ?? '');
-  return stopOf(log, step) ?? { error: `Its run ended as ${ending.outcome}, with no result. ${lastWords}`.trim() };
+  const stderrTail = oneLine(readFrom(runPaths(run.dir).stderr, -300)?.toString() ?? '');
+  return stopOf(log, step) ?? { error: `Its run ended as ${ending.outcome}, with no result. ${stderrTail}`.trim() };
 }
 
 function runOf(log: ReviewLog, step: Step): RunLog {
-  return runShelf(projectOf(log)).open(step.start.run);
+  return runStore(projectOf(log)).open(step.start.run);
 }

@@ -1,7 +1,7 @@
 import { recordedFacts } from '../../machines/review/next.ts';
 import { changesBetween } from '../git/diff.ts';
 import { takeSnapshot } from '../git/snapshot.ts';
-import { type ReviewLog, workTree } from './shelf.ts';
+import { type ReviewLog, workTree } from './store.ts';
 
 /**
  * The hash of the code as it is. Naming a feedback file takes that file out of the tree, which changes the hash and not

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
 import type { Turn } from '../../machines/review/events.ts';
-import { parseJson, writePrivate } from '../files.ts';
+import { parseJson, writePrivate } from '../system/files.ts';
 import { clip, oneLine } from '../text.ts';
 import type { TurnRequest } from './agent.ts';
 import { artifacts } from './artifacts.ts';
-import { capture, type Place } from './capture.ts';
+import { capture, type SpawnOptions } from './capture.ts';
 
 const StreamEvent = z.looseObject({ type: z.string() });
 export type StreamEvent = z.infer<typeof StreamEvent>;
@@ -15,14 +15,14 @@ export type TurnOutput = {
   events: StreamEvent[];
   counts: Omit<Turn['events'], 'errors'>;
   /** The end of its standard error, on one line. */
-  lastWords: string;
+  stderrTail: string;
 };
 
 /** Runs an agent's command with the prompt as its whole input, and reads the JSON lines that it prints. */
 export async function runTurnCommand(
   { dir, prompt }: TurnRequest,
   command: string[],
-  { cwd, env }: Place,
+  { cwd, env }: SpawnOptions,
 ): Promise<TurnOutput> {
   const files = artifacts(dir);
   const { stdout, stderr } = files;
@@ -39,6 +39,6 @@ export async function runTurnCommand(
     exitCode,
     events,
     counts: { types: Object.fromEntries(types), malformed: lines.length - events.length },
-    lastWords: clip(oneLine(readFileSync(stderr, 'utf8').trim().split('\n').slice(-3).join(' ')), 500),
+    stderrTail: clip(oneLine(readFileSync(stderr, 'utf8').trim().split('\n').slice(-3).join(' ')), 500),
   };
 }

@@ -1,14 +1,14 @@
 import type { Facts } from '../../machines/review/authorship.ts';
 import { chainOf, type Link, type LinkName } from '../../machines/review/chain.ts';
 import type { Builder } from '../../machines/review/events.ts';
-import { authorization, runningLoop, runningStep } from '../../machines/review/ledger.ts';
+import { authorization, runningLoop, runningStep } from '../../machines/review/history.ts';
 import { type Allowance, planRounds } from '../../machines/review/limits.ts';
 import { type Review, stateOf } from '../../machines/review/machine.ts';
 import { type Next, nextStep, openFindings, recordedFacts } from '../../machines/review/next.ts';
 import type { Finding } from '../../machines/review/verdict.ts';
 import { shellWord } from '../text.ts';
 import { hashFile } from './inputs.ts';
-import { planFiles, type ReviewLog } from './shelf.ts';
+import { planFiles, type ReviewLog } from './store.ts';
 import { changedPaths, currentTree } from './tree.ts';
 
 export const DEFAULT_PLAN = 'PLAN.md';
@@ -47,7 +47,7 @@ export function viewReview(review: Review, facts: Facts = recordedFacts(review))
 
 /** Looks at the files. A review that has ended keeps the facts that it ended on. */
 export async function readFacts(log: ReviewLog, alsoExcluded: string[] = []): Promise<Facts> {
-  if (log.inert || log.chart.isFinished(log.state)) return recordedFacts(log.state);
+  if (log.readOnly || log.definition.isFinished(log.state)) return recordedFacts(log.state);
   const { plan, graph } = planFiles(log.state);
   return {
     plan: hashFile(plan),

@@ -2,14 +2,14 @@ import { mkdirSync } from 'node:fs';
 import { parseResultBlock } from '../../machines/result-block.ts';
 import { listPaths } from '../../machines/review/chain.ts';
 import type { ReviewEvent, Session } from '../../machines/review/events.ts';
-import { isStep, runningStep, type Step, type StepOf } from '../../machines/review/ledger.ts';
-import { reviewChart } from '../../machines/review/machine.ts';
+import { isStep, runningStep, type Step, type StepOf } from '../../machines/review/history.ts';
+import { reviewDefinition } from '../../machines/review/machine.ts';
 import { RESULT_TAG, Verdict } from '../../machines/review/verdict.ts';
 import { explain } from '../errors.ts';
-import { writePrivate } from '../files.ts';
 import { headCommit } from '../git/repository.ts';
 import { crashPoint } from '../log/crash-point.ts';
 import { EventLog } from '../log/event-log.ts';
+import { writePrivate } from '../system/files.ts';
 import { clip } from '../text.ts';
 import type { Agent, ReviewAgents, TurnOutcome } from './agent.ts';
 import { artifacts, projectRedactor } from './artifacts.ts';
@@ -17,14 +17,14 @@ import { hashFile } from './inputs.ts';
 import { promptFor } from './prompts.ts';
 import { runProof } from './proof.ts';
 import { type Failure, failed, settleReview, stopOf, tidyUp } from './settle.ts';
-import { handoutDir, planFiles, projectOf, type ReviewLog, stepDir } from './shelf.ts';
+import { planFiles, projectOf, promptFilesDir, type ReviewLog, stepDir } from './store.ts';
 import { changedPaths, currentTree } from './tree.ts';
 
 const LONGEST_REPORT = 4000;
 
 /** The body of a step's run: does the step and records its outcome, whether or not anyone is waiting for it. */
 export async function work(dir: string, run: string, agents: ReviewAgents): Promise<void> {
-  const log = new EventLog(reviewChart, dir);
+  const log = new EventLog(reviewDefinition, dir);
   log.assertOurs();
   const step = runningStep(log.state);
   if (step?.start.run !== run) return;
@@ -110,7 +110,7 @@ async function ask(
     ...{ project, dir, prompt, model, variant, resume },
     title: `lmas ${step.kind}: ${log.state.opening.planFile}`,
     rights: step.kind === 'build' ? 'build' : 'read',
-    handout: handoutDir(log),
+    promptFiles: promptFilesDir(log),
   });
   writePrivate(artifacts(dir).response, text);
   const redact = projectRedactor(project.root);

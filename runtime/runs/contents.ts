@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { LOG_FILE } from '../log/event-log.ts';
 import { runPaths } from './paths.ts';
-import type { RunLog } from './shelf.ts';
+import type { RunLog } from './store.ts';
 
 /** The loop or the review that started the run, if one did. */
 export function partOf({ state }: RunLog): string | undefined {

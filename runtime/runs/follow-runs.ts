@@ -1,35 +1,35 @@
 import { existsSync } from 'node:fs';
-import type { Courier } from '../host.ts';
 import { type Follower, follow } from '../log/follow.ts';
+import type { WakeSender } from '../ports/wake.ts';
 import { pathsToFollow, settleRun } from './settle.ts';
-import type { RunShelf } from './shelf.ts';
+import type { RunStore } from './store.ts';
 
-/** Settles every unfinished run on the shelf as things happen to it, and delivers the wakes that are the courier's. */
-export function followRuns(shelf: RunShelf, courier: Courier, onError: (error: unknown) => void): Follower {
+/** Settles every unfinished run in the store as things happen to it, and delivers the wakes that are the sender's. */
+export function followRuns(store: RunStore, sender: WakeSender, onError: (error: unknown) => void): Follower {
   // One follower for each run, so that a host that is slow to answer holds up no other wake.
   const runs = new Map<string, Follower>();
 
   function followRun(id: string): Follower {
-    const log = shelf.open(id);
+    const log = store.open(id);
     return follow(async () => {
-      await settleRun(log, { courier });
-      if (log.inert) return [];
-      if (log.isReadable && log.chart.isFinished(log.state)) shelf.markFinished(id);
+      await settleRun(log, { sender });
+      if (log.readOnly) return [];
+      if (log.isReadable && log.definition.isFinished(log.state)) store.markFinished(id);
       return pathsToFollow(log);
     }, onError);
   }
 
   const index = follow(async () => {
-    shelf.ensureIndex();
-    const unfinished = new Set(shelf.unfinishedIds());
+    store.ensureIndex();
+    const unfinished = new Set(store.unfinishedIds());
     for (const [id, follower] of runs) {
       if (unfinished.has(id)) continue;
       runs.delete(id);
       void follower.stop();
     }
     // A run is in the index a moment before its folder can be reached.
-    for (const id of unfinished) if (!runs.has(id) && existsSync(`${shelf.dir}/${id}`)) runs.set(id, followRun(id));
-    return [shelf.indexDir];
+    for (const id of unfinished) if (!runs.has(id) && existsSync(`${store.dir}/${id}`)) runs.set(id, followRun(id));
+    return [store.indexDir];
   }, onError);
 
   return {

@@ -1,8 +1,8 @@
-import type { Effect } from '../../machines/chart.ts';
+import type { Effect } from '../../machines/log-definition.ts';
 import type { Placement, RunCreated, RunEvent } from '../../machines/run/events.ts';
 import type { JobAction } from '../../machines/run/owed.ts';
-import { localLauncher } from './local-job.ts';
-import type { RunLog } from './shelf.ts';
+import { localLauncher } from '../system/local-job.ts';
+import type { RunLog } from './store.ts';
 
 export type Launch = Placement & {
   command: readonly string[];
@@ -25,8 +25,8 @@ export type Launcher = {
   perform?(log: RunLog, action: JobAction): Promise<RunEvent | undefined>;
   /** For jobs that a scheduler holds: their end sends no sign, and any machine can reach them. */
   queue?: {
-    /** Makes sure that a process watches the jobs of the shelf in `shelfDir`. */
-    watch(shelfDir: string): void;
+    /** Makes sure that a process watches the jobs of the store in `storeDir`. */
+    watch(storeDir: string): void;
     /** Asks about all of these at once. */
     ask(logs: RunLog[]): Promise<void>;
     /** Returns once the scheduler says that the job has ended. */
@@ -36,5 +36,5 @@ export type Launcher = {
 
 /** Slurm's is loaded on demand, to keep it out of the start-up of every command. */
 export async function launcherFor({ on }: Placement): Promise<Launcher> {
-  return on === 'slurm' ? (await import('./slurm/launcher.ts')).slurmLauncher : localLauncher;
+  return on === 'slurm' ? (await import('../system/slurm/launcher.ts')).slurmLauncher : localLauncher;
 }

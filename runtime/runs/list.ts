@@ -1,12 +1,12 @@
 import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { ifPresent, parseJson, readText, writePrivate } from '../files.ts';
 import { EventLog, LOG_FILE } from '../log/event-log.ts';
+import { ifPresent, parseJson, readText, writePrivate } from '../system/files.ts';
 import { clip } from '../text.ts';
 import { partOf } from './contents.ts';
 import { refreshRuns, settleRun } from './settle.ts';
-import type { RunLog, RunShelf } from './shelf.ts';
+import type { RunLog, RunStore } from './store.ts';
 import { viewRun } from './view.ts';
 
 const RunRow = z.object({
@@ -26,18 +26,18 @@ const Cache = z.object({ dir: z.string(), rows: z.array(z.tuple([z.string(), Run
 
 const LONGEST_COMMAND = 96;
 
-/** Every run on the shelf, settled. Replaying a log costs thirty times a `stat`, so finished ones come from a cache. */
-export async function listRuns(shelf: RunShelf): Promise<RunRow[]> {
-  const cacheFile = join(shelf.dir, '.list.json');
+/** Every run in the store, settled. Replaying a log costs thirty times a `stat`, so finished ones come from a cache. */
+export async function listRuns(store: RunStore): Promise<RunRow[]> {
+  const cacheFile = join(store.dir, '.list.json');
   const cache = parseJson(Cache, readText(cacheFile));
-  const cached = new Map(cache?.dir === shelf.dir ? cache.rows : []);
+  const cached = new Map(cache?.dir === store.dir ? cache.rows : []);
   const kept = new Map<string, RunRow>();
   const rows: RunRow[] = [];
   let isCacheStale = false;
 
-  const entries = shelf.ids().flatMap((id) => {
-    const print = fingerprint(shelf, id);
-    return print === undefined ? [] : { print, source: cached.get(print) ?? shelf.open(id) };
+  const entries = store.ids().flatMap((id) => {
+    const print = fingerprint(store, id);
+    return print === undefined ? [] : { print, source: cached.get(print) ?? store.open(id) };
   });
   await refreshRuns(entries.map(({ source }) => source).filter((source) => source instanceof EventLog));
 
@@ -49,21 +49,21 @@ export async function listRuns(shelf: RunShelf): Promise<RunRow[]> {
     isCacheStale ||= isFinished && !known;
   }
 
-  if (isCacheStale) saveCache(cacheFile, { dir: shelf.dir, rows: [...kept] });
+  if (isCacheStale) saveCache(cacheFile, { dir: store.dir, rows: [...kept] });
   return rows;
 }
 
-function fingerprint(shelf: RunShelf, id: string): string | undefined {
-  const stats = ifPresent(() => statSync(`${shelf.dir}/${id}/${LOG_FILE}`));
+function fingerprint(store: RunStore, id: string): string | undefined {
+  const stats = ifPresent(() => statSync(`${store.dir}/${id}/${LOG_FILE}`));
   return stats && `${id} ${stats.size} ${stats.ctimeMs}`;
 }
 
 async function settledRow(log: RunLog): Promise<{ row?: RunRow; isFinished: boolean }> {
   const { id } = log;
-  const isFinished = log.isReadable && !log.inert && log.chart.isFinished(log.state);
+  const isFinished = log.isReadable && !log.readOnly && log.definition.isFinished(log.state);
   if (!isFinished) await settleRun(log);
   const unreadable = { damaged: 'DAMAGED', newer: 'NEWER_FORMAT', copied: undefined, remote: undefined };
-  const fault = log.inert && unreadable[log.inert.kind];
+  const fault = log.readOnly && unreadable[log.readOnly.kind];
   if (!log.isReadable) return { row: fault ? { id, dir: log.dir, status: fault, command: '' } : undefined, isFinished };
   const { dir, status, command, startedAt, endedAt, exitCode } = viewRun(log);
   const row = {

@@ -1,4 +1,4 @@
-import { machineName } from '../log/ownership.ts';
+import { machineName } from '../system/ownership.ts';
 
 const FILES = {
   stdout: 'stdout.log',
@@ -30,8 +30,8 @@ export function runPaths(dir: string): RunPaths {
   return Object.fromEntries(Object.entries(FILES).map(([name, file]) => [name, `${dir}/${file}`])) as RunPaths;
 }
 
-/** The files of the process that watches a shelf's Slurm jobs. Each login node has its own, as a FIFO is local. */
-export function queuePaths(shelfDir: string): Record<'dir' | 'log' | 'onDuty', string> {
-  const dir = `${shelfDir}/.slurm/${encodeURIComponent(machineName())}`;
+/** The files of the process that watches a store's Slurm jobs. Each login node has its own, as a FIFO is local. */
+export function queuePaths(storeDir: string): Record<'dir' | 'log' | 'onDuty', string> {
+  const dir = `${storeDir}/.slurm/${encodeURIComponent(machineName())}`;
   return { dir, log: `${dir}/watcher.log`, onDuty: `${dir}/on-duty` };
 }

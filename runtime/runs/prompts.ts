@@ -1,9 +1,9 @@
-import { readFrom } from '../files.ts';
+import { readFrom } from '../system/files.ts';
 import { quoteLines } from '../text.ts';
 import { formatDuration } from '../time.ts';
 import { runPaths } from './paths.ts';
 import { completionRecord, formatForModel } from './records.ts';
-import type { RunLog } from './shelf.ts';
+import type { RunLog } from './store.ts';
 import { elapsedMs, viewRun } from './view.ts';
 
 const OUTPUT_BYTES = 2048;

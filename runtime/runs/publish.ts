@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { writePrivate } from '../files.ts';
+import { writePrivate } from '../system/files.ts';
 import { oneLine } from '../text.ts';
 import { localTime } from '../time.ts';
 import { runPaths } from './paths.ts';
 import { resumePrompt } from './prompts.ts';
 import { completionRecord, formatRecord, handoffRecord } from './records.ts';
-import type { RunLog } from './shelf.ts';
+import type { RunLog } from './store.ts';
 import { viewRun } from './view.ts';
 
 // The text files in a run's folder are for people and scripts. They are derived from the log, and never read back.

@@ -1,7 +1,7 @@
 import { clip, oneLine } from '../text.ts';
 import { localTime } from '../time.ts';
 import { runPaths } from './paths.ts';
-import type { RunLog } from './shelf.ts';
+import type { RunLog } from './store.ts';
 import { viewRun } from './view.ts';
 
 /** A header line, then `key: value` lines. A field without a value is left out. */

@@ -1,12 +1,12 @@
 import { createReadStream, createWriteStream, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { writePrivate } from '../files.ts';
 import { LOG_FILE } from '../log/event-log.ts';
-import { createStateFolder, findProject } from '../log/project.ts';
-import { makeFifos } from '../process/fifo.ts';
+import { writePrivate } from '../system/files.ts';
+import { makeFifos } from '../system/process/fifo.ts';
+import { createStateFolder, findProject } from '../system/project.ts';
 import { runPaths } from './paths.ts';
-import { runShelf, runShelfAt } from './shelf.ts';
+import { runStore, runStoreAt } from './store.ts';
 
 /** The descriptors on which shim.sh keeps the run's files open. */
 const HELD = { log: 5, stdout: 6, stderr: 7 };
@@ -16,10 +16,10 @@ const HELD = { log: 5, stdout: 6, stderr: 7 };
  * the run in `dir`, whose job has just ended with the status line `exit`. False if the whole project is gone.
  */
 export async function restoreRun(dir: string, exit: string): Promise<boolean> {
-  const shelf = runShelfAt(dirname(dir));
-  if (!existsSync(dirname(dirname(shelf.dir)))) return false;
+  const store = runStoreAt(dirname(dir));
+  if (!existsSync(dirname(dirname(store.dir)))) return false;
   const paths = runPaths(dir);
-  createStateFolder(shelf.dir);
+  createStateFolder(store.dir);
   rmSync(dirname(paths.jobStatus), { recursive: true, force: true });
   mkdirSync(dirname(paths.jobStatus), { recursive: true, mode: 0o700 });
   makeFifos(paths.watcherFifo);
@@ -34,8 +34,8 @@ export async function restoreRun(dir: string, exit: string): Promise<boolean> {
   writePrivate(join(dir, LOG_FILE), readFileSync(HELD.log, 'utf8'), { durable: true });
 
   const id = basename(dir);
-  shelf.point(id, dir);
-  const { handoff } = shelf.open(id).state.created;
-  if (handoff && existsSync(handoff.directory)) runShelf(findProject(handoff.directory)).point(id, dir);
+  store.point(id, dir);
+  const { handoff } = store.open(id).state.created;
+  if (handoff && existsSync(handoff.directory)) runStore(findProject(handoff.directory)).point(id, dir);
   return true;
 }

@@ -1,18 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import { keepsAsleep } from '../../machines/handoff/view.ts';
-import { readText } from '../files.ts';
-import { existingFolder, type Project } from '../log/project.ts';
+import { readText } from '../system/files.ts';
+import { existingFolder, type Project } from '../system/project.ts';
 import { environmentDigest } from './job-environment.ts';
 import { runPaths } from './paths.ts';
 import { settleRun } from './settle.ts';
-import { type RunLog, runShelf } from './shelf.ts';
 import type { RunRequest } from './start.ts';
+import { type RunLog, runStore } from './store.ts';
 
 /** The runs that keep a session asleep: this one, or any. Reads and never writes. */
 export function openHandoffs(project: Project, session?: string): RunLog[] {
-  return runShelf(project)
+  return runStore(project)
     .unfinished()
-    .filter(({ inert, state }) => !inert && (session === undefined || state.created.handoff?.session === session))
+    .filter(({ readOnly, state }) => !readOnly && (session === undefined || state.created.handoff?.session === session))
     .filter(({ state }) => state.handoff && keepsAsleep(state.handoff));
 }
 

@@ -1,25 +1,25 @@
 import { closeSync, existsSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Effect } from '../../machines/chart.ts';
 import type { WakeAction } from '../../machines/handoff/owed.ts';
-import type { RunLogEvent, RunState } from '../../machines/run/chart.ts';
+import type { Effect } from '../../machines/log-definition.ts';
+import type { RunLogEvent, RunState } from '../../machines/run/log.ts';
 import { type JobAction, needsClock } from '../../machines/run/owed.ts';
-import type { Courier } from '../host.ts';
 import { reconcile } from '../log/reconcile.ts';
-import { hold, isHeld } from '../process/fifo.ts';
-import { startSelf } from '../process/self.ts';
-import { forgetWebhook, postWebhook, savedWebhook } from '../webhook.ts';
+import type { WakeSender } from '../ports/wake.ts';
+import { hold, isHeld } from '../system/process/fifo.ts';
+import { startSelf } from '../system/process/self.ts';
+import { forgetWebhook, postWebhook, savedWebhook } from '../system/webhook.ts';
 import { isWakeUnattended, owedDelivery, performDelivery } from './deliver.ts';
 import { launcherFor } from './launcher.ts';
 import { queuePaths, runPaths } from './paths.ts';
 import { resumePrompt } from './prompts.ts';
 import { isPublished, publishRun } from './publish.ts';
-import { type RunLog, runShelfAt } from './shelf.ts';
+import { type RunLog, runStoreAt } from './store.ts';
 
 type Action = JobAction | WakeAction | { do: 'publish' } | { do: 'notify' };
 
 export type SettleOptions = {
-  courier?: Courier;
+  sender?: WakeSender;
   /** The watcher does the slow work itself. Any other process starts one for it. */
   isWatcher?: boolean;
   /** What the caller wants done besides, if the state allows it. */
@@ -27,11 +27,8 @@ export type SettleOptions = {
 };
 
 /** Brings a run's log up to date with its job, and does what is owed. Any process may call it at any time. */
-export async function settleRun(
-  log: RunLog,
-  { courier, isWatcher = false, wanted }: SettleOptions = {},
-): Promise<void> {
-  if (!log.refresh().isReadable || log.inert) return;
+export async function settleRun(log: RunLog, { sender, isWatcher = false, wanted }: SettleOptions = {}): Promise<void> {
+  if (!log.refresh().isReadable || log.readOnly) return;
   const launcher = await launcherFor(log.state.created);
   // Read now: once the notice is claimed, any process may delete it.
   const webhook = isWatcher ? savedWebhook(log.dir) : undefined;
@@ -41,7 +38,7 @@ export async function settleRun(
       ...(state.run.status === 'done' ? [] : launcher.owed(log)),
       ...(wanted?.(state) ?? []),
       ...(isPublished(log) ? [] : [{ do: 'publish' } as const]),
-      ...(courier ? owedDelivery(state, courier) : []),
+      ...(sender ? owedDelivery(state, sender) : []),
       ...(isWatcher && isNoticeDue(state) ? [{ do: 'notify', intent: { type: 'notice.sending' } } as const] : []),
     ],
     perform: async (action: Action): Promise<RunLogEvent | undefined> => {
@@ -53,16 +50,16 @@ export async function settleRun(
           return void publishRun(log);
         case 'wake':
         case 'confirm':
-          return courier && performDelivery(log, courier, action);
+          return sender && performDelivery(log, sender, action);
         case 'notify':
           return void (webhook && (await postWebhook(log.dir, webhook, resumePrompt(log))));
       }
     },
   });
 
-  if (log.inert) return;
+  if (log.readOnly) return;
   tidyUp(log);
-  if (!isWatcher && needsWatcher(log.state, courier)) ensureWatcher(log.dir);
+  if (!isWatcher && needsWatcher(log.state, sender)) ensureWatcher(log.dir);
   await ensureQueueWatcher(log);
 }
 
@@ -74,7 +71,7 @@ export async function refreshRuns(logs: RunLog[]): Promise<void> {
 
 /** Whether Slurm holds the run's job. Then another login node can reach it, though it cannot write the log. */
 export function isQueued(log: RunLog): boolean {
-  if (!log.isReadable || (log.inert && log.inert.kind !== 'remote')) return false;
+  if (!log.isReadable || (log.readOnly && log.readOnly.kind !== 'remote')) return false;
   return log.state.created.on === 'slurm' && log.state.run.status !== 'done';
 }
 
@@ -87,8 +84,8 @@ function isNoticeDue({ run, isNoticeOwed }: RunState): boolean {
   return isNoticeOwed && run.status === 'done';
 }
 
-function needsWatcher(state: RunState, courier: Courier | undefined): boolean {
-  return needsClock(state) || isNoticeDue(state) || (courier === undefined && isWakeUnattended(state));
+function needsWatcher(state: RunState, sender: WakeSender | undefined): boolean {
+  return needsClock(state) || isNoticeDue(state) || (sender === undefined && isWakeUnattended(state));
 }
 
 function ensureWatcher(dir: string): void {
@@ -102,19 +99,19 @@ function ensureWatcher(dir: string): void {
   }
 }
 
-/** A look at any run on the shelf brings back a watcher that was killed on duty. */
+/** A look at any run in the store brings back a watcher that was killed on duty. */
 async function ensureQueueWatcher(log: RunLog): Promise<void> {
-  const shelfDir = dirname(log.dir);
-  if (isQueued(log) || existsSync(queuePaths(shelfDir).onDuty))
-    (await launcherFor({ on: 'slurm' })).queue?.watch(shelfDir);
+  const storeDir = dirname(log.dir);
+  if (isQueued(log) || existsSync(queuePaths(storeDir).onDuty))
+    (await launcherFor({ on: 'slurm' })).queue?.watch(storeDir);
 }
 
 function tidyUp(log: RunLog): void {
   const { state } = log;
   if (state.created.notify && !state.isNoticeOwed) forgetWebhook(log.dir);
   if (state.handoff?.status === 'done') rmSync(runPaths(log.dir).wakeSecret, { force: true });
-  const shelf = runShelfAt(dirname(log.dir));
-  if (log.chart.isFinished(state)) shelf.markFinished(log.id);
+  const store = runStoreAt(dirname(log.dir));
+  if (log.definition.isFinished(state)) store.markFinished(log.id);
   // In case its entry in the index was deleted: a host finds the wakes that it owes there.
-  else if (state.handoff?.value === 'stranded') shelf.markUnfinished(log.id);
+  else if (state.handoff?.value === 'stranded') store.markUnfinished(log.id);
 }

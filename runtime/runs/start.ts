@@ -2,17 +2,17 @@ import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Handoff } from '../../machines/handoff/events.ts';
 import { errorCode, explain, LmasError } from '../errors.ts';
-import { writePrivate } from '../files.ts';
 import { crashPoint } from '../log/crash-point.ts';
 import { newLogId } from '../log/ids.ts';
-import { existingFolder, type Project } from '../log/project.ts';
-import { hold, makeFifos } from '../process/fifo.ts';
-import { checkWebhook, saveWebhook } from '../webhook.ts';
+import { writePrivate } from '../system/files.ts';
+import { hold, makeFifos } from '../system/process/fifo.ts';
+import { existingFolder, type Project } from '../system/project.ts';
+import { checkWebhook, saveWebhook } from '../system/webhook.ts';
 import { environmentDigest } from './job-environment.ts';
 import { type Launch, launcherFor } from './launcher.ts';
 import { runPaths } from './paths.ts';
 import { settleRun } from './settle.ts';
-import { type RunLog, type RunShelf, runShelf } from './shelf.ts';
+import { type RunLog, type RunStore, runStore } from './store.ts';
 
 const DEFAULT_GRACE_MS = 10_000;
 /** Linux takes no longer argument. */
@@ -22,7 +22,7 @@ export type RunRequest = Launch & {
   /** The project that must be able to find the run. */
   project: Project;
   /** Where the run is stored, if not with the project's own. */
-  storedIn?: RunShelf;
+  storedIn?: RunStore;
   /** Choose one, and record it first, to start a command at most once: a run that exists is returned as it is. */
   id?: string;
   graceMs?: number;
@@ -37,12 +37,12 @@ export type RunRequest = Launch & {
 
 export async function startRun(request: RunRequest): Promise<RunLog> {
   const { project, command, handoff, wakeSecret, id = newLogId('lmas') } = request;
-  const shelf = request.storedIn ?? runShelf(project);
+  const store = request.storedIn ?? runStore(project);
   if (request.id !== undefined) {
-    const existing = shelf.open(id);
-    if (existing.isReadable || existing.inert) return existing;
+    const existing = store.open(id);
+    if (existing.isReadable || existing.readOnly) return existing;
     // With no first record, nothing was launched.
-    shelf.remove(id);
+    store.remove(id);
   }
   const cwd = existingFolder(request.cwd);
   const notifyUrl = request.notifyUrl && checkWebhook(request.notifyUrl);
@@ -53,13 +53,13 @@ export async function startRun(request: RunRequest): Promise<RunLog> {
 
   let supervisor = -1;
   try {
-    const log = shelf.create(id, (dir) => {
+    const log = store.create(id, (dir) => {
       supervisor = prepareJob(dir);
       if (notifyUrl) saveWebhook(dir, notifyUrl);
       if (wakeSecret) writePrivate(runPaths(dir).wakeSecret, wakeSecret, { durable: true });
       if (handoff) {
         writePrivate(runPaths(dir).environmentDigest, environmentDigest(request.env));
-        runShelf(project).point(id, dir);
+        runStore(project).point(id, dir);
       }
       return {
         type: 'run.created',
@@ -80,8 +80,8 @@ export async function startRun(request: RunRequest): Promise<RunLog> {
     launcher.queue?.watch(dirname(log.dir));
     crashPoint('before:launch');
     const jobId = await launcher.launch(log.dir, launch, supervisor).catch((error: unknown) => {
-      shelf.remove(id);
-      runShelf(project).remove(id);
+      store.remove(id);
+      runStore(project).remove(id);
       throw new LmasError(`Cannot launch the command in ${cwd}: ${explain(error)}.`, 'Nothing was started.');
     });
     crashPoint('after:launch');

@@ -1,11 +1,11 @@
 import { describeWake } from '../../machines/handoff/view.ts';
 import type { Outcome } from '../../machines/run/events.ts';
 import { QueueReport } from '../../machines/run/queue-report.ts';
-import { parseJson, readFrom, readText } from '../files.ts';
+import { parseJson, readFrom, readText } from '../system/files.ts';
+import { sightJob } from '../system/local-job.ts';
 import { clip, printable, shellQuote } from '../text.ts';
-import { sightJob } from './local-job.ts';
 import { runPaths } from './paths.ts';
-import type { RunLog } from './shelf.ts';
+import type { RunLog } from './store.ts';
 
 /** PENDING and UNKNOWN are for Slurm: the job waits in the queue, or the controller does not answer. */
 export type RunStatus = Uppercase<Outcome> | 'PENDING' | 'RUNNING' | 'UNKNOWN' | 'FINALIZING';
@@ -31,7 +31,7 @@ export function viewRun(log: RunLog): RunView {
   const { created, run, handoff } = log.state;
   const queue = created.on === 'slurm' ? queueReport(log.dir) : undefined;
   // Another login node can hear of the end before the log's owner has recorded it.
-  const { ending = log.inert && queue?.ending, stop } = run.context;
+  const { ending = log.readOnly && queue?.ending, stop } = run.context;
   return {
     id: log.id,
     dir: log.dir,
@@ -66,12 +66,12 @@ function unsettledStatus(log: RunLog, queue: QueueReport | undefined): RunStatus
   const job = sightJob(log.dir);
   if (job.exit) return 'FINALIZING';
   // A FIFO says nothing about another machine.
-  return log.inert?.kind === 'remote' || job.isSupervised || job.hasProcesses() ? 'RUNNING' : 'LOST';
+  return log.readOnly?.kind === 'remote' || job.isSupervised || job.hasProcesses() ? 'RUNNING' : 'LOST';
 }
 
-function queuedStatus({ inert }: RunLog, queue: QueueReport | undefined): RunStatus {
+function queuedStatus({ readOnly }: RunLog, queue: QueueReport | undefined): RunStatus {
   if (queue?.ending) return 'FINALIZING';
   // Nobody asks Slurm about a run that was copied here.
-  if (queue?.trouble || (inert && inert.kind !== 'remote')) return 'UNKNOWN';
+  if (queue?.trouble || (readOnly && readOnly.kind !== 'remote')) return 'UNKNOWN';
   return queue?.state === undefined || queue.waitingFor !== undefined ? 'PENDING' : 'RUNNING';
 }

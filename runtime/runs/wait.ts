@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RunState } from '../../machines/run/chart.ts';
+import type { RunState } from '../../machines/run/log.ts';
 import { needsClock, terminate } from '../../machines/run/owed.ts';
 import { LmasError } from '../errors.ts';
-import type { Courier } from '../host.ts';
 import { followUntil } from '../log/follow.ts';
+import type { WakeSender } from '../ports/wake.ts';
 import { launcherFor } from './launcher.ts';
 import { isQueued, pathsToFollow, type SettleOptions, settleRun } from './settle.ts';
-import type { RunLog } from './shelf.ts';
+import type { RunLog } from './store.ts';
 
 /** A dying process tree sends no file event. */
 const STOPPING_POLL_MS = 50;
@@ -24,7 +24,7 @@ export async function cancelRun(
   if (isQueued(log.refresh())) {
     await (await launcherFor(log.state.created)).queue?.cancel(log, reason);
     // On another login node, the end is left for the log's owner to record.
-    return log.inert ? undefined : awaitRun(log);
+    return log.readOnly ? undefined : awaitRun(log);
   }
   return settleUntil(log, hasEnded, {
     wanted: ({ created, run }) =>
@@ -45,13 +45,13 @@ export async function releaseHandoff(log: RunLog, reason: string): Promise<boole
  * The watcher's whole life: it stays only while the run needs a clock, or a wake that it sent awaits its turn.
  * If no host will ever pick a stranded wake up, it `retries` until that is delivered or given up.
  */
-export function watchRun(log: RunLog, courier: Courier, { retries = false } = {}): Promise<void> {
+export function watchRun(log: RunLog, sender: WakeSender, { retries = false } = {}): Promise<void> {
   const isDone = (state: RunState): boolean => {
     const { handoff } = state;
     const isInHand = handoff?.value === 'sending' || (retries && handoff?.value === 'stranded');
-    return !needsClock(state) && !(isInHand && handoff.context.claims.at(-1) === courier.presence.token);
+    return !needsClock(state) && !(isInHand && handoff.context.claims.at(-1) === sender.liveness.token);
   };
-  return settleUntil(log, isDone, { courier, isWatcher: true });
+  return settleUntil(log, isDone, { sender, isWatcher: true });
 }
 
 function hasEnded({ run }: RunState): boolean {
@@ -66,8 +66,8 @@ async function settleUntil(log: RunLog, isDone: (state: RunState) => boolean, op
       await settleRun(log, options);
       if (isDone(log.state)) return true;
       // Another machine's run can be waited for, and no more.
-      if (options || log.inert?.kind !== 'remote') log.assertOurs();
-      if (log.inert || log.state.run.value !== 'stopping' || isQueued(log)) return undefined;
+      if (options || log.readOnly?.kind !== 'remote') log.assertOurs();
+      if (log.readOnly || log.state.run.value !== 'stopping' || isQueued(log)) return undefined;
     }
   };
   if (!(await look())) await followUntil(pathsToFollow(log), look);

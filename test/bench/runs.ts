@@ -3,13 +3,13 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createHome } from '../../fixtures/hosts/home.ts';
 import { until } from '../../fixtures/until.ts';
-import { claimOwnership } from '../../runtime/log/ownership.ts';
-import { findProject } from '../../runtime/log/project.ts';
 import { packagePath } from '../../runtime/package.ts';
-import { listProcesses } from '../../runtime/process/table.ts';
 import { wakePrompt } from '../../runtime/runs/prompts.ts';
 import { openHandoffs } from '../../runtime/runs/session-runs.ts';
-import { runShelf } from '../../runtime/runs/shelf.ts';
+import { runStore } from '../../runtime/runs/store.ts';
+import { claimOwnership } from '../../runtime/system/ownership.ts';
+import { listProcesses } from '../../runtime/system/process/table.ts';
+import { findProject } from '../../runtime/system/project.ts';
 import { atMost, inTurns, node } from './measure.ts';
 
 const BIN = packagePath('plugin/cli/bin.cjs');
@@ -62,7 +62,7 @@ export async function benchRuns() {
     const guard = (project) => () => Array.from({ length: 200 }, () => openHandoffs(project, 'session'));
     const [guardAlone, guardAmongMany] = await inTurns([guard(idle), guard(crowded)], 21);
 
-    const log = runShelf(findProject(one.dir)).open(one.id);
+    const log = runStore(findProject(one.dir)).open(one.id);
     const wakeWith = (bytes: number) => () => {
       truncateSync(join(log.dir, 'stdout.log'), bytes);
       for (let n = 0; n < 50; n += 1) wakePrompt(log);

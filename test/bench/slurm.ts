@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createHome } from '../../fixtures/hosts/home.ts';
 import { countSqueueCalls, isSlurmInstalled, startCluster } from '../../fixtures/slurm/cluster.ts';
-import { listProcesses } from '../../runtime/process/table.ts';
+import { listProcesses } from '../../runtime/system/process/table.ts';
 
 const JOBS = 100;
 const MOST_MB = 100;

@@ -2,12 +2,12 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { findProject } from '../../runtime/log/project.ts';
-import { Presence } from '../../runtime/process/presence.ts';
 import { settleRun } from '../../runtime/runs/settle.ts';
-import { runShelf } from '../../runtime/runs/shelf.ts';
+import { runStore } from '../../runtime/runs/store.ts';
 import { viewRun } from '../../runtime/runs/view.ts';
 import { awaitRun } from '../../runtime/runs/wait.ts';
+import { LivenessToken } from '../../runtime/system/process/liveness.ts';
+import { findProject } from '../../runtime/system/project.ts';
 import { gitProject, lmas } from '../support/cli.ts';
 import {
   eventTypes,
@@ -31,14 +31,14 @@ const JOB = 'echo ran >> ran';
 
 /** Does what a host does on opening the project, and returns the wakes that it would send. */
 async function reopen(project: string) {
-  const log = runShelf(findProject(project)).unfinished()[0];
+  const log = runStore(findProject(project)).unfinished()[0];
   await awaitRun(log);
   await untilUnwatched(log.dir);
   const wakes = [];
   const waker = { send: async ({ text }) => wakes.push(/^status: (.*)/m.exec(text)[1]) && { is: 'answered' } };
-  const courier = { presence: new Presence(), picksUp: true, wakerFor: () => waker };
-  await settleRun(log, { courier });
-  await settleRun(log, { courier });
+  const sender = { liveness: new LivenessToken(), adoptsOrphans: true, wakerFor: () => waker };
+  await settleRun(log, { sender });
+  await settleRun(log, { sender });
   await untilUnwatched(log.dir);
   return { log, wakes };
 }
@@ -72,7 +72,7 @@ test.each([
   // A webhook is posted at most once, so the gap just before the post loses it.
   expect(hook.posts).toHaveLength(point === 'before:notify' ? 0 : 1);
   expect(readdirSync(log.dir)).not.toContain('notify_url.txt');
-  expect(runShelf(findProject(project)).unfinishedIds()).toEqual([]);
+  expect(runStore(findProject(project)).unfinishedIds()).toEqual([]);
 });
 
 test.each(['before:terminate', 'after:terminate', 'before:kill', 'after:kill'])(
@@ -137,7 +137,7 @@ test('a project that is deleted while its job runs stays deleted', async () => {
 
 test('a wake is left to the process that its session is open in, for as long as that lives', async () => {
   const project = gitProject();
-  const home = new Presence();
+  const home = new LivenessToken();
   const { dir } = await startScript(project, 'true', [], { env: { ...SLEEPER, LMAS_OPENCODE_HOME: home.announce() } });
   await untilUnwatched(dir);
 

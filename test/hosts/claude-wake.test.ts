@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createClaude } from '../../fixtures/hosts/claude.ts';
 import { endProcessesUnder } from '../../fixtures/leftovers.ts';
-import { listProcesses } from '../../runtime/process/table.ts';
+import { listProcesses } from '../../runtime/system/process/table.ts';
 import { read } from '../support/runs.ts';
 import { bubblewrap, endJobs, runDirs, START, startsJob, wakeStatus, wakesIn } from '../support/shell-handoff.ts';
 

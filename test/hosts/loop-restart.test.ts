@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { listProcesses } from '../../runtime/process/table.ts';
+import { listProcesses } from '../../runtime/system/process/table.ts';
 import { graphOf, heldCommand, loopProject, NEVER, shown } from '../support/loops.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
 

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createHome } from '../../fixtures/hosts/home.ts';
 import { startRegistry } from '../../fixtures/registry.ts';
 import { packagePath } from '../../runtime/package.ts';
-import { findOnPath } from '../../runtime/process/exec.ts';
+import { findOnPath } from '../../runtime/system/process/exec.ts';
 import { commit } from '../runtime/git/project.ts';
 import { parseRecord, read } from '../support/runs.ts';
 

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openTerminal } from '../../fixtures/hosts/terminal.ts';
-import { findOnPath } from '../../runtime/process/exec.ts';
+import { findOnPath } from '../../runtime/system/process/exec.ts';
 import { runsOf, start, wakesOf } from '../support/handoffs.ts';
 import { heldCommand } from '../support/loops.ts';
 import { onEachOpenCode } from '../support/opencode.ts';

@@ -35,9 +35,9 @@ export function wakesOf(project) {
 }
 
 export function runsOf(project) {
-  const shelf = join(project.dir, '.lmas/runs');
-  const ids = existsSync(shelf) ? readdirSync(shelf).filter((name) => name.startsWith('lmas_')) : [];
-  return ids.map((id) => ({ id, dir: join(shelf, id) }));
+  const store = join(project.dir, '.lmas/runs');
+  const ids = existsSync(store) ? readdirSync(store).filter((name) => name.startsWith('lmas_')) : [];
+  return ids.map((id) => ({ id, dir: join(store, id) }));
 }
 
 export function untilEvent(run, type: string) {

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import type { OpenCode } from '../../fixtures/hosts/opencode.ts';
 import { loopRoles, type RoleScripts, roleRequest } from '../../fixtures/model/loop-roles.ts';
-import { findProject } from '../../runtime/log/project.ts';
-import { latestLoop, loopView } from '../../runtime/loops/shelf.ts';
+import { latestLoop, loopView } from '../../runtime/loops/store.ts';
+import { findProject } from '../../runtime/system/project.ts';
 
 export const NEVER = new Promise<undefined>(() => {});
 

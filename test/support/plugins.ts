@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { readText } from '../../runtime/files.ts';
 import { packagePath } from '../../runtime/package.ts';
+import { readText } from '../../runtime/system/files.ts';
 import { tempFolder } from './cli.ts';
 
 /** Another plugin for both OpenCodes, from the source of its `server` and `setup` functions. Returns its folder. */

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished } from 'vitest';
-import { listProcesses } from '../../runtime/process/table.ts';
+import { listProcesses } from '../../runtime/system/process/table.ts';
 import { lmas } from './cli.ts';
 
 /** A shell loop that ends when `release` is called on its working folder. */

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { afterAll, beforeAll } from 'vitest';
 import { type Cluster, startCluster } from '../../fixtures/slurm/cluster.ts';
 import { until } from '../../fixtures/until.ts';
-import { listProcesses, signalAll } from '../../runtime/process/table.ts';
+import { listProcesses, signalAll } from '../../runtime/system/process/table.ts';
 import { parseRecord, read, startScript } from './runs.ts';
 
 /** One cluster for the file's tests. Every command that they run finds it through SLURM_CONF. */

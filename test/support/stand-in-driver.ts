@@ -1,8 +1,8 @@
 import { phraseNotice } from '../../plugin/render/loop.ts';
-import { findProject } from '../../runtime/log/project.ts';
 import { driveLoops } from '../../runtime/loops/drive.ts';
 import { readInputs, startLoop } from '../../runtime/loops/start.ts';
-import { Presence } from '../../runtime/process/presence.ts';
+import { LivenessToken } from '../../runtime/system/process/liveness.ts';
+import { findProject } from '../../runtime/system/project.ts';
 
 const MODEL = { provider: 'stand', model: 'in' };
 const APPROVAL =
@@ -14,7 +14,7 @@ const APPROVAL =
  */
 export function standInDriver(dir: string, answer = (_prompt: string): unknown => undefined) {
   const project = findProject(dir);
-  const presence = new Presence();
+  const liveness = new LivenessToken();
   const turns = new Map();
   const seen = { prompts: [], told: [], aborted: [], errors: [] };
   const agents = {
@@ -36,7 +36,7 @@ export function standInDriver(dir: string, answer = (_prompt: string): unknown =
     tell: async (_session, text) => void seen.told.push(text),
     onActivity: () => () => {},
   };
-  const driver = { project, agents, presence, picksUp: true, models: () => ({}), phrase: phraseNotice };
+  const driver = { project, agents, liveness, adoptsOrphans: true, models: () => ({}), phrase: phraseNotice };
   const follower = driveLoops(driver, (error) => seen.errors.push(error));
 
   return {
@@ -45,9 +45,9 @@ export function standInDriver(dir: string, answer = (_prompt: string): unknown =
     project,
     hint: follower.hint,
     async start(directory = dir) {
-      const origin = { host: agents.host, session: 'parent', directory, holder: presence.announce() };
+      const origin = { host: agents.host, session: 'parent', directory, holder: liveness.announce() };
       return startLoop(project, readInputs(project, undefined, directory), origin, { onCreated: follower.hint });
     },
-    stop: () => follower.stop().then(() => presence.withdraw()),
+    stop: () => follower.stop().then(() => liveness.withdraw()),
   };
 }

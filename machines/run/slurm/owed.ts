@@ -1,10 +1,10 @@
-import type { Effect } from '../../chart.ts';
-import type { RunState } from '../chart.ts';
+import type { Effect } from '../../log-definition.ts';
 import type { RunEvent, Stop } from '../events.ts';
+import type { RunState } from '../log.ts';
 import type { QueueReport } from '../queue-report.ts';
 
 /** What the run's folder says of a Slurm job. */
-export type SlurmSighting = {
+export type SlurmObservation = {
   /** Whether sbatch, or the process about to call it, lives. */
   isSubmitting: boolean;
   /** What sbatch printed, and when it last did. Absent if it was never called. */
@@ -20,7 +20,7 @@ const SHORTEST_PAUSE_MS = 2000;
 const LONGEST_PAUSE_MS = 60_000;
 
 /** Only decisions: whoever next asks Slurm about a stopping run cancels its job. */
-export function owedSlurmJob({ run }: RunState, job: SlurmSighting, now: number): Effect<RunEvent>[] {
+export function owedSlurmJob({ run }: RunState, job: SlurmObservation, now: number): Effect<RunEvent>[] {
   const event = run.value === 'starting' ? submitted(job, now) : progressed(job, run.value === 'stopping', now);
   return event ? [{ do: 'record', event }] : [];
 }
@@ -31,7 +31,7 @@ export function nextAskAt(askedAt: number, newsAt: number): number {
 }
 
 /** A submission in doubt is looked for, and never repeated. */
-function submitted({ isSubmitting, submission, report }: SlurmSighting, now: number): RunEvent | undefined {
+function submitted({ isSubmitting, submission, report }: SlurmObservation, now: number): RunEvent | undefined {
   const lose = (reason: string): RunEvent => ({ type: 'run.ended', outcome: 'lost', endedAt: now, reason });
   const jobId = submission?.jobId ?? report?.jobId;
   if (jobId) return { type: 'run.started', jobId };
@@ -41,7 +41,7 @@ function submitted({ isSubmitting, submission, report }: SlurmSighting, now: num
   return lose(`Slurm has no record of its submission (${submission.output || 'sbatch was stopped'})`);
 }
 
-function progressed({ report, request }: SlurmSighting, isStopping: boolean, now: number): RunEvent | undefined {
+function progressed({ report, request }: SlurmObservation, isStopping: boolean, now: number): RunEvent | undefined {
   if (request && !isStopping) return { type: 'run.stopping', ...request };
   if (report?.ending) return { type: 'run.ended', ...report.ending };
   if (!report?.neverStarts || isStopping) return undefined;

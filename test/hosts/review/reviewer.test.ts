@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { heldReply } from '../../../fixtures/model/server.ts';
 import { verdict } from '../../../fixtures/model/verdicts.ts';
-import { listProcesses } from '../../../runtime/process/table.ts';
+import { listProcesses } from '../../../runtime/system/process/table.ts';
 import { onEachOpenCode } from '../../support/opencode.ts';
 import { fileTools, PLAN, reviewProject } from './project.ts';
 

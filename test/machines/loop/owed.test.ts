@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { loopChart } from '../../../machines/loop/chart.ts';
+import { loopDefinition } from '../../../machines/loop/log.ts';
 import { doubtAboutRestart } from '../../../machines/loop/owed.ts';
 import { DAY_MS } from '../../../machines/node/owed-turn.ts';
 import { sketch } from '../../support/graphs.ts';
@@ -13,7 +13,7 @@ const started = (loop) => loop.events.filter(({ type }) => type === 'attempt.sta
 test('nodes run one at a time, in file order among the ready ones', () => {
   const loop = play(sketch('c', 'b', 'a > c')).run();
   expect([started(loop), loop.view().status, loop.notices]).toEqual([['b', 'a', 'c'], 'completed', ['ended']]);
-  expect(loopChart.isFinished(loop.state)).toBe(true);
+  expect(loopDefinition.isFinished(loop.state)).toBe(true);
 });
 
 test('a failure skips along hard edges, and not along soft ones', () => {
@@ -56,9 +56,9 @@ test.each([
   { type: 'loop.cancelled', reason: 'why not' },
 ])('after $type, the turn that was running is stopped before anything else', (request) => {
   const loop = play(sketch('a', 'b'), { executor: () => null }).run();
-  const { id } = loop.talk().session;
+  const { id } = loop.conversation().session;
   expect(loop.record(request).owed()).toEqual([{ do: 'tidy' }]);
-  expect(loop.state.looseEnds.session.session).toBe(id);
+  expect(loop.state.pendingCleanup.session.session).toBe(id);
   expect(loop.record({ type: 'loop.tidied', usage: USAGE }).view()).toMatchObject(USAGE);
 });
 
@@ -66,7 +66,7 @@ test('a pause is recorded before the abort, and costs no attempt', () => {
   const loop = play(single(), { executor: ({ turn }) => (turn === 1 ? null : undefined) }).run();
   loop.record({ type: 'loop.paused', cause: 'user', reason: 'the user asked' });
   expect(loop.owed()).toEqual([{ do: 'record', event: { type: 'turn.stopping', node: 'a', cause: 'pause' } }]);
-  expect(loop.run().talk().cue).toEqual({ say: 'continue' });
+  expect(loop.run().conversation().cue).toEqual({ say: 'continue' });
   loop.record({ type: 'loop.resumed' }).record({ type: 'loop.resumed' });
   expect(loop.run().view().nodes).toMatchObject([{ status: 'DONE', attempts: 1 }]);
 });
@@ -125,10 +125,10 @@ test('whatever the roles answer and the user asks, the loop comes to rest with e
     (script, requests) => {
       const next = () => script.pop();
       const loop = play(sketch('a > b', 'a ~ c'), { executor: next, deep_review: next, root_cause: next });
-      for (const event of requests) if (loopChart.accepts(loop.run().state, event)) loop.record(event);
+      for (const event of requests) if (loopDefinition.accepts(loop.run().state, event)) loop.record(event);
       script.length = 0;
       if (loop.run().view().status === 'paused') loop.record({ type: 'loop.resumed' }).run();
-      expect(loopChart.isFinished(loop.state)).toBe(true);
+      expect(loopDefinition.isFinished(loop.state)).toBe(true);
     },
   );
   fc.assert(property, { seed: 4, numRuns: 40 });

@@ -1,6 +1,6 @@
 import { GraphFile, toGraph } from '../../../machines/graph/graph-file.ts';
-import { loopChart } from '../../../machines/loop/chart.ts';
 import { LoopEvent } from '../../../machines/loop/events.ts';
+import { loopDefinition } from '../../../machines/loop/log.ts';
 import { owedLoop } from '../../../machines/loop/owed.ts';
 import { currentNode } from '../../../machines/loop/state.ts';
 import { viewLoop } from '../../../machines/loop/view.ts';
@@ -28,7 +28,7 @@ export function single(gate = {}, top = {}) {
  */
 export function play(graph, world = {}) {
   const opening = { type: 'loop.started', file: { path: 'graph.yaml' }, graph, branch: 'main', at: 0 };
-  const state = loopChart.open(opening);
+  const state = loopDefinition.open(opening);
   const loop = {
     state,
     now: 0,
@@ -41,13 +41,13 @@ export function play(graph, world = {}) {
     statuses: () => Object.fromEntries(loop.view().nodes.map(({ id, status }) => [id, status])),
     count: (type) => loop.events.filter((event) => event.type === type).length,
     sessions: () => loop.events.filter(({ type }) => type === 'session.opened').map(({ role }) => role),
-    talk: () => state.active.snapshot.context.talk,
+    conversation: () => state.active.snapshot.context.conversation,
   };
 
   function record(event) {
     const dated = { ...LoopEvent.parse(event), at: loop.now };
-    if (!loopChart.accepts(state, dated)) throw new Error(`${event.type} was refused`);
-    loopChart.apply(state, dated);
+    if (!loopDefinition.accepts(state, dated)) throw new Error(`${event.type} was refused`);
+    loopDefinition.apply(state, dated);
     loop.events.push(dated);
     return loop;
   }
@@ -70,14 +70,14 @@ export function play(graph, world = {}) {
       return { type: 'loop.announced', notice: effect.notice };
     }
     const { spec, snapshot, attempts } = currentNode(state);
-    const { talk, gate } = snapshot.context;
+    const { conversation, gate } = snapshot.context;
     const node = spec.id;
     const role = roleOf(snapshot);
     const ask = (key, usual) => {
-      const given = world[key]?.({ node, attempt: attempts.length, turn: talk.turns, cue: talk.cue });
+      const given = world[key]?.({ node, attempt: attempts.length, turn: conversation.turns, cue: conversation.cue });
       return given === null ? undefined : { ...usual, ...given };
     };
-    const usage = { tokens: talk.turns * USAGE.tokens, cost: talk.turns * USAGE.cost };
+    const usage = { tokens: conversation.turns * USAGE.tokens, cost: conversation.turns * USAGE.cost };
     const ended = { type: 'turn.ended', node, usage, jobs: [], wasSent: true };
     const succeeded = { outcome: 'succeeded', exitCode: 0, report: '' };
     switch (effect.do) {
@@ -88,11 +88,15 @@ export function play(graph, world = {}) {
       case 'attend':
         return ask(role, { ...ended, result: RESULTS[role] });
       case 'stop':
-        return talk.turn.stopping === 'deadline'
+        return conversation.turn.stopping === 'deadline'
           ? { ...ended, result: { kind: 'late' } }
           : { ...ended, type: 'turn.interrupted', cause: 'pause' };
       case 'await-jobs':
-        return ask('jobs', { type: 'node.woken', node, results: talk.jobs.map((run) => ({ run, ...succeeded })) });
+        return ask('jobs', {
+          type: 'node.woken',
+          node,
+          results: conversation.jobs.map((run) => ({ run, ...succeeded })),
+        });
       case 'find-files':
         return ask('files', { type: 'files.found', node });
       case 'name-gate':

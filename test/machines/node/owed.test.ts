@@ -98,7 +98,7 @@ describe('time', () => {
     expect(loop.owed()).toEqual([{ do: 'attend' }]);
     for (const now of [1000, 2000]) {
       loop.now = now;
-      expect(loop.run().talk().cue).toEqual({ say: 'nudge' });
+      expect(loop.run().conversation().cue).toEqual({ say: 'nudge' });
     }
     expect(loop.sessions()).toEqual(['executor']);
     loop.now = 3000;
@@ -164,7 +164,7 @@ describe('trouble', () => {
 
   test('a prompt that never reached the host is sent as it was', () => {
     const loop = play(single(), { executor: () => ({ ...interrupted('error'), wasSent: false }) }).run();
-    expect(loop.talk().cue).toEqual({ say: 'task' });
+    expect(loop.conversation().cue).toEqual({ say: 'task' });
   });
 });
 
@@ -175,7 +175,7 @@ describe('people', () => {
     expect(loop.run().view()).toMatchObject({ status: 'waiting', question: { node: 'a', text: 'Which?' } });
     expect([loop.notices, loop.owed()]).toEqual([['waiting'], []]);
     loop.record({ type: 'node.answered', node: 'a', text: 'That one.' }).run();
-    expect([loop.talk().cue, loop.sessions()]).toEqual([{ say: 'answer', text: 'That one.' }, ['executor']]);
+    expect([loop.conversation().cue, loop.sessions()]).toEqual([{ say: 'answer', text: 'That one.' }, ['executor']]);
   });
 
   test('an answer to a permission request outlives a restart, and holds for that request alone', () => {

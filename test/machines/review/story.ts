@@ -2,7 +2,7 @@ import { finding } from '../../../fixtures/model/verdicts.ts';
 import { chainOf } from '../../../machines/review/chain.ts';
 import { ReviewEvent } from '../../../machines/review/events.ts';
 import { owedBlock } from '../../../machines/review/limits.ts';
-import { reviewChart, stateOf } from '../../../machines/review/machine.ts';
+import { reviewDefinition, stateOf } from '../../../machines/review/machine.ts';
 import { nextStep } from '../../../machines/review/next.ts';
 
 export const TURN = {
@@ -15,7 +15,7 @@ export const TURN = {
 
 /** A review told one step at a time, over files that are just their hashes. */
 export class Story {
-  review = reviewChart.open({
+  review = reviewDefinition.open({
     type: 'review.opened',
     ...{ root: '/project', planFile: 'PLAN.md', at: 0 },
     limits: { planRounds: 5, fixRounds: 2, failuresInARow: 3 },
@@ -38,12 +38,12 @@ export class Story {
   }
 
   accepts(event) {
-    return reviewChart.accepts(this.review, { ...ReviewEvent.parse(this.#complete(event)), at: 0 });
+    return reviewDefinition.accepts(this.review, { ...ReviewEvent.parse(this.#complete(event)), at: 0 });
   }
 
   add(event) {
     if (!this.accepts(event)) throw new Error(`${event.type} cannot happen in ${this.state}`);
-    this.review = reviewChart.apply(this.review, { ...ReviewEvent.parse(this.#complete(event)), at: 0 });
+    this.review = reviewDefinition.apply(this.review, { ...ReviewEvent.parse(this.#complete(event)), at: 0 });
     for (const owed of owedBlock(this.review)) this.add(owed.event);
     return this;
   }

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { runChart } from '../../../machines/run/chart.ts';
+import { runDefinition } from '../../../machines/run/log.ts';
 
 export const HANDOFF = { adapter: 'any', session: 's', directory: '/p' };
 export const created = (more = {}) => ({
@@ -18,9 +18,9 @@ export const succeeded = { type: 'run.ended', outcome: 'succeeded', exitCode: 0,
 export function fold(opening, ...events) {
   return events.reduce(
     (state, event) => {
-      expect(runChart.accepts(state, { at: 0, ...event }), event.type).toBe(true);
-      return runChart.apply(state, { at: 0, ...event });
+      expect(runDefinition.accepts(state, { at: 0, ...event }), event.type).toBe(true);
+      return runDefinition.apply(state, { at: 0, ...event });
     },
-    runChart.open({ at: 0, ...opening }),
+    runDefinition.open({ at: 0, ...opening }),
   );
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { runChart } from '../../../machines/run/chart.ts';
+import { runDefinition } from '../../../machines/run/log.ts';
 import { owedJob } from '../../../machines/run/owed.ts';
 import { created, fold, started, succeeded } from './fold.ts';
 
@@ -55,5 +55,5 @@ test.each([
   ['a wake with no handoff', [started, succeeded], { type: 'wake.sending', claim: 'a' }],
   ['a notice that nobody asked for', [started, succeeded], { type: 'notice.sending' }],
 ])('the log refuses %s', (_, events, event) => {
-  expect(runChart.accepts(fold(created(), ...events), { ...event, at: 0 })).toBe(false);
+  expect(runDefinition.accepts(fold(created(), ...events), { ...event, at: 0 })).toBe(false);
 });

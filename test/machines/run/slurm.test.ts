@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { runChart } from '../../../machines/run/chart.ts';
+import { runDefinition } from '../../../machines/run/log.ts';
 import { DOUBT_MS, nextAskAt, owedSlurmJob } from '../../../machines/run/slurm/owed.ts';
 import { mergeTasks, standing } from '../../../machines/run/slurm/tasks.ts';
 import { EventLog } from '../../../runtime/log/event-log.ts';
@@ -61,7 +61,7 @@ describe("Slurm's state", () => {
 });
 
 test('a submission in doubt is LOST only when a late answer from the controller lacks it', () => {
-  const state = runChart.open({ type: 'run.created', at: 0, on: 'slurm' });
+  const state = runDefinition.open({ type: 'run.created', at: 0, on: 'slurm' });
   const submission = { output: 'Socket timed out', at: 0 };
   const owed = (report) =>
     owedSlurmJob(state, { isSubmitting: false, submission, report }, 1e9).map(({ event }) => event);
@@ -82,6 +82,6 @@ test('questions back off to one a minute', () => {
 });
 
 test('the log of a Slurm run in format 1 still opens', () => {
-  const log = new EventLog(runChart, packagePath('fixtures/logs/slurm-never-started'));
+  const log = new EventLog(runDefinition, packagePath('fixtures/logs/slurm-never-started'));
   expect(viewRun(log)).toMatchObject({ status: 'FAILED', reason: expect.stringContaining('PartitionConfig') });
 });

@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { listProcesses, signalAll } from '../../../runtime/process/table.ts';
+import { listProcesses, signalAll } from '../../../runtime/system/process/table.ts';
 import { shellQuote } from '../../../runtime/text.ts';
 import { BIN, gitProject, lmas } from '../../support/cli.ts';
 import {

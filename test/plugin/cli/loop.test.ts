@@ -2,13 +2,13 @@ import { appendFileSync, existsSync, mkdirSync, symlinkSync, truncateSync, write
 import { expect, test } from 'vitest';
 import { cleanUp } from '../../../plugin/commands/loop-cleanup.ts';
 import { runSlash, SLASH_COMMANDS } from '../../../plugin/commands/slash.ts';
-import { findProject } from '../../../runtime/log/project.ts';
 import { answerLoop, pauseLoop, retryNode, skipNode } from '../../../runtime/loops/requests.ts';
-import { loopShelf } from '../../../runtime/loops/shelf.ts';
-import { reviewShelf } from '../../../runtime/reviews/shelf.ts';
-import { runShelf } from '../../../runtime/runs/shelf.ts';
+import { loopStore } from '../../../runtime/loops/store.ts';
+import { reviewStore } from '../../../runtime/reviews/store.ts';
 import { startRun } from '../../../runtime/runs/start.ts';
+import { runStore } from '../../../runtime/runs/store.ts';
 import { awaitRun } from '../../../runtime/runs/wait.ts';
+import { findProject } from '../../../runtime/system/project.ts';
 import { commit } from '../../runtime/git/project.ts';
 import { driverIn, folderWith, reaches, WORKING } from '../../runtime/loops/stand-in.ts';
 import { gitProject, lmas, tempFolder } from '../../support/cli.ts';
@@ -86,7 +86,7 @@ test('cleanup archives a damaged log of any kind and leaves a sound one; --all r
 
   const stopped = [];
   const done = await cleanUp(project, false, async (session) => void stopped.push(session));
-  expect([done.archived, runShelf(project).ids(), stopped.length]).toEqual([[log.id, damaged.id], [sound.id], 1]);
+  expect([done.archived, runStore(project).ids(), stopped.length]).toEqual([[log.id, damaged.id], [sound.id], 1]);
   expect(await cleanUp(project, true, async () => {})).toMatchObject({ archived: [], released: [sound.id] });
 });
 
@@ -129,7 +129,7 @@ test('cleanup archives empty logs and stray files, and deletes nothing through a
 
 test('a loop is found from a subfolder and with its index entry gone, and stays with the host that began it', async () => {
   const { dir, log, project } = await abandonedLoop({ isBusy: true });
-  loopShelf(project).markFinished(log.id);
+  loopStore(project).markFinished(log.id);
   const sub = `${dir}/sub`;
   mkdirSync(sub);
   writeFileSync(`${sub}/opencode`, '#!/bin/sh\necho 2.0.0\n', { mode: 0o755 });
@@ -157,16 +157,16 @@ test('cleanup leaves an open review, and --all closes it', async () => {
   commit(dir, { 'PLAN.md': 'Plan' });
   await lmas(dir, ['review', 'authorize', '--builder', 'claude', '--unreviewed-spec']);
   const project = findProject(dir);
-  const [{ id }] = reviewShelf(project).unfinished();
+  const [{ id }] = reviewStore(project).unfinished();
   expect(await cleanUp(project, false, async () => {})).toMatchObject({ archived: [], closed: [] });
   expect(await cleanUp(project, true, async () => {})).toMatchObject({ archived: [], closed: [id] });
-  expect(reviewShelf(project).unfinished()).toEqual([]);
+  expect(reviewStore(project).unfinished()).toEqual([]);
 });
 
 test('cleanup under a living driver ends a running gate, and the driver takes the next loop', async () => {
   const driver = driverIn(folderWith(graphOf({ a: { gate: { command: 'test -e go || sleep 600' } } })));
   const log = await driver.start();
-  await expect.poll(() => runShelf(driver.project).unfinished()[0]?.state.run.value).toBe('running');
+  await expect.poll(() => runStore(driver.project).unfinished()[0]?.state.run.value).toBe('running');
   expect(await cleanUp(driver.project, false, driver.agents.abort)).toMatchObject({ archived: [log.id], running: [] });
   writeFileSync(`${driver.project.root}/go`, '');
   await reaches(await driver.start(), { status: 'completed' });

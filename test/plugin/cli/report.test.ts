@@ -1,9 +1,9 @@
 import { appendFileSync, cpSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { findProject } from '../../../runtime/log/project.ts';
-import { archiveDir, loopShelf } from '../../../runtime/loops/shelf.ts';
-import { loopCopyDir, reviewShelf } from '../../../runtime/reviews/shelf.ts';
+import { archiveDir, loopStore } from '../../../runtime/loops/store.ts';
+import { loopCopyDir, reviewStore } from '../../../runtime/reviews/store.ts';
+import { findProject } from '../../../runtime/system/project.ts';
 import { play, single } from '../../machines/loop/play.ts';
 import { lmas, tempFolder } from '../../support/cli.ts';
 
@@ -14,7 +14,7 @@ function looped(world = {}) {
   const graph = single({ command: 'true' });
   const file = { path: 'graph.yaml', sha256: 'abc' };
   const origin = { root, directory: root, host: 'host', session: 'session', templates: {} };
-  const log = loopShelf(project).create('loop_1', () => ({ type: 'loop.started', file, graph, ...origin }));
+  const log = loopStore(project).create('loop_1', () => ({ type: 'loop.started', file, graph, ...origin }));
   for (const { at: _, ...event } of play(graph, world).run().events) log.offer(event);
   return { project, log, run: (...args) => lmas(root, args) };
 }
@@ -38,7 +38,7 @@ test("a review is reported with its loop, even once the loop's own log is gone",
   const { project, log, run } = looped();
   const limits = { planRounds: 5, fixRounds: 2, failuresInARow: 3 };
   const opening = { type: 'review.opened', root: project.root, planFile: 'PLAN.md', limits };
-  const review = reviewShelf(project).create('review_1', () => opening);
+  const review = reviewStore(project).create('review_1', () => opening);
   review.offer({ type: 'build.authorized', builder: 'loop', plan: 'p', unreviewed: true, tree: 'base' });
   review.offer({ type: 'loop.started', loop: log.id, graph: 'abc', tree: 'base' });
   review.offer({ type: 'loop.ended', loop: log.id, tree: 'built', status: 'completed', nodes: [] });

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { findOnPath } from '../../../runtime/process/exec.ts';
+import { findOnPath } from '../../../runtime/system/process/exec.ts';
 import { commit, write } from '../../runtime/git/project.ts';
 import { gitProject, lmas, tempFolder } from '../../support/cli.ts';
 import { isAlive, read, untilExists } from '../../support/runs.ts';

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { sidebarSections } from '../../../plugin/render/sidebar.ts';
-import { findProject } from '../../../runtime/log/project.ts';
-import { runShelf } from '../../../runtime/runs/shelf.ts';
+import { runStore } from '../../../runtime/runs/store.ts';
 import { releaseHandoff } from '../../../runtime/runs/wait.ts';
+import { findProject } from '../../../runtime/system/project.ts';
 import { gitProject } from '../../support/cli.ts';
 import { HOLD, release, startScript, untilExists, untilUnwatched } from '../../support/runs.ts';
 
@@ -26,6 +26,6 @@ test("the sidebar shows a session's own jobs, with their progress, until their w
   const ended = [expect.stringMatching(/^FINALIZING/), script, expect.stringMatching(/^SUCCEEDED, wake undelivered/)];
   expect(rows('ses_1')).toEqual([...guarded, ...ended]);
 
-  await releaseHandoff(runShelf(project).open(run.id), 'nobody wants it');
+  await releaseHandoff(runStore(project).open(run.id), 'nobody wants it');
   expect(rows('ses_1')).toEqual(['LMAS', 'Guard off']);
 });

@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { runChart } from '../../../machines/run/chart.ts';
+import { runDefinition } from '../../../machines/run/log.ts';
 import { EventLog } from '../../../runtime/log/event-log.ts';
 import { created, HANDOFF, started, succeeded } from '../../machines/run/fold.ts';
 import { tempFolder } from '../../support/cli.ts';
@@ -19,8 +19,8 @@ const anyEvent = fc.oneof(
 );
 const history = fc.array(anyEvent, { minLength: 10, maxLength: 25 });
 
-const newLog = () => EventLog.create(runChart, tempFolder(), created({ handoff: HANDOFF, notify: true }));
-const reopen = (log, options?) => new EventLog(runChart, log.dir, options);
+const newLog = () => EventLog.create(runDefinition, tempFolder(), created({ handoff: HANDOFF, notify: true }));
+const reopen = (log, options?) => new EventLog(runDefinition, log.dir, options);
 const gist = ({ state: { run, handoff, isNoticeOwed } }) =>
   JSON.stringify([run.value, run.context, handoff.value, handoff.context, isNoticeOwed]);
 
@@ -55,11 +55,11 @@ test('a log cut at any byte loses at most its last record, and can be appended t
         writeFileSync(log.file, bytes.subarray(0, cut));
         const whole = marks.filter(({ size }) => size <= cut);
         const cutLog = reopen(log);
-        expect([cutLog.inert, gist(cutLog)]).toEqual([undefined, whole.at(-1).gist]);
+        expect([cutLog.readOnly, gist(cutLog)]).toEqual([undefined, whole.at(-1).gist]);
 
         expect(cutLog.offer({ type: 'handoff.released', reason: 'after the cut' })).toBe(true);
         const torn = cut === whole.at(-1).size ? 0 : 1;
-        expect(reopen(log)).toMatchObject({ inert: undefined, length: whole.length + 1, torn });
+        expect(reopen(log)).toMatchObject({ readOnly: undefined, length: whole.length + 1, torn });
       }
     }),
     SEEDED,
@@ -74,7 +74,7 @@ test('racing writers agree on every record, and on who wrote it', () => {
       const writers = [first, reopen(first), reopen(first)];
       const won = moves.filter(({ writer, event, looksFirst }) => {
         const log = looksFirst ? writers[writer].refresh() : writers[writer];
-        return runChart.accepts(log.state, { ...event, at: 0 }) && log.tryAppend(event);
+        return runDefinition.accepts(log.state, { ...event, at: 0 }) && log.tryAppend(event);
       });
 
       const records = [];
@@ -89,7 +89,7 @@ test('racing writers agree on every record, and on who wrote it', () => {
 test('a log cut inside its first record never began', () => {
   const log = newLog();
   writeFileSync(log.file, readFileSync(log.file).subarray(0, -1));
-  expect(reopen(log)).toMatchObject({ isReadable: false, inert: undefined });
+  expect(reopen(log)).toMatchObject({ isReadable: false, readOnly: undefined });
 });
 
 test.each([
@@ -105,7 +105,7 @@ test.each([
   log.offer(started);
   appendFileSync(log.file, `\t${record}\n`);
 
-  expect(log.refresh().inert).toEqual({ kind: 'damaged', reason });
+  expect(log.refresh().readOnly).toEqual({ kind: 'damaged', reason });
   expect(log.state.run.value).toBe('running');
   expect(() => log.offer(succeeded)).toThrow(/lmas log .* lmas loop cleanup|`lmas loop cleanup`/);
 });
@@ -119,5 +119,5 @@ test('a newer format is not acted on, and asks for an upgrade', () => {
 test('an event that the machine refuses is never written', () => {
   const log = newLog();
   expect(() => log.tryAppend(succeeded)).toThrow('"run.ended" cannot happen');
-  expect(reopen(log)).toMatchObject({ length: 1, inert: undefined });
+  expect(reopen(log)).toMatchObject({ length: 1, readOnly: undefined });
 });

@@ -1,9 +1,9 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { loopChart } from '../../../machines/loop/chart.ts';
-import { reviewChart } from '../../../machines/review/machine.ts';
-import { runChart } from '../../../machines/run/chart.ts';
+import { loopDefinition } from '../../../machines/loop/log.ts';
+import { reviewDefinition } from '../../../machines/review/machine.ts';
+import { runDefinition } from '../../../machines/run/log.ts';
 import { EventLog } from '../../../runtime/log/event-log.ts';
 import { packagePath } from '../../../runtime/package.ts';
 import { lmas } from '../../support/cli.ts';
@@ -11,20 +11,24 @@ import { eventsOf } from '../../support/runs.ts';
 
 // These logs were written by lmas itself. They must open in every later release, so never edit one to make this pass.
 const FORMAT_1 = {
-  'loop-incomplete': [loopChart, 'incomplete'],
-  'review-built-by-loop': [reviewChart, 'accepted'],
-  'run-cancelled': [runChart, 'cancelled'],
-  'run-delivered': [runChart, 'succeeded/delivered'],
-  'run-lost': [runChart, 'lost'],
-  'run-stranded': [runChart, 'failed/stranded'],
-  'run-timeout': [runChart, 'timeout'],
-  'slurm-never-started': [runChart, 'failed'],
+  'loop-incomplete': [loopDefinition, 'incomplete'],
+  'review-built-by-loop': [reviewDefinition, 'accepted'],
+  'run-cancelled': [runDefinition, 'cancelled'],
+  'run-delivered': [runDefinition, 'succeeded/delivered'],
+  'run-lost': [runDefinition, 'lost'],
+  'run-stranded': [runDefinition, 'failed/stranded'],
+  'run-timeout': [runDefinition, 'timeout'],
+  'slurm-never-started': [runDefinition, 'failed'],
 };
 
 test.each(readdirSync(packagePath('fixtures/logs')))('the log %s replays whole', (name) => {
-  const [chart, state] = FORMAT_1[name];
-  const log = new EventLog(chart, packagePath(`fixtures/logs/${name}`));
-  expect([log.inert?.kind, log.length, chart.describe(log.state)]).toEqual(['copied', eventsOf(log.dir).length, state]);
+  const [definition, state] = FORMAT_1[name];
+  const log = new EventLog(definition, packagePath(`fixtures/logs/${name}`));
+  expect([log.readOnly?.kind, log.length, definition.describe(log.state)]).toEqual([
+    'copied',
+    eventsOf(log.dir).length,
+    state,
+  ]);
 });
 
 test('the example state folder can be read with the commands in its README, and none of them changes it', async () => {

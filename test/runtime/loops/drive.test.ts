@@ -3,8 +3,8 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { DAY_MS } from '../../../machines/node/owed-turn.ts';
 import { PATIENCE_MS } from '../../../runtime/loops/drive.ts';
 import { cancelLoop, resumeLoop, retryNode } from '../../../runtime/loops/requests.ts';
-import { latestLoop, loopShelf, openLoops } from '../../../runtime/loops/shelf.ts';
-import { runShelf } from '../../../runtime/runs/shelf.ts';
+import { latestLoop, loopStore, openLoops } from '../../../runtime/loops/store.ts';
+import { runStore } from '../../../runtime/runs/store.ts';
 import { tempFolder } from '../../support/cli.ts';
 import { graphOf } from '../../support/loops.ts';
 import { eventsOf } from '../../support/runs.ts';
@@ -29,7 +29,7 @@ test('a gate of several lines fails if any of them does, and its output reaches 
   );
   await reaches(await driver.start(), { status: 'incomplete' });
   expect(driver.prompts[1]).toMatch(/exited with 1[\s\S]*\| \| why/);
-  expect(runShelf(driver.project).unfinishedIds()).toEqual([]);
+  expect(runStore(driver.project).unfinishedIds()).toEqual([]);
 });
 
 test('a gate that hangs fails at its timeout', async () => {
@@ -42,7 +42,7 @@ test('a gate that hangs fails at its timeout', async () => {
 test('cancelling a loop cancels its gate', async () => {
   const driver = driverIn(folderWith(graphOf({ a: { gate: { command: 'sleep 600' } } })));
   const log = await driver.start();
-  const gates = () => runShelf(driver.project).unfinished();
+  const gates = () => runStore(driver.project).unfinished();
   await expect.poll(() => gates()[0]?.state.run.value).toBe('running');
   const [gate] = gates();
   await cancelLoop(driver.project, log);
@@ -121,7 +121,7 @@ test.each([
   const dir = folderWith(graphOf({ a: { gate } }));
   const first = driverIn(dir, () => (gate.command ? undefined : WORKING));
   const log = await first.start();
-  await expect.poll(() => (gate.command ? runShelf(first.project).ids() : first.prompts)).toHaveLength(1);
+  await expect.poll(() => (gate.command ? runStore(first.project).ids() : first.prompts)).toHaveLength(1);
   await first.stop();
 
   vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + DAY_MS });
@@ -168,7 +168,7 @@ test('a driver goes on with a loop whose entry in the index is deleted', async (
   const driver = driverIn(folderWith(graphOf({ a: {}, b: {} })), () => WORKING);
   const log = await driver.start();
   await expect.poll(() => driver.prompts).toHaveLength(1);
-  loopShelf(driver.project).markFinished(log.id);
+  loopStore(driver.project).markFinished(log.id);
   driver.agents.look = async () => ({ is: 'answered', texts: [] });
   driver.hint();
   await reaches(log, { status: 'completed' });
@@ -185,7 +185,7 @@ test("a loop pauses if a node's session is deleted, and a retry gives that node 
   const log = await driver.start();
   await expect.poll(() => driver.prompts).toHaveLength(1);
   const { look } = driver.agents;
-  const deleted = log.refresh().state.active.snapshot.context.talk.session.id;
+  const deleted = log.refresh().state.active.snapshot.context.conversation.session.id;
   const refuse = failsAfter(driver, PATIENCE_MS, 'No such session');
   driver.agents.look = (turn) => (turn.session === deleted ? refuse() : look(turn));
   driver.hint();

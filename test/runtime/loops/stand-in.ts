@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
-import { loopView } from '../../../runtime/loops/shelf.ts';
+import { loopView } from '../../../runtime/loops/store.ts';
 import { tempFolder } from '../../support/cli.ts';
 import { standInDriver } from '../../support/stand-in-driver.ts';
 import { write } from '../git/project.ts';

@@ -1,0 +1,43 @@
+import { type AnyStateMachine, type EventFromLogic, type SnapshotFrom, transition } from 'xstate';
+import type * as z from 'zod';
+
+export type Typed = { type: string };
+
+/** An event as a machine sees it: with the time at which it was recorded. */
+export type Dated<Event extends Typed> = Event & { at: number };
+
+/** What one kind of log means: which records it may hold, and the state that they fold into. */
+export type LogDefinition<Opening extends Typed, Event extends Typed, State> = {
+  kind: 'run' | 'loop' | 'review';
+  /** The first record, which freezes the inputs. */
+  Opening: z.ZodType<Opening>;
+  Event: z.ZodType<Event>;
+  open(opening: Dated<Opening>): State;
+  accepts(state: State, event: Dated<Event>): boolean;
+  /** Called only with an accepted event. It may update `state` in place, where a copy would make replay quadratic. */
+  apply(state: State, event: Dated<Event>): State;
+  /** The state in a few words. Given an event, the part of the state that the event concerns. */
+  describe(state: State, event?: Event): string;
+  /** True once nothing can be owed any more. */
+  isFinished(state: State): boolean;
+};
+
+/** Record a decision, or do something. An `intent` is recorded first, and only the process that recorded it acts. */
+export type Effect<Event extends Typed, Action extends { do: string } = never> =
+  { do: 'record'; event: Event } | (Action & { intent?: Event });
+
+/** XState drops an unhandled event silently, and runs root handlers even after a final state. */
+export function canTake<Event extends Typed>(
+  snapshot: { status: string; can(event: Event): boolean },
+  event: Event,
+): boolean {
+  return snapshot.status === 'active' && snapshot.can(event);
+}
+
+export function step<Machine extends AnyStateMachine>(
+  machine: Machine,
+  snapshot: SnapshotFrom<Machine>,
+  event: EventFromLogic<Machine>,
+): SnapshotFrom<Machine> {
+  return transition(machine, snapshot, event)[0];
+}

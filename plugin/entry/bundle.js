@@ -1,0 +1,65 @@
+import { createHash } from 'node:crypto';
+import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+// Each bundle is one file, so that an upgrade takes nothing from a process that is running.
+
+const root = fileURLToPath(new URL('../..', import.meta.url));
+const dist = join(root, 'dist');
+
+const shared = {
+  absWorkingDir: root,
+  outdir: dist,
+  write: false,
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  mainFields: ['module', 'main'],
+};
+
+const [plugins, cli] = await Promise.all([
+  // OpenCode 2 rewrites the TUI's import lines as text, which rules out minifying them.
+  build({
+    ...shared,
+    entryPoints: { server: 'plugin/entry/server.ts', tui: 'plugin/entry/tui.ts' },
+    format: 'esm',
+    external: ['solid-js', '@opentui/*'],
+    // Bundled CommonJS packages expect `require` and `__filename`.
+    banner: {
+      js: `import { createRequire as lmasRequire } from 'node:module';
+import { fileURLToPath as lmasPath } from 'node:url';
+const require = lmasRequire(import.meta.url), __filename = lmasPath(import.meta.url);`,
+    },
+  }),
+  // CommonJS starts faster, and can be given V8's code cache. What is behind `import()` still runs only on demand.
+  build({
+    ...shared,
+    entryPoints: { cli: 'plugin/cli/main.ts' },
+    format: 'cjs',
+    minify: true,
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': 'lmasUrl' },
+    banner: { js: `'use strict'; const lmasUrl = require('node:url').pathToFileURL(__filename).href;` },
+  }),
+]);
+
+const [{ text }] = cli.outputFiles;
+// The CLI goes last: the bin takes it as the sign of a whole bundle.
+const files = [
+  ...plugins.outputFiles,
+  { path: join(dist, 'cli.cjs'), text: `// ${createHash('sha256').update(text).digest('hex').slice(0, 16)}\n${text}` },
+];
+
+try {
+  mkdirSync(dist, { recursive: true });
+  rmSync(join(dist, 'compiled'), { recursive: true, force: true, maxRetries: 3 });
+  for (const file of files) {
+    writeFileSync(`${file.path}.${process.pid}`, file.text);
+    renameSync(`${file.path}.${process.pid}`, file.path);
+  }
+} catch (error) {
+  console.error(`lmas: cannot write its bundle to ${dist} (${error.code}). Run lmas once as that folder's owner.`);
+  process.exit(2);
+}

@@ -1,0 +1,40 @@
+import type { Handoff } from '../../../machines/handoff/events.ts';
+import { LmasError } from '../../../runtime/errors.ts';
+import { shellWord } from '../../../runtime/text.ts';
+import type { Adapter, Target } from '../all.ts';
+import { isOneShot, livingProcess } from './process.ts';
+
+export const claudeAdapter: Adapter = {
+  isCaller: (env) => Boolean(env.CLAUDE_CODE_SESSION_ID),
+
+  target(env, cwd): Target {
+    const session = env.CLAUDE_CODE_SESSION_ID;
+    if (!session) {
+      throw new LmasError(
+        'There is no Claude Code session to wake.',
+        "Run this from the agent's shell, set CLAUDE_CODE_SESSION_ID, or pass --adapter noop.",
+      );
+    }
+    const socket = isOneShot(env) ? undefined : env.CLAUDE_CODE_MESSAGING_SOCKET;
+    const address = { process: livingProcess(env.CLAUDE_PID) ?? '', socket: socket ?? '' };
+    return {
+      handoff: { adapter: 'claude', session, directory: cwd, address },
+      wakeSecret: socket && env.CLAUDE_CODE_MESSAGING_TOKEN,
+    };
+  },
+
+  isHost: ({ pid }, env) => String(pid) === env.CLAUDE_PID,
+
+  wayOutOfSandbox: (env) =>
+    env.SANDBOX_RUNTIME
+      ? 'Ask the user to approve it: run the same command again with dangerouslyDisableSandbox set to true.'
+      : undefined,
+
+  reopen: resumeCommand,
+
+  waker: async () => (await import('./waker.ts')).claudeWaker,
+};
+
+export function resumeCommand({ session }: Handoff): string {
+  return `claude --resume ${shellWord(session)}`;
+}

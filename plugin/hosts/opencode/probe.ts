@@ -1,0 +1,109 @@
+import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod';
+import { explain, LmasError } from '../../../runtime/errors.ts';
+import { isLoopback } from '../../../runtime/system/http.ts';
+import { existingFolder } from '../../../runtime/system/project.ts';
+import { clip } from '../../../runtime/text.ts';
+import { type DoctorOptions, type Finding, fail, inScratchFolder, ok } from '../../setup/host-setup.ts';
+import { installedPackage } from '../../setup/installed-copy.ts';
+import { serverCredentials } from './adapter.ts';
+import type { OpenCodeProgram } from './shared/find.ts';
+import { startPrivateServer } from './shared/private-server.ts';
+import { ApiError, type Server, serverApi } from './shared/server-api.ts';
+
+type Target = Server & { directory?: string; workspace?: string };
+
+const TOOLS = ['lmas_start', 'lmas_status', 'lmas_cancel', 'lmas_info'];
+/** With no network, OpenCode 1 takes about 75 s to open its first project. */
+const LOAD_LIMIT_MS = 120_000;
+const SEE_LOG = 'Run `lmas install --agent opencode` and restart OpenCode. Its log says why a plugin was skipped.';
+
+const Version = z.object({ version: z.string() });
+const Plugins = z.object({
+  data: z.array(
+    z.object({
+      id: z.string().optional(),
+      source: z.object({ path: z.string().optional() }),
+      state: z.object({ status: z.string(), error: z.string().optional() }),
+    }),
+  ),
+});
+
+/** OpenCode skips a plugin that it cannot load with only a line in its log, so the one sure check is to load it. */
+export function probePrivateServer(program: OpenCodeProgram, { directory }: DoctorOptions): Promise<Finding> {
+  return inScratchFolder(async (scratch) => {
+    const cwd = directory === undefined ? scratch : existingFolder(directory);
+    // With a database of its own, it has no interrupted session to resume.
+    const env = { ...process.env, LMAS_PASSIVE: '1', OPENCODE_DB: ':memory:' };
+    const { url, password, stop } = await startPrivateServer(program, { cwd, env });
+    try {
+      return await probe({ url, credentials: `opencode:${password}`, directory: cwd }, program.version);
+    } finally {
+      await stop();
+    }
+  });
+}
+
+export async function probeLiveServer(typed: string, options: DoctorOptions): Promise<Finding> {
+  const { origin, pathname } = new URL(typed);
+  const url = origin + pathname.replace(/\/+$/, '');
+  const configured = process.env.LMAS_OPENCODE_SERVER_URL?.replace(/\/+$/, '');
+  const isPasswordForIt = configured ? configured === url : isLoopback(url);
+  const credentials = serverCredentials({
+    ...(isPasswordForIt && process.env),
+    ...(options.serverUsername && { LMAS_OPENCODE_USERNAME: options.serverUsername }),
+    ...(options.serverPassword && { LMAS_OPENCODE_PASSWORD: options.serverPassword }),
+  });
+  const directory = options.directory && resolve(options.directory);
+  const server = { url, credentials, directory, workspace: options.workspace };
+  // Each answers the other's path with a web page.
+  const about = (await get(server, '/api/info', Version)) ?? (await get(server, '/global/health', Version));
+  return about ? probe(server, about.version) : fail(`${url} is not an OpenCode server.`, 'Check --server-url.');
+}
+
+async function probe(server: Target, version: string): Promise<Finding> {
+  const ask = Number.parseInt(version, 10) >= 2 ? askOpenCode2 : askOpenCode1;
+  for (const deadline = Date.now() + LOAD_LIMIT_MS; Date.now() < deadline; await sleep(100)) {
+    const finding = await ask(server, `OpenCode ${version}`).catch((error: unknown) => {
+      if (!explain(error).includes('ETIMEDOUT')) throw error;
+    });
+    if (finding) return finding;
+  }
+  return fail(`OpenCode ${version} was still loading its plugins after two minutes.`, 'See its log.');
+}
+
+async function askOpenCode1(server: Target, host: string): Promise<Finding> {
+  const tools = await get(server, '/experimental/tool/ids', z.array(z.string()));
+  if (!tools) return fail(`${host} could not open a project.`, 'Run `opencode debug config` to see why.');
+  const missing = TOOLS.filter((tool) => !tools.includes(tool));
+  if (missing.length === 0) return ok(`${host} loaded the plugin.`);
+  return fail(`${host} did not load the plugin: it has no ${missing.join(', ')}.`, SEE_LOG);
+}
+
+/** Undefined while it is loading, when the list lacks even the built-in plugins. */
+async function askOpenCode2(server: Target, host: string): Promise<Finding | undefined> {
+  const plugins = (await get(server, '/api/plugin', Plugins))?.data;
+  if (!plugins) return fail(`${host} could not open a project.`, 'Run `opencode debug config` to see why.');
+  if (plugins.length === 0) return undefined;
+  const state = plugins.find(({ id, source }) => id === 'lmas' || source.path?.startsWith(installedPackage()))?.state;
+  if (state?.status === 'active') return ok(`${host} loaded the plugin.`);
+  const reason = state?.error ? `: ${clip(state.error.split('\n')[0] ?? '', 200)}` : '';
+  return fail(`${host} did not load the plugin${reason}.`, SEE_LOG);
+}
+
+/** Undefined unless the server answers with that shape. */
+async function get<T>(server: Target, path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  const { url, credentials, directory = '', workspace } = server;
+  const query = workspace ? `?${new URLSearchParams({ workspace })}` : '';
+  try {
+    return schema.safeParse(await serverApi(server, directory)('GET', path + query)).data;
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw new LmasError(`At ${url}, ${explain(error)}.`, 'Check that it is running.');
+    if (error.status !== 401) return undefined;
+    throw new LmasError(
+      `${url} wants ${credentials ? 'another' : 'a'} password.`,
+      'Set LMAS_OPENCODE_PASSWORD, and LMAS_OPENCODE_SERVER_URL to this URL.',
+    );
+  }
+}

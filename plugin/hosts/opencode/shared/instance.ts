@@ -1,0 +1,100 @@
+import * as z from 'zod';
+import type { Handoff } from '../../../../machines/handoff/events.ts';
+import type { Receipt } from '../../../../machines/handoff/owed.ts';
+import { writeAs } from '../../../../runtime/log/event-log.ts';
+import { isLoopHandoff } from '../../../../runtime/loops/jobs.ts';
+import type { Wake, Waker } from '../../../../runtime/ports/wake.ts';
+import { followRuns } from '../../../../runtime/runs/follow-runs.ts';
+import { openHandoffs } from '../../../../runtime/runs/session-runs.ts';
+import { type RunLog, runStore } from '../../../../runtime/runs/store.ts';
+import { LivenessToken } from '../../../../runtime/system/process/liveness.ts';
+import { findProject, type Project } from '../../../../runtime/system/project.ts';
+import type { ToolCall } from '../../../commands/tool.ts';
+import { type Caller, callerVariables, openCodeTarget } from '../adapter.ts';
+import { outsideWaker } from '../outside-waker.ts';
+import { Subagents } from './subagents.ts';
+
+export const SESSION_ASLEEP = 'lmas kept an automatic prompt from this session, which sleeps until its job ends.';
+
+const Session = z.object({ parentID: z.string().optional() });
+
+export type InstanceOptions = {
+  major: '1' | '2';
+  directory: string;
+  /** An open TUI or a server, as opposed to `opencode run`, which exits with its turn. */
+  isLongLived: boolean;
+  waker: Required<Waker>;
+  readSession(session: string): Promise<unknown>;
+  onError(error: unknown): void;
+};
+
+/** What the plugin is in one folder of one OpenCode process, whichever the version. */
+export type Instance = {
+  project: Project;
+  directory: string;
+  liveness: LivenessToken;
+  /** Whether it takes over the work that another process left. */
+  adoptsOrphans: boolean;
+  /** The runs that keep this session asleep. */
+  sleepingOn(session: string): RunLog[];
+  /** Call it before a session's turn, so that a subagent's jobs wake the session that it works for. */
+  noteSession(session: string): Promise<void>;
+  /** For the environment of the host's shell tool. */
+  shellVariables(session?: string): Record<string, string>;
+  /** The part of a tool call that is the same on both versions. */
+  callFrom(session: string): Pick<ToolCall, 'project' | 'directory' | 'target'>;
+  /** Looks at the unfinished runs now, and not at the next poll. */
+  hint(): void;
+  close(): Promise<void>;
+};
+
+export function openInstance(options: InstanceOptions): Instance {
+  const { major, directory, isLongLived, waker, readSession, onError } = options;
+  writeAs(`opencode${major}`);
+  const project = findProject(directory);
+  const liveness = new LivenessToken();
+  const adoptsOrphans = isLongLived && !process.env.LMAS_PASSIVE;
+  const subagents = new Subagents({
+    parentOf: async (session): Promise<string | undefined> => Session.parse(await readSession(session)).parentID,
+    standsAlone: (session): boolean => isLoopHandoff(project, { adapter: 'opencode', session, directory }),
+  });
+  const caller = (session = ''): Caller => ({
+    session: subagents.wakeTargets.get(session) ?? session,
+    directory,
+    major,
+    home: liveness.announce(),
+  });
+
+  /** Tries the server that the handoff names, if any, and then this host. */
+  const deliver =
+    (step: 'send' | 'check') =>
+    async (wake: Wake): Promise<Receipt> => {
+      const { server, major: sessionMajor } = wake.handoff.address ?? {};
+      const remote = server === undefined ? undefined : await outsideWaker[step](wake).catch(() => undefined);
+      if (remote && remote.is !== 'undelivered') return remote;
+      const receipt = await waker[step](wake);
+      // The two versions keep their sessions apart, so a session that one lacks may live on in the other.
+      const isElsewhere = receipt.is === 'gone' && sessionMajor !== major;
+      return isElsewhere ? { is: 'undelivered', reason: `the session is not in this OpenCode ${major}` } : receipt;
+    };
+  const ownWaker: Waker = { send: deliver('send'), check: deliver('check') };
+  const wakerFor = (handoff: Handoff): Waker | undefined =>
+    handoff.adapter === 'opencode' && !isLoopHandoff(project, handoff) ? ownWaker : undefined;
+  const runs = followRuns(runStore(project), { liveness, adoptsOrphans, wakerFor }, onError);
+
+  return {
+    project,
+    directory,
+    liveness,
+    adoptsOrphans,
+    sleepingOn: (session) => openHandoffs(project, session),
+    noteSession: (session) => subagents.note(session).catch(onError),
+    shellVariables: (session) => callerVariables(caller(session), subagents.wakeTargets),
+    callFrom: (session) => ({ project, directory, target: (env, url) => openCodeTarget(caller(session), env, url) }),
+    hint: runs.hint,
+    async close(): Promise<void> {
+      await runs.stop();
+      liveness.withdraw();
+    },
+  };
+}

@@ -1,0 +1,65 @@
+import * as z from 'zod';
+import { classifyPrompt, type Prompt } from '../../../../machines/handoff/guard.ts';
+import type { Api } from '../shared/server-api.ts';
+import type { Part } from './api.ts';
+
+const Info = z.object({
+  id: z.string(),
+  role: z.string(),
+  time: z.object({ created: z.number(), completed: z.number().optional() }),
+  parentID: z.string().optional(),
+  agent: z.string().optional(),
+  model: z.object({ providerID: z.string(), modelID: z.string(), variant: z.string().optional() }).optional(),
+  system: z.string().optional(),
+});
+
+export const Message = z.object({
+  info: Info,
+  parts: z.array(
+    z.object({
+      type: z.string(),
+      text: z.string().optional(),
+      synthetic: z.boolean().optional(),
+      ignored: z.boolean().optional(),
+      metadata: z.record(z.string(), z.unknown()).optional(),
+    }),
+  ),
+});
+export type Message = z.infer<typeof Message>;
+
+export function sessionPath(session: string): string {
+  return `/session/${encodeURIComponent(session)}`;
+}
+
+/** The newest messages, oldest first, back to one that `isWanted`. A long session is not read whole for it. */
+export async function messagesBackTo(
+  api: Api,
+  session: string,
+  isWanted: (message: Message) => boolean,
+): Promise<Message[]> {
+  for (let limit = 10; ; limit *= 10) {
+    const messages = z.array(Message).parse(await api('GET', `${sessionPath(session)}/message?limit=${limit}`));
+    if (messages.length < limit || messages.some(isWanted)) return messages;
+  }
+}
+
+export function isFromPerson({ info, parts }: Message): boolean {
+  // A request for compaction is stored as a user's message with nothing typed in it.
+  return (
+    info.role === 'user' &&
+    !parts.some(({ type }) => type === 'compaction') &&
+    classifyPrompt(promptOf(parts, false)) === 'person'
+  );
+}
+
+export function promptOf(parts: readonly Part[], looksTyped: boolean): Prompt {
+  const heard = parts.filter((part) => !part.ignored);
+  return {
+    text: heard.flatMap((part) => part.text ?? []).join('\n'),
+    // The host adds synthetic parts to a person's message for the files that it mentions.
+    isSynthetic: heard.every((part) => part.synthetic),
+    looksTyped,
+    isSilent: heard.length === 0,
+    isMarkedContinuation: heard.some((part) => part.metadata?.compaction_continue === true),
+  };
+}

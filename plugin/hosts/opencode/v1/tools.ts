@@ -1,0 +1,40 @@
+import { HANDOFF_TOOLS } from '../../../commands/handoff-tools.ts';
+import type { ToolCall } from '../../../commands/tool.ts';
+import type { Instance } from '../shared/instance.ts';
+import { SEARCH_TOOL } from '../shared/rights.ts';
+import { SEARCH_DESCRIPTION, SearchQuery, searchFor } from '../shared/search-tool.ts';
+import type { Api } from '../shared/server-api.ts';
+import type { HostTool, ToolContext } from './api.ts';
+import { isFromPerson, messagesBackTo } from './messages.ts';
+import { readSession } from './sessions.ts';
+import type { Shell1 } from './shell.ts';
+
+/** Not the tool's own name: a rule on that would show the tool to agents whose rules hide it. */
+export const CANCEL_PERMISSION = 'lmas_cancel_job';
+
+export function hostTools(instance: Instance, api: Api, shell: Shell1): Record<string, HostTool> {
+  const callOf = (context: ToolContext): ToolCall => ({
+    ...instance.callFrom(context.sessionID),
+    async authorize(script, cwd): ReturnType<ToolCall['authorize']> {
+      const launch = await shell.authorize(script, cwd, context);
+      return { ...launch, env: { ...launch.env, ...instance.shellVariables(context.sessionID) } };
+    },
+    confirmCancel: (runId) =>
+      context.ask({ permission: CANCEL_PERMISSION, patterns: [runId], always: [runId], metadata: {} }),
+    async latestPersonMessage(): ReturnType<ToolCall['latestPersonMessage']> {
+      const info = (await messagesBackTo(api, context.sessionID, isFromPerson)).findLast(isFromPerson)?.info;
+      return info && { id: info.id, at: info.time.created };
+    },
+  });
+  const entries = HANDOFF_TOOLS.map(({ name, description, input, run }): [string, HostTool] => [
+    name,
+    { description, args: input.shape, execute: (args, context) => run(args, callOf(context)).finally(instance.hint) },
+  ]);
+  const search: HostTool = {
+    description: SEARCH_DESCRIPTION,
+    args: SearchQuery.shape,
+    execute: async (args, { sessionID }) =>
+      searchFor(instance.project, (await readSession(api, sessionID)).permission, args),
+  };
+  return { ...Object.fromEntries(entries), [SEARCH_TOOL]: search };
+}

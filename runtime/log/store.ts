@@ -1,0 +1,140 @@
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import type { LogDefinition, Typed } from '../../machines/log-definition.ts';
+import { ifPresent } from '../system/files.ts';
+import { createStateFolder } from '../system/project.ts';
+import { EventLog, type ReplayOptions } from './event-log.ts';
+import { inCreationOrder } from './ids.ts';
+
+/**
+ * Stands in the index once it lists all unfinished work. Without it, the index is built again from the logs.
+ * It has no dot, so that `rm .unfinished/*` takes it too.
+ */
+const COMPLETE = 'complete';
+
+/** All the logs of one kind in a project, such as `.lmas/runs/`, with an index of the unfinished ones. */
+export class LogStore<Opening extends Typed, Event extends Typed, State> {
+  readonly definition: LogDefinition<Opening, Event, State>;
+  readonly stateDir: string;
+  readonly dir: string;
+  /** Holds an empty file for each unfinished log, so that finding them costs the same however many have finished. */
+  readonly indexDir: string;
+
+  constructor(
+    definition: LogDefinition<Opening, Event, State>,
+    stateDir: string,
+    dir: string = join(stateDir, `${definition.kind}s`),
+  ) {
+    this.definition = definition;
+    this.stateDir = stateDir;
+    this.dir = dir;
+    this.indexDir = join(dir, '.unfinished');
+  }
+
+  /** Oldest first. */
+  ids(): string[] {
+    return inCreationOrder(listFolder(this.dir));
+  }
+
+  open(id: string, options?: ReplayOptions): EventLog<Opening, Event, State> {
+    const entry = join(this.dir, id);
+    return new EventLog(this.definition, ifPresent(() => realpathSync(entry)) ?? entry, options);
+  }
+
+  /** Starts a log, or leaves nothing behind. `prepare` writes the side files and returns the first record. */
+  create(id: string, prepare: (dir: string) => Opening): EventLog<Opening, Event, State> {
+    this.#createFolders();
+    const dir = join(realpathSync(this.dir), id);
+    mkdirSync(dir, { mode: 0o700 });
+    try {
+      this.markUnfinished(id);
+      return EventLog.create(this.definition, dir, prepare(dir));
+    } catch (error) {
+      this.remove(id);
+      throw error;
+    }
+  }
+
+  /** Makes the unfinished log in `dir` reachable from this store, if it is not on it. */
+  point(id: string, dir: string): void {
+    this.#createFolders();
+    if (!existsSync(join(this.dir, id))) symlinkSync(dir, join(this.dir, id));
+    this.markUnfinished(id);
+  }
+
+  /** Every unfinished log, and perhaps some that have just finished or are still being created. Writes nothing. */
+  unfinishedIds(): string[] {
+    if (existsSync(join(this.indexDir, COMPLETE)))
+      return inCreationOrder(listFolder(this.indexDir).filter((name) => name !== COMPLETE));
+    return this.ids().filter((id) => this.#isUnfinished(this.open(id)));
+  }
+
+  /** The readable unfinished logs, readOnly ones included. Writes nothing. */
+  unfinished(): EventLog<Opening, Event, State>[] {
+    return this.unfinishedIds()
+      .map((id) => this.open(id))
+      .filter((log) => log.isReadable && this.#isUnfinished(log));
+  }
+
+  /** For a reader that asks again and again: a function that opens each of `unfinishedIds`, and replays it only once. */
+  trackUnfinished(): () => EventLog<Opening, Event, State>[] {
+    let known = new Map<string, EventLog<Opening, Event, State>>();
+    return (): EventLog<Opening, Event, State>[] => {
+      const logs = new Map(this.unfinishedIds().map((id) => [id, known.get(id)?.refresh() ?? this.open(id)]));
+      known = new Map([...logs].filter(([, log]) => log.isReadable && log.exists));
+      return [...logs.values()];
+    };
+  }
+
+  markUnfinished(id: string): void {
+    // Appending nothing, unlike writing it, cannot empty a file that a cloned project's symlink points to.
+    ifPresent(() => appendFileSync(join(this.indexDir, id), '', { mode: 0o600 }));
+  }
+
+  /** Call it once the log is finished and the files derived from it are written. */
+  markFinished(id: string): void {
+    rmSync(join(this.indexDir, id), { force: true });
+  }
+
+  /** Takes a log off the store. Of a log that lives elsewhere, only the pointer goes. */
+  remove(id: string): void {
+    // Moved aside first, so that a watcher that is looking at it cannot write into a half-deleted folder.
+    const aside = join(this.dir, `.removed-${id}`);
+    ifPresent(() => renameSync(join(this.dir, id), aside));
+    rmSync(aside, { recursive: true, force: true, maxRetries: 3 });
+    this.markFinished(id);
+  }
+
+  /** Restores a deleted index, for a reader that is about to ask for the unfinished logs again and again. */
+  ensureIndex(): void {
+    if (existsSync(this.dir) && !existsSync(join(this.indexDir, COMPLETE))) this.#rebuildIndex();
+  }
+
+  #createFolders(): void {
+    createStateFolder(this.stateDir);
+    mkdirSync(this.dir, { recursive: true, mode: 0o700 });
+    this.ensureIndex();
+  }
+
+  #rebuildIndex(): void {
+    mkdirSync(this.indexDir, { recursive: true, mode: 0o700 });
+    for (const id of [...this.unfinishedIds(), COMPLETE]) this.markUnfinished(id);
+  }
+
+  #isUnfinished(log: EventLog<Opening, Event, State>): boolean {
+    return !log.isReadable || !this.definition.isFinished(log.state);
+  }
+}
+
+export function listFolder(dir: string): string[] {
+  return (ifPresent(() => readdirSync(dir)) ?? []).filter((name) => !name.startsWith('.')).sort();
+}

@@ -1,0 +1,72 @@
+import { join } from 'node:path';
+import type { LoopEvent, LoopStarted } from '../../machines/loop/events.ts';
+import { loopDefinition } from '../../machines/loop/log.ts';
+import { isOpen, type LoopState } from '../../machines/loop/state.ts';
+import { type LoopSummary, type LoopView, summarizeLoop, viewLoop } from '../../machines/loop/view.ts';
+import type { EventLog } from '../log/event-log.ts';
+import { LogStore } from '../log/store.ts';
+import { isAlive } from '../system/process/liveness.ts';
+import type { Project } from '../system/project.ts';
+
+export type LoopLog = EventLog<LoopStarted, LoopEvent, LoopState>;
+export type LoopStore = LogStore<LoopStarted, LoopEvent, LoopState>;
+
+export function loopStore(project: Project): LoopStore {
+  return new LogStore(loopDefinition, project.stateDir);
+}
+
+/** Where cleanup puts logs, in a folder for each kind as in the state folder itself. */
+export function archiveDir(project: Project): string {
+  return join(project.stateDir, 'archive');
+}
+
+/** The running and paused loops of this working tree that are ours to act on. There is at most one for long. */
+export function openLoops(project: Project): LoopLog[] {
+  return loopStore(project)
+    .unfinished()
+    .filter((log) => !log.readOnly && isOpen(log.state) && log.state.opening.root === project.root);
+}
+
+/** The loop that a command means: the open one, or else the last. It may be damaged, empty or not ours. */
+export function latestLoop(project: Project): LoopLog | undefined {
+  const [open] = openLoops(project);
+  if (open) return open;
+  const store = loopStore(project);
+  for (const id of store.ids().toReversed()) {
+    const log = store.open(id);
+    if (log.exists && !isOfAnotherTree(project, log)) return log;
+  }
+  return undefined;
+}
+
+/** Several working trees may share a state folder. The root in a log that is damaged or copied says nothing. */
+export function isOfAnotherTree({ root }: Project, log: LoopLog): boolean {
+  return log.isReadable && (!log.readOnly || log.readOnly.kind === 'remote') && log.state.opening.root !== root;
+}
+
+/** Throws unless the loop is ours to act on. If its entry in the index was lost, no driver would hear of the act. */
+export function requireWritable(project: Project, log: LoopLog): LoopLog {
+  log.assertOurs();
+  if (isOpen(log.state)) loopStore(project).markUnfinished(log.id);
+  return log;
+}
+
+/** As `latestLoop`, but it throws if the log cannot say how that loop stands. */
+export function latestSoundLoop(project: Project): LoopLog | undefined {
+  const log = latestLoop(project);
+  if (log && (!log.isReadable || log.readOnly?.kind === 'damaged')) log.assertOurs();
+  return log;
+}
+
+/** Whether a living process drives the loop, or is about to. */
+export function isDriven({ state }: LoopLog): boolean {
+  return isAlive(state.driver) || isAlive(state.holder);
+}
+
+export function loopSummary(log: LoopLog): LoopSummary {
+  return summarizeLoop(log.state, isDriven(log));
+}
+
+export function loopView(log: LoopLog): LoopView & { id: string } {
+  return { id: log.id, ...viewLoop(log.state, isDriven(log), Date.now()) };
+}

@@ -1,0 +1,53 @@
+import { appendFileSync, closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import type * as z from 'zod';
+import { errorCode } from '../errors.ts';
+import { oneLine } from '../text.ts';
+import { localTime } from '../time.ts';
+import { replaceFile } from './replace-file.ts';
+
+/** The result of `read`, or undefined if the file or folder that it reads is not there. */
+export function ifPresent<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+export function readText(path: string): string | undefined {
+  return ifPresent(() => readFileSync(path, 'utf8'));
+}
+
+/** The bytes from `start` to the end of the file. A negative `start` counts from the end. */
+export function readFrom(path: string, start: number): Buffer | undefined {
+  const fd = ifPresent(() => openSync(path, 'r'));
+  if (fd === undefined) return undefined;
+  try {
+    const { size } = fstatSync(fd);
+    const position = start < 0 ? Math.max(0, size + start) : start;
+    const bytes = Buffer.alloc(Math.max(0, size - position));
+    return bytes.subarray(0, readSync(fd, bytes, 0, bytes.length, position));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Undefined unless `text` is JSON of that shape. */
+export function parseJson<T>(schema: z.ZodType<T>, text: string | undefined): T | undefined {
+  try {
+    return schema.parse(JSON.parse(text ?? ''));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Replaces a file in one step, for its owner only. Pass `durable` unless the file can be derived again. */
+export function writePrivate(path: string, text: string, { durable = false } = {}): void {
+  replaceFile(path, text, { mode: 0o600, fsync: durable });
+}
+
+/** Adds a timed line to a diagnostic log that only people read. */
+export function appendNote(path: string, note: string): void {
+  appendFileSync(path, `${localTime(Date.now())} ${oneLine(note)}\n`, { mode: 0o600 });
+}

@@ -1,0 +1,79 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, openSync, statSync, writeFileSync } from 'node:fs';
+import { basename } from 'node:path';
+import type { Effect } from '../../machines/log-definition.ts';
+import type { RunEvent } from '../../machines/run/events.ts';
+import { type JobAction, type JobObservation, owedJob, stopped } from '../../machines/run/owed.ts';
+import { LmasError } from '../errors.ts';
+import { packagePath } from '../package.ts';
+import { jobEnvironment } from '../runs/job-environment.ts';
+import type { Launch, Launcher } from '../runs/launcher.ts';
+import { runPaths } from '../runs/paths.ts';
+import type { RunLog } from '../runs/store.ts';
+import { shellQuote } from '../text.ts';
+import { readText } from './files.ts';
+import { jobProcesses, killJob, terminateJob } from './job-processes.ts';
+import { isHeld } from './process/fifo.ts';
+import { selfCommand } from './process/self.ts';
+
+export const localLauncher: Launcher = { plan, launch: launchJob, owed, perform };
+
+async function plan({ timeoutMs, sbatch = [] }: Launch): ReturnType<Launcher['plan']> {
+  if (sbatch.length > 0)
+    throw new LmasError(
+      'sbatch options were given for a job that is not on Slurm.',
+      'Run it on slurm, or leave them out.',
+    );
+  return { deadline: timeoutMs === undefined ? undefined : Date.now() + timeoutMs };
+}
+
+/** Starts the shim in a session of its own, and returns its pid. */
+async function launchJob(dir: string, { command, cwd, env }: Launch, supervisor: number): Promise<string> {
+  const watcher = shellQuote(selfCommand('watch', dir));
+  // Among the shim's arguments, it would have `pkill -9 -f train.py` kill the one process that reports the end.
+  writeFileSync(runPaths(dir).jobCommand, `set -- ${shellQuote(command)}\n`, { mode: 0o600 });
+  const output = openSync(runPaths(dir).watcherLog, 'a');
+  try {
+    const shim = spawn('/bin/sh', [packagePath('runtime/runs/shim.sh'), dir, basename(dir), watcher], {
+      cwd,
+      env: jobEnvironment(env, cwd),
+      detached: true,
+      stdio: ['ignore', output, output, supervisor],
+    });
+    shim.unref();
+    await once(shim, 'spawn');
+    return String(shim.pid);
+  } finally {
+    closeSync(output);
+  }
+}
+
+function owed({ dir, state }: RunLog): Effect<RunEvent, JobAction>[] {
+  return owedJob(state, sightJob(dir), Date.now());
+}
+
+async function perform({ dir, state }: RunLog, action: JobAction): Promise<RunEvent | undefined> {
+  const { jobId, stop } = state.run.context;
+  if (action.do === 'terminate') return void terminateJob(dir, Number(jobId), state.created.stopSignal);
+  const survivors = await killJob(dir, Number(jobId));
+  // What still holds the job's FIFO and shows no other sign cannot be found, and must not be waited for.
+  return stop && { type: 'run.ended', ...stopped(stop, Date.now()), ...(survivors.length > 0 && { survivors }) };
+}
+
+export function sightJob(dir: string): JobObservation {
+  const paths = runPaths(dir);
+  // In this order: a supervisor that is seen dead has written all that it ever will.
+  const isSupervised = isHeld(paths.supervisorFifo);
+  const status = readText(paths.jobStatus) ?? '';
+  const exit = /^exit (\d+)( signalled)?\n/m.exec(status);
+  const jobId = /^pid ([1-9]\d*)\n/.exec(status)?.[1];
+  return {
+    jobId,
+    exit: exit
+      ? { code: Number(exit[1]), signalled: exit[2] !== undefined, at: Math.round(statSync(paths.jobStatus).mtimeMs) }
+      : undefined,
+    isSupervised,
+    hasProcesses: () => isHeld(paths.processesFifo) || jobProcesses(dir, Number(jobId)).length > 0,
+  };
+}

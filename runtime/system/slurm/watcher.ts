@@ -1,0 +1,64 @@
+import { statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { nextAskAt } from '../../../machines/run/slurm/owed.ts';
+import { explain } from '../../errors.ts';
+import { queuePaths } from '../../runs/paths.ts';
+import { isQueued, settleRun } from '../../runs/settle.ts';
+import { type RunLog, type RunStore, runStoreAt } from '../../runs/store.ts';
+import { queueReport } from '../../runs/view.ts';
+import { appendNote, ifPresent } from '../files.ts';
+import { askSlurm } from './ask.ts';
+import { electWatcher, resign } from './election.ts';
+import { slurmPaths } from './job-files.ts';
+
+/** File events do not cross a network file system. A look costs one `stat` for each job, and nothing of Slurm. */
+const LOOK_MS = 2000;
+
+/** The whole life of the one process that follows all the Slurm jobs on a store. It leaves with the last of them. */
+export async function watchQueue(storeDir: string): Promise<void> {
+  // Left to grow, V8's nursery adds 25 MB to a process that only ever makes short-lived garbage.
+  if (!process.versions.bun) setFlagsFromString('--semi-space-growth-factor=1');
+  const liveRuns = liveRunsOf(runStoreAt(storeDir));
+  const note = (error: unknown): void => ifPresent(() => appendNote(queuePaths(storeDir).log, explain(error)));
+  let signs = new Set<string>();
+  let newsAt = 0;
+  let askedAt = 0;
+  let busyArrays = new Set<RunLog>();
+
+  for (let logs = liveRuns(); logs.length > 0; logs = liveRuns()) {
+    const latest = logs.map((log) => `${log.id} ${log.length} ${busyArrays.has(log) || markedAt(log)}`);
+    if (latest.some((sign) => !signs.has(sign))) newsAt = Date.now();
+    signs = new Set(latest);
+    if (Date.now() >= nextAskAt(askedAt, newsAt)) {
+      askedAt = Date.now();
+      await askSlurm(logs).catch(note);
+      for (const log of logs) await settleRun(log).catch(note);
+      busyArrays = new Set(logs.filter(hasTasksToCome));
+    }
+    if (liveRuns().length > 0) await sleep(LOOK_MS);
+  }
+  resign(storeDir);
+  if (liveRuns().length > 0) electWatcher(storeDir);
+}
+
+/** Returns a function that lists the store's own unfinished Slurm runs. */
+function liveRunsOf(store: RunStore): () => RunLog[] {
+  const unfinished = store.trackUnfinished();
+  return () => {
+    store.ensureIndex();
+    return unfinished().filter((log) => isQueued(log) && log.exists && !log.readOnly && dirname(log.dir) === store.dir);
+  };
+}
+
+/** When a compute node last marked a start or an exit: the sign that Slurm has news. */
+function markedAt(log: RunLog): number | undefined {
+  return ifPresent(() => statSync(slurmPaths(log.dir).marks))?.mtimeMs;
+}
+
+/** The tasks of a long array come and go all the time, which is no reason to ask again. */
+function hasTasksToCome(log: RunLog): boolean {
+  const report = queueReport(log.dir);
+  return (report?.endedTasks.length ?? 0) > 0 && (report?.state?.includes('PENDING') ?? false);
+}

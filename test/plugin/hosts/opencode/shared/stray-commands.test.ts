@@ -1,0 +1,44 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { expect, onTestFinished, test } from 'vitest';
+import { stopStrayCommands } from '../../../../../plugin/hosts/opencode/shared/stray-commands.ts';
+import { settleRun } from '../../../../../runtime/runs/settle.ts';
+import { startRun } from '../../../../../runtime/runs/start.ts';
+import { cancelRun } from '../../../../../runtime/runs/wait.ts';
+import { LivenessToken } from '../../../../../runtime/system/process/liveness.ts';
+import { listProcesses, signalAll } from '../../../../../runtime/system/process/table.ts';
+import { findProject } from '../../../../../runtime/system/project.ts';
+import { tempFolder } from '../../../../support/cli.ts';
+
+const session = `ses_${crypto.randomUUID()}`;
+const env = { ...process.env, LMAS_OPENCODE_SESSION_ID: session, LMAS_OPENCODE_HOME: 'dead' };
+const isAlive = (wanted: number) => listProcesses().some(({ pid }) => pid === wanted);
+
+/** Starts a `sleep` as a host's shell tool would, and returns its pid. */
+async function command(variables: object, { isBackground = false } = {}) {
+  const script = `sleep 600 & echo $!; ${isBackground ? '' : 'wait'}`;
+  const shell = spawn('/bin/sh', ['-c', script], { env: { ...env, ...variables }, detached: true });
+  const [output] = await Promise.all([once(shell.stdout, 'data'), isBackground && once(shell, 'exit')]);
+  const pid = Number(String(output));
+  onTestFinished(() => signalAll([pid].filter(isAlive), 'SIGKILL'));
+  return pid;
+}
+
+test("only the command that a dead host was running in the session ends, and not the session's jobs", async () => {
+  const host = new LivenessToken();
+  onTestFinished(() => host.withdraw());
+  const pids = {
+    stray: await command({}),
+    background: await command({}, { isBackground: true }),
+    ofAnotherSession: await command({ LMAS_OPENCODE_SESSION_ID: `${session}2` }),
+    ofLivingHost: await command({ LMAS_OPENCODE_HOME: host.announce() }),
+  };
+  const cwd = tempFolder();
+  const job = await startRun({ project: findProject(cwd), command: ['sleep', '600'], cwd, env });
+
+  await stopStrayCommands([session]);
+  expect(Object.keys(pids).filter((name) => !isAlive(pids[name]))).toEqual(['stray']);
+  await settleRun(job);
+  expect(job.state.run.value).toBe('running');
+  await cancelRun(job, { reason: 'the test is over' });
+});

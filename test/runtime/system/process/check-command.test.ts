@@ -1,0 +1,39 @@
+import { expect, test } from 'vitest';
+import { checkCommand } from '../../../../runtime/system/process/check-command.ts';
+import { exec } from '../../../../runtime/system/process/exec.ts';
+import { tempFolder } from '../../../support/cli.ts';
+
+function check(script: string) {
+  const [shell, ...args] = checkCommand(script, process.env);
+  return exec(shell, args, { cwd: tempFolder('check-') });
+}
+
+test.each([
+  ['a line before the last', '(exit 3)\ntrue', 3],
+  ['a command before a semicolon', '(exit 3); true', 3],
+  ['a command whose output is kept with tee', '(exit 3) 2>&1 | tee log', 3],
+  ['a command whose output is shortened', 'cd . && (exit 3) | /usr/bin/tail -20', 3],
+  ['a pipe in a loop', 'for n in 1 2; do (exit 3) | sed s/a/b/; done', 3],
+  ['the first of two commands joined by &&', '(exit 3) && true\n# Then the rest.\ntrue', 3],
+  ['a negated line', 'echo "TODO: é😀" >notes\n! grep -q TODO notes\ntrue', 1],
+  ['a list with a here-document', 'grep -q yes <<EOF && true\nno\nEOF\ntrue', 1],
+  ['a script that does not parse', 'true && true\nif true; then', 2],
+])('a check fails on %s', async (_, script, exitCode) => {
+  expect(await check(script)).toMatchObject({ exitCode });
+});
+
+test.each([
+  ['lines that all pass', 'true && true\n! false\nfalse || true\necho done | tee log'],
+  ['grep -q, which stops reading early', 'yes | grep -q y\necho done'],
+  ['the message of a command that is meant to fail', 'ls missing 2>&1 | grep -q missing && echo done'],
+  ['a count of no matches', 'count=$(echo a | grep b | wc -l)\ntest "$count" -eq 0 && echo done'],
+  ['what only bash has', 'echo word=done >env && source ./env\n[[ $word == d* ]] && echo $word'],
+  ['a line that would have exited', 'false && exit 1\nfalse && { echo no; exit 1; }\necho done'],
+  ['a list that runs in the background', 'false && true &\necho done'],
+])('a check passes with %s', async (_, script) => {
+  expect(await check(script)).toMatchObject({ exitCode: 0, stdout: 'done' });
+});
+
+test('without bash, sh runs it', () => {
+  expect(checkCommand('make test', { PATH: '' })).toEqual(['/bin/sh', '-ec', 'make test']);
+});
