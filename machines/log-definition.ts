@@ -1,14 +1,20 @@
 import { type AnyStateMachine, type EventFromLogic, type SnapshotFrom, transition } from 'xstate';
-import type * as z from 'zod';
+import * as z from 'zod';
 
 export type Typed = { type: string };
 
 /** An event as a machine sees it: with the time at which it was recorded. */
 export type Dated<Event extends Typed> = Event & { at: number };
 
+/** In a log's first record: whose log it is, and on which machine it was started. */
+export const Owner = z.object({ stamp: z.string(), machine: z.string() });
+export type Owner = z.infer<typeof Owner>;
+
 /** What one kind of log means: which records it may hold, and the state that they fold into. */
 export type LogDefinition<Opening extends Typed, Event extends Typed, State> = {
   kind: 'run' | 'loop' | 'review';
+  /** The format of a new log: the oldest one whose readers would act rightly on it. */
+  formatOf(opening: Opening): number;
   /** The first record, which freezes the inputs. */
   Opening: z.ZodType<Opening>;
   Event: z.ZodType<Event>;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Duration } from '../duration.ts';
-import { Edge, Gate, type Graph, type GraphNode } from './graph.ts';
+import { AgentName, ConcernKind, Edge, Gate, type Graph, type GraphNode } from './graph.ts';
 import { TypedModel, TypedOverrides } from './models.ts';
 import { entriesOf, Flag, list, mapping, numeral, Text, word } from './typed.ts';
 
@@ -16,10 +16,13 @@ export const NodeId = z.preprocess(
 
 const count = numeral(z.int().min(0));
 
+const kinds = list(word(ConcernKind.options));
+
 const TypedGate = mapping({
   checklist: list(Text).describe('Statements that a read-only reviewer must find true.'),
   files_exist: list(Text).describe('Paths that must exist, relative to the project.'),
   command: Text.optional().describe('A shell command that must exit 0.'),
+  dir: Text.optional().describe('The folder that the command runs in, relative to the project.'),
   timeout: Duration.refine((ms) => ms > 0, 'Write a duration above zero, such as 10m.')
     .prefault('1h')
     .describe('How long the command may run: 45s, 10m, 2h. A bare number is seconds.'),
@@ -35,6 +38,8 @@ export const TypedNode = mapping({
   model_override: TypedModel.optional().describe("The model of this node's executor."),
   skip: Flag.default(false).describe('Skip this node, and with it the nodes that have a hard edge from it.'),
   gate: TypedGate.prefault({}).describe('What must hold before the node counts as done.'),
+  allow: kinds.describe('Kinds of concern that are accepted in advance for this node.'),
+  in_place: Flag.default(false).describe('Run this node alone in your own tree, while others use worktrees.'),
 });
 
 export const TypedEdge = mapping({
@@ -73,6 +78,7 @@ const TOP_LEVEL = {
     nodes: TypedNodes.describe('The tasks, by id. Of those that are ready, the first in the file runs first.'),
     edges: list(TypedEdge).describe('Which node waits for which.'),
   }),
+  agent: word(AgentName.options).optional().describe('The program that plays every role that names none.'),
   model_overrides: TypedOverrides.prefault({}).describe('A model for each role.'),
   subagent_timeout_ms: numeral(z.int().min(1).max(YEAR_MS)).default(600_000).describe('How long one turn may take.'),
   max_retries: count.default(3).describe('Attempts after the first, before the root cause is sought.'),
@@ -81,6 +87,13 @@ const TOP_LEVEL = {
   deep_review: Flag.default(true).describe("Whether a reviewer scans each node's diff."),
   max_tokens: numeral(z.int().min(1)).optional().describe('The loop pauses once it has used this many tokens.'),
   max_cost_usd: numeral(z.number().positive()).optional().describe('The loop pauses once it has cost this much.'),
+  allow: kinds.describe('Kinds of concern that are accepted in advance for every node.'),
+  protect: list(Text).describe('Globs of further files that count as checks.'),
+  parallel: numeral(z.int().min(1).max(64)).default(1).describe('How many nodes work at once, each in a worktree.'),
+  isolate: Flag.default(false).describe('Give each node a worktree, even one at a time.'),
+  setup: Text.optional().describe('A shell command that prepares a worktree, such as npm ci.'),
+  copy: list(Text).describe('Ignored files that each worktree gets a copy of, such as .env.'),
+  commit: Flag.default(false).describe('Make one commit for each node that is done.'),
 };
 
 export const TOP_LEVEL_KEYS: string[] = Object.keys(TOP_LEVEL);
@@ -96,7 +109,10 @@ export function toGraph({ goal, graph, ...file }: GraphFile): Graph {
     constraints: graph.constraints,
     nodes: [...graph.nodes].map(([id, node]) => toNode(id, node)),
     edges: graph.edges.map((edge) => ({ ...edge, from: spell(edge.from), to: spell(edge.to) })),
+    agent: file.agent,
     models: file.model_overrides,
+    allow: file.allow,
+    protect: file.protect,
     policy: {
       subagentTimeoutMs: file.subagent_timeout_ms,
       maxRetries: file.max_retries,
@@ -105,6 +121,11 @@ export function toGraph({ goal, graph, ...file }: GraphFile): Graph {
       deepReview: file.deep_review,
       maxTokens: file.max_tokens,
       maxCostUsd: file.max_cost_usd,
+      parallel: file.parallel,
+      isolate: file.isolate,
+      setup: file.setup,
+      copy: file.copy,
+      commit: file.commit,
     },
   };
 }
@@ -118,7 +139,7 @@ export function spelledAs(ids: Iterable<string>): (typed: string) => string {
 }
 
 function toNode(id: string, node: z.infer<typeof TypedNode>): GraphNode {
-  const { checklist, files_exist, command, timeout, on, sbatch } = node.gate;
+  const { checklist, files_exist, command, dir, timeout, on, sbatch } = node.gate;
   return {
     id,
     name: node.name ?? id,
@@ -127,6 +148,8 @@ function toNode(id: string, node: z.infer<typeof TypedNode>): GraphNode {
     skills: node.skills,
     model: node.model_override,
     skip: node.skip,
-    gate: { checklist, filesExist: files_exist, command, timeoutMs: timeout, on, sbatch },
+    gate: { checklist, filesExist: files_exist, command, dir, timeoutMs: timeout, on, sbatch },
+    allow: node.allow,
+    inPlace: node.in_place,
   };
 }

@@ -3,14 +3,32 @@ import * as z from 'zod';
 // A loop freezes this form in its first record, so every later release must read it: a new field needs a default.
 // What people type, with its defaults and limits, is in graph-file.ts.
 
-export const Model = z.object({ provider: z.string(), model: z.string() });
+export const AgentName = z.enum(['opencode', 'claude', 'codex']);
+export type AgentName = z.infer<typeof AgentName>;
+
+export const ConcernKind = z.enum([
+  'changed-checks',
+  'broken-gate',
+  'flaky-gate',
+  'no-change',
+  'hidden-work',
+  'changed-rules',
+  'moved-git',
+  'lost-work',
+]);
+export type ConcernKind = z.infer<typeof ConcernKind>;
+
+/** With no `agent` it is the loop's, and with no `model` that agent's default. Only OpenCode has providers. */
+export const Model = z.object({ agent: AgentName, provider: z.string(), model: z.string() }).partial();
 export type Model = z.infer<typeof Model>;
 
 export const Gate = z.object({
   checklist: z.array(z.string()),
   filesExist: z.array(z.string()),
-  /** A shell script. The three fields below say how it is run. */
+  /** A shell script. The fields below say how it is run. */
   command: z.string().optional(),
+  /** Relative to the project. */
+  dir: z.string().optional(),
   timeoutMs: z.number(),
   on: z.enum(['local', 'slurm']),
   sbatch: z.array(z.string()),
@@ -27,6 +45,8 @@ export const GraphNode = z.object({
   model: Model.optional(),
   skip: z.boolean(),
   gate: Gate,
+  allow: z.array(ConcernKind).default([]),
+  inPlace: z.boolean().default(false),
 });
 export type GraphNode = z.infer<typeof GraphNode>;
 
@@ -52,6 +72,11 @@ export const Policy = z.object({
   deepReview: z.boolean(),
   maxTokens: z.number().optional(),
   maxCostUsd: z.number().optional(),
+  parallel: z.number().default(1),
+  isolate: z.boolean().default(false),
+  setup: z.string().optional(),
+  copy: z.array(z.string()).default([]),
+  commit: z.boolean().default(false),
 });
 export type Policy = z.infer<typeof Policy>;
 
@@ -61,7 +86,10 @@ export const Graph = z.object({
   /** In file order. */
   nodes: z.array(GraphNode),
   edges: z.array(Edge),
+  agent: AgentName.optional(),
   models: ModelOverrides,
+  allow: z.array(ConcernKind).default([]),
+  protect: z.array(z.string()).default([]),
   policy: Policy,
 });
 export type Graph = z.infer<typeof Graph>;

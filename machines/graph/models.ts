@@ -22,8 +22,14 @@ export const TypedOverrides: z.ZodType<ModelOverrides> = mapping({
   root_cause: TypedModel.optional().describe('The model that diagnoses repeated failure.'),
 });
 
-export function modelName({ provider, model }: Model): string {
-  return `${provider}/${model}`;
+/** The model as its agent names it. Undefined leaves the choice to the agent. */
+export function modelId({ provider, model }: Model): string | undefined {
+  return provider === undefined ? model : `${provider}/${model}`;
+}
+
+/** For people. */
+export function modelName(model: Model): string {
+  return [model.agent, modelId(model)].filter(Boolean).join(': ');
 }
 
 /**

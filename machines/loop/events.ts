@@ -23,9 +23,9 @@ export const LoopStarted = z.object({
 });
 export type LoopStarted = z.infer<typeof LoopStarted>;
 
-/** Who a session speaks as. */
-export const ModelChoice = z.object({ agent: z.string(), model: Model, variant: z.string().optional() });
-export type ModelChoice = z.infer<typeof ModelChoice>;
+/** What an OpenCode session runs with. `agent` is one of OpenCode's own, such as `build`. */
+export const SessionDefaults = z.object({ agent: z.string(), model: Model, variant: z.string().optional() });
+export type SessionDefaults = z.infer<typeof SessionDefaults>;
 
 export const Pause = z.object({
   cause: z.enum(['user', 'budget', 'sleeps', 'outage', 'error', 'restarts', 'unsteady', 'branch', 'stale']),
@@ -40,7 +40,7 @@ export const LoopOwnEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('driver.reserved'), holder: z.string() }),
   z.object({ type: z.literal('driver.claimed'), driver: z.string(), branch: z.string().optional() }),
   /** Every model exists. `models` are those of the plugin's options, and `speaker` is the starting session's. */
-  z.object({ type: z.literal('loop.prepared'), speaker: ModelChoice, models: ModelOverrides }),
+  z.object({ type: z.literal('loop.prepared'), speaker: SessionDefaults, models: ModelOverrides }),
   z.object({ type: z.literal('loop.paused'), ...Pause.shape }),
   z.object({ type: z.literal('loop.resumed'), branch: z.string().optional() }),
   z.object({ type: z.literal('loop.cancelled'), reason: z.string() }),

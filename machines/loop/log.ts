@@ -19,6 +19,7 @@ import {
 /** A loop's log drives the loop's machine, and one node machine for each node of its graph. */
 export const loopDefinition: LogDefinition<LoopStarted, LoopEvent, LoopState> = {
   kind: 'loop',
+  formatOf: () => 2,
   Opening: LoopStarted,
   Event: LoopEvent,
   open: openLoop,

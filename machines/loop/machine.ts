@@ -1,10 +1,10 @@
 import { assign, type SnapshotFrom, setup } from 'xstate';
 import type { ModelOverrides } from '../graph/graph.ts';
 import type { Dated } from '../log-definition.ts';
-import type { LoopOwnEvent, ModelChoice, Pause } from './events.ts';
+import type { LoopOwnEvent, Pause, SessionDefaults } from './events.ts';
 
 type Context = {
-  defaultModels?: { speaker: ModelChoice; models: ModelOverrides };
+  defaultModels?: { speaker: SessionDefaults; models: ModelOverrides };
   pause?: Pause;
   /** Why it was cancelled. */
   reason?: string;

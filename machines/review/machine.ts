@@ -97,6 +97,7 @@ const LABELS: Record<string, string> = {
 
 export const reviewDefinition: LogDefinition<ReviewOpening, ReviewEvent, Review> = {
   kind: 'review',
+  formatOf: () => 2,
   Opening: ReviewOpening,
   Event: ReviewEvent,
   open: (opening) => ({ opening, entries: [], snapshot: initialTransition(reviewMachine)[0] }),

@@ -22,6 +22,7 @@ const [newHandoff] = initialTransition(handoffMachine);
 
 export const runDefinition: LogDefinition<RunCreated, RunLogEvent, RunState> = {
   kind: 'run',
+  formatOf: () => 1,
   Opening: RunCreated,
   Event: RunLogEvent,
 

@@ -5,6 +5,7 @@ import { LmasError } from '../../runtime/errors.ts';
 import type { Step } from '../../runtime/log/event-log.ts';
 import { followUntil } from '../../runtime/log/follow.ts';
 import { findProjectAround } from '../../runtime/system/project.ts';
+import { realWorld } from '../../runtime/system/world.ts';
 import { counted, oneLine } from '../../runtime/text.ts';
 import { prune } from '../commands/prune.ts';
 import { findWork, type Work } from '../commands/work.ts';
@@ -75,7 +76,7 @@ async function showLog(id: string | undefined, options: LogOptions): Promise<voi
 
 async function followLog({ log, standing }: Work, steps: Step[], { json }: LogOptions): Promise<void> {
   if (!json) console.log(timelineHead(log));
-  await followUntil([log.file], () => {
+  await followUntil(realWorld, [log.file], () => {
     log.refresh();
     for (const step of steps.splice(0))
       console.log(json ? JSON.stringify(eventData(step)) : timelineStep(step, terminalWidth()));

@@ -9,7 +9,7 @@ import {
   unfinishedLoop,
 } from '../../runtime/loops/start.ts';
 import { type LoopLog, loopStore } from '../../runtime/loops/store.ts';
-import type { Project } from '../../runtime/system/project.ts';
+import type { Project } from '../../runtime/ports/project.ts';
 import { saveWebhook } from '../../runtime/system/webhook.ts';
 import { counted, oneLine } from '../../runtime/text.ts';
 import { findOpenCode } from '../hosts/opencode/shared/find.ts';

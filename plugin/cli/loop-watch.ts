@@ -7,8 +7,9 @@ import { followUntil } from '../../runtime/log/follow.ts';
 import { answerLoop, awaitQuiet, pauseLoop, reserveLoop } from '../../runtime/loops/requests.ts';
 import { awaitClaim } from '../../runtime/loops/start.ts';
 import { type LoopLog, loopStore, loopSummary } from '../../runtime/loops/store.ts';
+import type { Project } from '../../runtime/ports/project.ts';
 import { isAlive } from '../../runtime/system/process/liveness.ts';
-import type { Project } from '../../runtime/system/project.ts';
+import { realWorld } from '../../runtime/system/world.ts';
 import type { LoopHost } from '../hosts/opencode/shared/loop-host.ts';
 import { standing } from '../render/loop.ts';
 import { progressLine } from '../render/loop-progress.ts';
@@ -62,7 +63,7 @@ export async function watchLoop(project: Project, id: string, { from, host, inte
   if (interrupt.aborted) pause();
   interrupt.addEventListener('abort', pause);
   try {
-    await followUntil([log.file], look);
+    await followUntil(realWorld, [log.file], look);
     await awaitQuiet(log);
     showProgress();
   } finally {

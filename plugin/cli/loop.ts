@@ -3,7 +3,9 @@ import type { LoopStatus } from '../../machines/loop/view.ts';
 import { findGraph } from '../../runtime/graphs/read.ts';
 import { requireLoop } from '../../runtime/loops/requests.ts';
 import { latestSoundLoop, loopView, openLoops } from '../../runtime/loops/store.ts';
-import { findProject, findProjectAround, type Project } from '../../runtime/system/project.ts';
+import type { Session } from '../../runtime/ports/agent.ts';
+import type { Project } from '../../runtime/ports/project.ts';
+import { findProject, findProjectAround } from '../../runtime/system/project.ts';
 import { checkWebhook } from '../../runtime/system/webhook.ts';
 import { CLEANUP_DESCRIPTION, cleanUp, describeCleanup } from '../commands/loop-cleanup.ts';
 import { LOOP_REQUESTS, type LoopRequest } from '../commands/loop-requests.ts';
@@ -90,7 +92,7 @@ function projectToRunIn(file: string | undefined): Project {
 }
 
 /** A session may work on, or have left a command running, although its driver has died. */
-async function stopSession(session: string): Promise<void> {
+async function stopSession({ id: session }: Session): Promise<void> {
   await stopStrayCommands([session]);
   await interruptInService(session);
 }

@@ -1,5 +1,6 @@
 import { followUntil } from '../../runtime/log/follow.ts';
 import { findProjectAround } from '../../runtime/system/project.ts';
+import { realWorld } from '../../runtime/system/world.ts';
 import { overview } from '../commands/overview.ts';
 import { drawOverview } from '../render/overview.ts';
 import { report, terminalWidth } from './output.ts';
@@ -23,5 +24,5 @@ export async function showOverview(options: OverviewOptions): Promise<void> {
     report(options, now, () => (isLiveScreen ? CLEAR_SCREEN : '') + drawOverview(now, project.root, terminalWidth()));
   }
 
-  await (options.watch ? followUntil([], show, TICK_MS) : show());
+  await (options.watch ? followUntil(realWorld, [], show, { pollMs: TICK_MS }) : show());
 }

@@ -6,10 +6,12 @@ import { LmasError } from '../../runtime/errors.ts';
 import { EventLog } from '../../runtime/log/event-log.ts';
 import { type LoopLog, latestLoop } from '../../runtime/loops/store.ts';
 import { plain } from '../../runtime/markdown.ts';
+import type { Project } from '../../runtime/ports/project.ts';
 import { projectRedactor } from '../../runtime/reviews/artifacts.ts';
 import { findLoop } from '../../runtime/reviews/loop.ts';
 import { loopCopyDir, type ReviewLog, reviewStore } from '../../runtime/reviews/store.ts';
-import { findProject, type Project } from '../../runtime/system/project.ts';
+import { findProject } from '../../runtime/system/project.ts';
+import { realWorld } from '../../runtime/system/world.ts';
 import { findWork } from '../commands/work.ts';
 import { loopReport, reviewReport } from '../render/report.ts';
 import { report } from './output.ts';
@@ -36,18 +38,19 @@ function writeReport(project: Project, typed: string | undefined): { id: string;
     const why = log.readOnly?.reason ?? 'its log is empty';
     throw new LmasError(`No report can be made of ${id}: ${why}.`, `Read it with \`lmas log ${id}\`.`);
   }
-  if (definition.kind === loopDefinition.kind) return { id, markdown: loopReport(new EventLog(loopDefinition, dir)) };
+  if (definition.kind === loopDefinition.kind)
+    return { id, markdown: loopReport(new EventLog(realWorld, loopDefinition, dir)) };
   if (definition.kind !== reviewDefinition.kind) {
     throw new LmasError(`${id} is a run, and only reviews and loops have reports.`, `See \`lmas status ${id}\`.`);
   }
-  const review = new EventLog(reviewDefinition, dir);
+  const review = new EventLog(realWorld, reviewDefinition, dir);
   return { id, markdown: reviewReport(review, (loop) => loopOf(review, loop)) };
 }
 
 /** A loop that has ended is read from the review's copy, as it was when the review took its result. */
 function loopOf(review: ReviewLog, id: string): LoopLog | undefined {
   const isRunning = runningLoop(review.state)?.start.loop === id;
-  const copy = isRunning ? undefined : new EventLog(loopDefinition, loopCopyDir(review, id));
+  const copy = isRunning ? undefined : new EventLog(realWorld, loopDefinition, loopCopyDir(review, id));
   return [copy, findLoop(review, id)].find(isWhole);
 }
 

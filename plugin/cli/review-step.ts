@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { hasPassed, isCutShort, runningStep, type Step } from '../../machines/review/history.ts';
 import { nextStep } from '../../machines/review/next.ts';
+import { ifPresent } from '../../runtime/errors.ts';
 import { blocks } from '../../runtime/markdown.ts';
 import { artifacts } from '../../runtime/reviews/artifacts.ts';
 import type { ReviewCommand } from '../../runtime/reviews/command.ts';
@@ -8,7 +9,6 @@ import { resultOf } from '../../runtime/reviews/result.ts';
 import { awaitStep } from '../../runtime/reviews/settle.ts';
 import { type StepOptions, startInspection } from '../../runtime/reviews/steps.ts';
 import { type ReviewLog, stepDir } from '../../runtime/reviews/store.ts';
-import { ifPresent } from '../../runtime/system/files.ts';
 import { formatDuration } from '../../runtime/time.ts';
 import { AGENTS } from '../hosts/review-agents.ts';
 import { renderNext, renderStep } from '../render/review.ts';

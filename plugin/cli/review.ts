@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import * as z from 'zod';
 import { Duration } from '../../machines/duration.ts';
 import { Builder } from '../../machines/review/events.ts';
+import { realWorld } from '../../runtime/system/world.ts';
 import { parsedBy } from './output.ts';
 
 type Actions = typeof import('./review-actions.ts');
@@ -80,7 +81,7 @@ export function register(program: Command): void {
       await work(dir, run, AGENTS);
     });
   review.command('search <root> <state>', { hidden: true }).action(async (root: string, stateDir: string) => {
-    await (await import('../hosts/opencode/shared/search-server.ts')).serveSearch({ root, stateDir });
+    await (await import('../hosts/opencode/shared/search-server.ts')).serveSearch({ root, stateDir, world: realWorld });
   });
 }
 

@@ -8,6 +8,7 @@ import { findRun, type RunStore, runStore, runStoreAt } from '../../runtime/runs
 import { viewRun } from '../../runtime/runs/view.ts';
 import { awaitRun, cancelRun } from '../../runtime/runs/wait.ts';
 import { findProjectAround } from '../../runtime/system/project.ts';
+import { realWorld } from '../../runtime/system/world.ts';
 import { cancelRecord, statusRecord } from '../render/run-records.ts';
 import { parsedBy, report, terminalWidth } from './output.ts';
 
@@ -65,7 +66,7 @@ async function list(options: RunOptions): Promise<void> {
 }
 
 function storeOf({ runsDir }: RunOptions): RunStore {
-  return runsDir ? runStoreAt(resolve(runsDir)) : runStore(findProjectAround('.'));
+  return runsDir ? runStoreAt(realWorld, resolve(runsDir)) : runStore(findProjectAround('.'));
 }
 
 function print(record: TextRecord, options: RunOptions): void {

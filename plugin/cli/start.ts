@@ -8,6 +8,7 @@ import { findTwin } from '../../runtime/runs/session-runs.ts';
 import { type RunRequest, startRun } from '../../runtime/runs/start.ts';
 import { runStore, runStoreAt } from '../../runtime/runs/store.ts';
 import { existingFolder, findProject } from '../../runtime/system/project.ts';
+import { realWorld } from '../../runtime/system/world.ts';
 import { ADAPTER_NAMES, findTarget } from '../hosts/all.ts';
 import { twinRecord } from '../render/run-records.ts';
 import { parsedBy, report } from './output.ts';
@@ -65,7 +66,7 @@ async function start(command: string[], options: StartOptions): Promise<void> {
   const request: RunRequest = {
     ...target,
     project: findProject(target?.handoff.directory ?? cwd),
-    storedIn: options.runsDir ? runStoreAt(resolve(cwd, options.runsDir)) : runStore(findProject(cwd)),
+    storedIn: options.runsDir ? runStoreAt(realWorld, resolve(cwd, options.runsDir)) : runStore(findProject(cwd)),
     command,
     cwd,
     env: process.env,

@@ -3,7 +3,8 @@ import { runDefinition } from '../../machines/run/log.ts';
 import { EventLog } from '../../runtime/log/event-log.ts';
 import { restoreRun } from '../../runtime/runs/restore.ts';
 import { watchRun } from '../../runtime/runs/wait.ts';
-import { LivenessToken } from '../../runtime/system/process/liveness.ts';
+import { FifoToken } from '../../runtime/system/process/liveness.ts';
+import { realWorld } from '../../runtime/system/world.ts';
 import { reopenCommand, watcherWaker } from '../hosts/all.ts';
 
 /** The shim of a job that is running now will call `watch DIR` on whatever lmas is installed when it ends. */
@@ -19,11 +20,11 @@ export function register(program: Command): void {
 }
 
 async function watchOne(dir: string): Promise<void> {
-  const log = new EventLog(runDefinition, dir);
+  const log = new EventLog(realWorld, runDefinition, dir);
   const { handoff } = log.state.created;
   const waker = handoff && (await watcherWaker(handoff));
   const retries = handoff && reopenCommand(handoff) === undefined;
-  const liveness = new LivenessToken();
+  const liveness = new FifoToken();
   try {
     await watchRun(log, { liveness, adoptsOrphans: true, wakerFor: () => waker }, { retries });
   } finally {

@@ -1,8 +1,9 @@
 import { parseArgs } from 'node:util';
+import { modelId } from '../../machines/graph/models.ts';
+import { openReader } from '../../runtime/agents/run-turn.ts';
 import { explain, LmasError } from '../../runtime/errors.ts';
 import { type Build, type BuildRequest, prepareBuild, saveGraph } from '../../runtime/graphs/build.ts';
 import { proposeGraph, TURN_TIMEOUT_MS } from '../../runtime/graphs/propose.ts';
-import { openReader } from '../../runtime/ports/agent.ts';
 import { printable } from '../../runtime/text.ts';
 import { describeBuild } from '../render/graph-preview.ts';
 import type { Invocation, SlashCommand } from './slash.ts';
@@ -13,19 +14,26 @@ export const GRAPH_BUILD: SlashCommand = {
   name: 'todolist-loop-build',
   description: `Generate a task graph from a plan: ${USAGE}`,
   async run(call: Invocation): Promise<undefined> {
-    const { project, directory, session, agents } = call;
+    const { project, directory, session, parent } = call;
     const build = prepareBuild({ root: project.root, cwd: directory, ...parseArguments(call.args) });
-    await agents.tell(session, printable(`An agent is reading ${build.source.name}. This chat stays free.`));
+    await parent.tell(session, printable(`An agent is reading ${build.source.name}. This chat stays free.`));
     // The command returns now, as the agent takes minutes. If the session is gone by then, there is nobody to tell.
     void propose(call, build)
       .catch(explain)
-      .then((text) => agents.tell(session, printable(text)))
+      .then((text) => parent.tell(session, printable(text)))
       .catch(() => {});
   },
 };
 
-async function propose({ project, agents, session }: Invocation, build: Build): Promise<string> {
-  const ask = await openReader(agents, session, 'lmas: graph builder', TURN_TIMEOUT_MS);
+async function propose({ project, agents, parent, directory, session }: Invocation, build: Build): Promise<string> {
+  const { agent: profile, model, variant } = await parent.defaultsOf(session);
+  const spec = {
+    folder: directory,
+    parent: session,
+    title: 'lmas: graph builder',
+    model: { profile, model: modelId(model), variant },
+  };
+  const ask = await openReader(project.world, agents('opencode'), spec, TURN_TIMEOUT_MS);
   const { text, graph } = await proposeGraph(ask, project.root, build.source);
   saveGraph(build, text);
   return describeBuild(build.name, graph, '/todolist-loop');

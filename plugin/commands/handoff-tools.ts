@@ -12,6 +12,7 @@ import { type RunRequest, startRun } from '../../runtime/runs/start.ts';
 import { findRun, type RunLog, runStore, runStoreAt } from '../../runtime/runs/store.ts';
 import { cancelRun } from '../../runtime/runs/wait.ts';
 import { existingFolder } from '../../runtime/system/project.ts';
+import { realWorld } from '../../runtime/system/world.ts';
 import { infoRecord } from '../render/info-record.ts';
 import { cancelRecord, statusRecord, twinRecord } from '../render/run-records.ts';
 import { defineTool, type Tool, type ToolCall } from './tool.ts';
@@ -45,7 +46,9 @@ const start = defineTool({
       artifactsDir: input.artifacts_dir || undefined,
       metadata: metadata.map(([key, value]) => [key, typeof value === 'string' ? value : JSON.stringify(value)]),
       notifyUrl: launch.env.LMAS_NOTIFY_URL,
-      storedIn: launch.env.LMAS_RUNS_DIR ? runStoreAt(resolve(launch.cwd, launch.env.LMAS_RUNS_DIR)) : undefined,
+      storedIn: launch.env.LMAS_RUNS_DIR
+        ? runStoreAt(realWorld, resolve(launch.cwd, launch.env.LMAS_RUNS_DIR))
+        : undefined,
     };
     const twin = await findTwin(request);
     return formatForModel(twin ? twinRecord(twin) : handoffRecord(await startRun(request)));

@@ -1,10 +1,10 @@
 import { archiveDamaged, clearLoops, resetRuns, runningJobs, type Stopper } from '../../runtime/loops/cleanup.ts';
 import { archiveDir } from '../../runtime/loops/store.ts';
+import type { Project } from '../../runtime/ports/project.ts';
 import { closeReview } from '../../runtime/reviews/settle.ts';
 import { reviewStore } from '../../runtime/reviews/store.ts';
 import { runStore } from '../../runtime/runs/store.ts';
 import { viewRun } from '../../runtime/runs/view.ts';
-import type { Project } from '../../runtime/system/project.ts';
 import { displayCommand } from '../render/run-list.ts';
 import { table } from '../render/table.ts';
 

@@ -1,8 +1,8 @@
 import { lastSession } from '../../machines/loop/state.ts';
 import { answerLoop, cancelLoop, pauseLoop, resumeLoop, retryNode, skipNode } from '../../runtime/loops/requests.ts';
 import type { LoopLog } from '../../runtime/loops/store.ts';
+import type { Project } from '../../runtime/ports/project.ts';
 import { openHandoffs } from '../../runtime/runs/session-runs.ts';
-import type { Project } from '../../runtime/system/project.ts';
 import { oneLine } from '../../runtime/text.ts';
 
 /** Something that the user asks of the current loop, in a session or a terminal alike. */

@@ -1,6 +1,6 @@
+import type { Project } from '../../runtime/ports/project.ts';
 import { listRuns } from '../../runtime/runs/list.ts';
 import { runStore } from '../../runtime/runs/store.ts';
-import type { Project } from '../../runtime/system/project.ts';
 import type { WorkStatus } from '../render/work-status.ts';
 import { type WorkStore, workShelves } from './work.ts';
 

@@ -1,8 +1,8 @@
 import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Project } from '../../runtime/ports/project.ts';
 import { artifactsIn, partOf } from '../../runtime/runs/contents.ts';
 import { runStore } from '../../runtime/runs/store.ts';
-import type { Project } from '../../runtime/system/project.ts';
 import { type AnyLog, type AnyStore, archivedShelves, workShelves } from './work.ts';
 
 export type Pruned = { removed: string[]; kept: { id: string; reason: string }[] };

@@ -6,11 +6,12 @@ import { type EventLog, LOG_FILE, type ReplayOptions } from '../../runtime/log/e
 import { inCreationOrder, matchId } from '../../runtime/log/ids.ts';
 import type { LogStore } from '../../runtime/log/store.ts';
 import { archiveDir, loopStore } from '../../runtime/loops/store.ts';
+import type { Project } from '../../runtime/ports/project.ts';
 import { settleReview } from '../../runtime/reviews/settle.ts';
 import { reviewStore } from '../../runtime/reviews/store.ts';
 import { readFacts } from '../../runtime/reviews/view.ts';
 import { runStore, runStoreAt } from '../../runtime/runs/store.ts';
-import type { Project } from '../../runtime/system/project.ts';
+import { realWorld } from '../../runtime/system/world.ts';
 import {
   loopWorkStatus,
   readOnlyWorkStatus,
@@ -49,7 +50,8 @@ export function archivedShelves(project: Project): WorkStore[] {
 
 /** The work that `typed` names, archived or not, or the run whose folder it is; or else the one begun last. */
 export function findWork(project: Project, typed: string | undefined, options?: ReplayOptions): Work {
-  const runsIn = (dir: string): WorkStore => workStore(runStoreAt(resolve(dir)), (log) => runWorkStatus(log, project));
+  const runsIn = (dir: string): WorkStore =>
+    workStore(runStoreAt(realWorld, resolve(dir)), (log) => runWorkStatus(log, project));
   if (typed && basename(typed).startsWith('lmas_') && existsSync(join(typed, LOG_FILE)))
     return runsIn(dirname(typed)).open(basename(typed), options);
   const stores = [...Object.values(workShelves(project)), ...archivedShelves(project)];

@@ -1,11 +1,11 @@
 import type { AllowedCall, Handoff } from '../../machines/handoff/events.ts';
 import { allowsCall, type PersonMessage } from '../../machines/handoff/view.ts';
 import { VERSION } from '../../runtime/package.ts';
+import type { Project } from '../../runtime/ports/project.ts';
 import type { TextRecord } from '../../runtime/runs/records.ts';
 import { openHandoffs } from '../../runtime/runs/session-runs.ts';
 import type { RunLog } from '../../runtime/runs/store.ts';
 import { elapsedMs, viewRun } from '../../runtime/runs/view.ts';
-import type { Project } from '../../runtime/system/project.ts';
 import { clip } from '../../runtime/text.ts';
 
 /** `caller` is the handoff that the calling session would get. */

@@ -1,7 +1,7 @@
 import { isOpen } from '../../machines/loop/state.ts';
 import type { NodeView } from '../../machines/loop/view.ts';
 import { type LoopLog, latestLoop, loopStore, loopView } from '../../runtime/loops/store.ts';
-import type { Project } from '../../runtime/system/project.ts';
+import type { Project } from '../../runtime/ports/project.ts';
 import { firstLine } from '../../runtime/text.ts';
 import { STATUS_ICONS } from './graph-status.ts';
 import { nextCommand } from './loop.ts';

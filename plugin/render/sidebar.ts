@@ -1,9 +1,9 @@
 import { keepsAsleep } from '../../machines/handoff/view.ts';
+import type { Project } from '../../runtime/ports/project.ts';
 import { runPaths } from '../../runtime/runs/paths.ts';
 import { pathsToFollow } from '../../runtime/runs/settle.ts';
 import { type RunLog, runStore } from '../../runtime/runs/store.ts';
 import { elapsedMs, lastProgress, viewRun } from '../../runtime/runs/view.ts';
-import type { Project } from '../../runtime/system/project.ts';
 import { formatDuration } from '../../runtime/time.ts';
 import { loopSection } from './loop-sidebar.ts';
 import { displayCommand } from './run-list.ts';

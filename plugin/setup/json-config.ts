@@ -9,8 +9,7 @@ import {
   parseTree,
   printParseErrorCode,
 } from 'jsonc-parser';
-import { LmasError } from '../../runtime/errors.ts';
-import { ifPresent } from '../../runtime/system/files.ts';
+import { ifPresent, LmasError } from '../../runtime/errors.ts';
 import { changeFile, type Step } from './steps.ts';
 
 /** OpenCode fills these in before it parses, so they may stand outside quotes. */

@@ -1,7 +1,6 @@
 import { accessSync, constants, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { explain, LmasError } from '../../runtime/errors.ts';
-import { ifPresent } from '../../runtime/system/files.ts';
+import { explain, ifPresent, LmasError } from '../../runtime/errors.ts';
 import { replaceFile } from '../../runtime/system/replace-file.ts';
 
 /** Undefined stands for no file. */

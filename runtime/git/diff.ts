@@ -1,14 +1,10 @@
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Change } from '../../machines/node/concerns/concern.ts';
+import type { Diff } from '../ports/workspace.ts';
 import { git, isRepository, objectsOf } from './repository.ts';
 import { excluder, type WorkTree } from './snapshot.ts';
-import { type FileEntry, loadFolder, objectsDir, type Withheld } from './store.ts';
-
-/** A withheld file is named here and left out of the patch. */
-export type Change = { path: string; status: 'added' | 'modified' | 'deleted'; withheld?: Withheld };
-
-/** `patch` is a unified diff. Outside git there is none. */
-export type Diff = { changes: Change[]; patch: string | undefined };
+import { type FileEntry, loadFolder, objectsDir } from './store.ts';
 
 type Pair = { path: string; before: FileEntry | undefined; after: FileEntry | undefined };
 

@@ -1,8 +1,8 @@
 import { lstatSync, realpathSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { ifPresent } from '../errors.ts';
+import type { Project } from '../ports/project.ts';
 import { isSecretFile } from '../secrets.ts';
-import { ifPresent } from '../system/files.ts';
-import type { Project } from '../system/project.ts';
 import { listFiles } from './listing.ts';
 import { excluder } from './snapshot.ts';
 

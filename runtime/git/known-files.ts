@@ -1,9 +1,11 @@
 import type { Stats } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { parseJson, readText, writePrivate } from '../system/files.ts';
+import { Withheld } from '../../machines/node/concerns/concern.ts';
+import { parseJson } from '../json.ts';
+import { readText, writePrivate } from '../system/files.ts';
 import { fingerprint } from './file-entry.ts';
-import { type FileEntry, Withheld } from './store.ts';
+import type { FileEntry } from './store.ts';
 
 /** A file this young could change again within one tick of its file system's clock, so its hash is not reused. */
 const SETTLED_MS = 2000;

@@ -1,7 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { LmasError } from '../errors.ts';
-import { ifPresent } from '../system/files.ts';
+import { ifPresent, LmasError } from '../errors.ts';
 import { git, isRepository, splitAtNul } from './repository.ts';
 
 /** Each path of a working tree, with the id of the blob that the repository has staged for it, if any. */

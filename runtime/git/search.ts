@@ -1,5 +1,5 @@
+import type { Project } from '../ports/project.ts';
 import { SECRET_FILES } from '../secrets.ts';
-import type { Project } from '../system/project.ts';
 import { clip } from '../text.ts';
 import { hiddenFolders } from './hidden.ts';
 import { isRepository, runGit } from './repository.ts';

@@ -1,6 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { ifPresent } from '../system/files.ts';
+import { ifPresent } from '../errors.ts';
 import { readEntry } from './file-entry.ts';
 import { KnownFiles } from './known-files.ts';
 import { listFiles } from './listing.ts';

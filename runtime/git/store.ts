@@ -2,13 +2,12 @@ import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { deflateSync } from 'node:zlib';
 import * as z from 'zod';
+import { Withheld } from '../../machines/node/concerns/concern.ts';
 import { LmasError } from '../errors.ts';
 import { sha256 } from '../hash.ts';
-import { parseJson, readText } from '../system/files.ts';
+import { parseJson } from '../json.ts';
+import { readText } from '../system/files.ts';
 import { replaceFile } from '../system/replace-file.ts';
-
-export const Withheld = z.enum(['secret', 'large', 'binary', 'unreadable']);
-export type Withheld = z.infer<typeof Withheld>;
 
 /** `mode` and `blob` are as git has them. A withheld file's content is hashed, and kept nowhere. */
 export const FileEntry = z.object({ mode: z.string(), blob: z.string(), withheld: Withheld.optional() });

@@ -1,20 +1,21 @@
-import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { nanoid } from 'nanoid';
 import * as z from 'zod';
 import type { Dated, LogDefinition, Typed } from '../../machines/log-definition.ts';
+import { Owner } from '../../machines/log-definition.ts';
 import { LmasError } from '../errors.ts';
-import { parseJson, readFrom } from '../system/files.ts';
-import { claimOwnership, Owner, type OwnerMismatch, ownerMismatch } from '../system/ownership.ts';
-import { appendRecord, type Line, splitRecords } from './framing.ts';
+import { parseJson } from '../json.ts';
+import type { OwnerMismatch, World } from '../ports/world.ts';
+import { frameRecord, type Line, splitRecords } from './framing.ts';
 
-const FORMAT = 1;
+/** The newest format that this release reads. docs/log.md has the rules by which it grows. */
+export const FORMAT = 2;
+const FORMAT_KEY = ',"format":';
 export const LOG_FILE = 'events.jsonl';
 
 const Envelope = z.looseObject({ seq: z.int(), id: z.string(), at: z.number(), by: z.string(), type: z.string() });
 export type LogRecord = z.infer<typeof Envelope>;
 
-const Header = z.object({ format: z.literal(FORMAT), owner: Owner });
+const Header = z.object({ format: z.int().min(1), owner: Owner });
 
 /** Why a log may be read but not acted on. */
 export type ReadOnlyReason = OwnerMismatch | { kind: 'damaged' | 'newer'; reason: string };
@@ -33,12 +34,15 @@ export function writeAs(role: string): void {
 
 /** One append-only log and the state that it replays to. Any number of processes may append, with no lock. */
 export class EventLog<Opening extends Typed, Event extends Typed, State> {
+  readonly world: World;
   readonly definition: LogDefinition<Opening, Event, State>;
   readonly dir: string;
   readonly id: string;
   readonly file: string;
   /** The number of records replayed, which is also the next `seq`. */
   length = 0;
+  /** As the first record gave it when it was read. */
+  format = 0;
   /** When the latest record was written. */
   updatedAt = 0;
   /** How many records were left unfinished by their writers. */
@@ -50,7 +54,13 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
   readonly #options: ReplayOptions;
 
   /** Replays the log in `dir`. It need not exist, or be whole: see `isReadable` and `readOnly`. */
-  constructor(definition: LogDefinition<Opening, Event, State>, dir: string, options: ReplayOptions = {}) {
+  constructor(
+    world: World,
+    definition: LogDefinition<Opening, Event, State>,
+    dir: string,
+    options: ReplayOptions = {},
+  ) {
+    this.world = world;
     this.definition = definition;
     this.dir = dir;
     this.id = basename(dir);
@@ -61,22 +71,23 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
 
   /** Starts a log in the existing folder `dir`. */
   static create<O extends Typed, E extends Typed, S>(
+    world: World,
     definition: LogDefinition<O, E, S>,
     dir: string,
     opening: NoInfer<O>,
   ): EventLog<O, E, S> {
     const first = {
-      ...envelope(0, opening),
-      format: FORMAT,
-      owner: claimOwnership(dir),
+      ...envelope(world, 0, opening),
+      format: definition.formatOf(opening),
+      owner: world.store.claim(dir),
       ...definition.Opening.parse(opening),
     };
-    appendRecord(join(dir, LOG_FILE), first, { create: true });
-    return new EventLog(definition, dir);
+    world.store.append(join(dir, LOG_FILE), frameRecord(first), { create: true });
+    return new EventLog(world, definition, dir);
   }
 
   get exists(): boolean {
-    return existsSync(this.file);
+    return this.world.store.exists(this.file);
   }
 
   /** Whether the first record could be read, so that there is a `state`. */
@@ -108,14 +119,14 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
   tryAppend(event: Event): boolean {
     this.assertOurs();
     // Parsed before it is written, so that our own mistake cannot damage the log.
-    const record = { ...envelope(this.length, event), ...this.definition.Event.parse(event) };
+    const record = { ...envelope(this.world, this.length, event), ...this.definition.Event.parse(event) };
     if (!this.definition.accepts(this.state, record)) {
       throw new LmasError(
         `"${event.type}" cannot happen to ${this.definition.kind} ${this.id} in state "${this.definition.describe(this.state, event)}".`,
         `Nothing was changed. See \`lmas log ${this.id}\`.`,
       );
     }
-    appendRecord(this.file, record);
+    this.world.store.append(this.file, frameRecord(record));
     return this.#replayNew().includes(record.id);
   }
 
@@ -130,7 +141,23 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
 
   /** Appends `event` unless the latest state no longer accepts it. */
   offer(event: Event): boolean {
-    return this.append((state) => (this.definition.accepts(state, { ...event, at: Date.now() }) ? event : undefined));
+    return this.append((state) =>
+      this.definition.accepts(state, { ...event, at: this.world.clock.now() }) ? event : undefined,
+    );
+  }
+
+  /**
+   * Raises the format in the first record, after which an older lmas leaves the log alone. Call it before appending an
+   * event that the log's format lacks, and only when no older lmas is at work on the log.
+   */
+  migrate(): void {
+    this.assertOurs();
+    if (this.format === FORMAT) return;
+    const { store } = this.world;
+    // The first match is the header's: only the envelope comes before it.
+    const digit = (store.read(this.file)?.indexOf(FORMAT_KEY) ?? 0) + FORMAT_KEY.length;
+    store.setByte(this.file, digit, String(FORMAT).charCodeAt(0));
+    this.format = FORMAT;
   }
 
   assertOurs(): void {
@@ -140,7 +167,7 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
   /** Returns the ids of the records that took effect. */
   #replayNew(): string[] {
     if (this.readOnly?.kind === 'damaged' || this.readOnly?.kind === 'newer') return [];
-    const bytes = readFrom(this.file, this.#offset) ?? Buffer.alloc(0);
+    const bytes = this.world.store.read(this.file, this.#offset) ?? Buffer.alloc(0);
     const { lines, length } = splitRecords(bytes);
     this.#offset += length;
     this.#unterminated = length < bytes.length;
@@ -164,6 +191,11 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
     if (!record) return damaged(`record ${this.length} does not parse`);
     if (record.seq < this.length) return undefined;
     if (record.seq > this.length) return damaged(`record ${this.length} is missing`);
+    // Checked before parsing, since a newer record need not fit any schema here.
+    const needs = record.seq === 0 ? record.format : record.needs;
+    if (typeof needs === 'number' && needs > FORMAT) {
+      return { kind: 'newer', reason: `it has format ${needs}, and this lmas knows format ${FORMAT}` };
+    }
     const fault = this.#state === undefined ? this.#open(record) : this.#apply(this.#state, record);
     if (fault) return fault;
     this.length += 1;
@@ -172,14 +204,12 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
   }
 
   #open(record: LogRecord): ReadOnlyReason | undefined {
-    if (typeof record.format === 'number' && record.format > FORMAT) {
-      return { kind: 'newer', reason: `it has format ${record.format}, and this lmas knows format ${FORMAT}` };
-    }
     const header = Header.safeParse(record);
     const opening = this.definition.Opening.safeParse(record);
     if (!header.success || !opening.success) return damaged(`record 0 does not open a ${this.definition.kind}`);
     this.#state = this.definition.open({ ...opening.data, at: record.at });
-    this.readOnly = ownerMismatch(header.data.owner, this.dir);
+    this.format = header.data.format;
+    this.readOnly = this.world.store.ownerMismatch(header.data.owner, this.dir);
     this.#options.onStep?.({ record, before: undefined, after: this.definition.describe(this.#state) });
     return undefined;
   }
@@ -211,9 +241,9 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
   }
 }
 
-/** An event must not use these keys, nor `format` and `owner` in an opening. */
-function envelope(seq: number, { type }: Typed): LogRecord {
-  return { seq, id: nanoid(12), at: Date.now(), by: `${writerRole}:${process.pid}`, type };
+/** An event must not use these keys, nor `needs`, nor `format` and `owner` in an opening. */
+function envelope({ clock }: World, seq: number, { type }: Typed): LogRecord {
+  return { seq, id: clock.newId(), at: clock.now(), by: `${writerRole}:${process.pid}`, type };
 }
 
 function damaged(reason: string): ReadOnlyReason {

@@ -1,8 +1,5 @@
-import { existsSync } from 'node:fs';
-import type { FSWatcher } from 'chokidar';
+import type { World } from '../ports/world.ts';
 
-/** Bun drops the last of several quick file events, so each burst gets one more look after this long. */
-const ECHO_MS = 60;
 /** File events do not report a dead process, a deadline or a new folder, and do not cross a network file system. */
 const POLL_MS = 2000;
 
@@ -18,16 +15,21 @@ export type Follower = {
  * Looks never overlap, and a change during one causes another.
  */
 export function follow(
+  { clock, store }: World,
   look: () => string[] | Promise<string[]>,
   onError: (error: unknown) => void,
   pollMs: number = POLL_MS,
 ): Follower {
-  const watchers = new Map<string, FSWatcher>();
-  const poll = setInterval(hint, pollMs);
-  let echo: NodeJS.Timeout | undefined;
+  const watchers = new Map<string, () => Promise<void>>();
+  let cancelPoll = clock.after(pollMs, poll);
   let looking: Promise<void> = Promise.resolve();
   let isQueued = false;
   let isStopped = false;
+
+  function poll(): void {
+    cancelPoll = clock.after(pollMs, poll);
+    hint();
+  }
 
   function hint(): void {
     if (isQueued) return;
@@ -39,50 +41,40 @@ export function follow(
     isQueued = false;
     if (isStopped) return;
     const paths = await look();
-    // chokidar stays deaf to a path that was deleted and made again, so a missing one loses its watcher.
-    await watchOnly(isStopped ? [] : paths.filter((path) => existsSync(path)));
+    // A watcher reports nothing of a path that was deleted and made again, so a missing path loses its watcher.
+    await watchOnly(isStopped ? [] : paths.filter((path) => store.exists(path)));
   }
 
   async function watchOnly(paths: string[]): Promise<void> {
     const wanted = new Set(paths);
-    for (const [path, watcher] of watchers) {
+    for (const [path, close] of watchers) {
       if (wanted.delete(path)) continue;
       watchers.delete(path);
-      await watcher.close();
+      await close();
     }
-    for (const path of wanted) {
-      const { watch } = await import('chokidar');
-      const watcher = watch(path, { depth: 0, ignoreInitial: true });
-      // A watch that fails, as at the inotify limit, leaves the poll.
-      watchers.set(path, watcher.on('ready', hint).on('all', onChange).on('error', hint));
-    }
-  }
-
-  function onChange(): void {
-    hint();
-    clearTimeout(echo);
-    echo = setTimeout(hint, ECHO_MS);
+    for (const path of wanted) watchers.set(path, await store.watch(path, hint));
   }
 
   async function stop(): Promise<void> {
     isStopped = true;
-    clearInterval(poll);
+    cancelPoll();
     await looking;
     await watchOnly([]);
-    clearTimeout(echo);
   }
 
   hint();
   return { hint, stop };
 }
 
-/** Follows `paths` until `look` returns something. */
+/** Follows `paths` until `look` returns something. `subscribe` adds a source of hints, and returns its end. */
 export async function followUntil<T>(
+  world: World,
   paths: string[],
   look: () => T | undefined | Promise<T | undefined>,
-  pollMs?: number,
+  { pollMs, subscribe }: { pollMs?: number; subscribe?: (hint: () => void) => () => void } = {},
 ): Promise<T> {
   let follower: Follower | undefined;
+  const unsubscribe = subscribe?.(() => follower?.hint());
   try {
     return await new Promise<T>((resolve, reject) => {
       const lookForResult = async (): Promise<string[]> => {
@@ -91,9 +83,10 @@ export async function followUntil<T>(
         resolve(result);
         return [];
       };
-      follower = follow(lookForResult, reject, pollMs);
+      follower = follow(world, lookForResult, reject, pollMs);
     });
   } finally {
+    unsubscribe?.();
     await follower?.stop();
   }
 }

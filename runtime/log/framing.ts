@@ -1,6 +1,3 @@
-import { closeSync, constants, fdatasyncSync, openSync, writeSync } from 'node:fs';
-import { LmasError } from '../errors.ts';
-
 const LF = 0x0a;
 
 export type Line = {
@@ -13,18 +10,8 @@ export type Line = {
  * A record is TAB + JSON + LF in one write. JSON holds no raw tab, so the tab fences a record off from a torn one
  * before it, and the line feed proves it whole.
  */
-export function appendRecord(file: string, record: object, { create = false } = {}): void {
-  const bytes = Buffer.from(`\t${JSON.stringify(record)}\n`);
-  const fd = openSync(file, create ? 'ax' : constants.O_WRONLY | constants.O_APPEND, 0o600);
-  try {
-    // A full disk gives a short write, not an error.
-    if (writeSync(fd, bytes) < bytes.length) {
-      throw new LmasError(`The disk is full: a record did not fit in ${file}.`, 'Free some space and try again.');
-    }
-    fdatasyncSync(fd);
-  } finally {
-    closeSync(fd);
-  }
+export function frameRecord(record: object): Buffer {
+  return Buffer.from(`\t${JSON.stringify(record)}\n`);
 }
 
 /** The whole lines in `bytes`, and their length. What follows the last line feed may still be being written. */

@@ -1,13 +1,11 @@
-import { randomInt } from 'node:crypto';
 import { LmasError } from '../errors.ts';
 import { localTime } from '../time.ts';
 
 const TIME = /_(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)([+-]\d\d)(\d\d)_/;
 
 /** `<prefix>_20260701T134510+0900_<pid>_<0..32767>`: two processes never make the same one. */
-export function newLogId(prefix: 'lmas' | 'loop' | 'review'): string {
-  const time = localTime(Date.now()).replace(/-(?=.*T)|:/g, '');
-  return `${prefix}_${time}_${process.pid}_${randomInt(32768)}`;
+export function logId(prefix: string, now: number, pid: number, random: number): string {
+  return `${prefix}_${localTime(now).replace(/-(?=.*T)|:/g, '')}_${pid}_${random}`;
 }
 
 /** Oldest first, to the second. Their text will not do: clocks go back, and a host may have a time zone of its own. */

@@ -1,17 +1,7 @@
-import {
-  appendFileSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  symlinkSync,
-} from 'node:fs';
 import { join } from 'node:path';
 import type { LogDefinition, Typed } from '../../machines/log-definition.ts';
-import { ifPresent } from '../system/files.ts';
-import { createStateFolder } from '../system/project.ts';
+import { ifPresent, LmasError } from '../errors.ts';
+import type { World } from '../ports/world.ts';
 import { EventLog, type ReplayOptions } from './event-log.ts';
 import { inCreationOrder } from './ids.ts';
 
@@ -23,6 +13,7 @@ const COMPLETE = 'complete';
 
 /** All the logs of one kind in a project, such as `.lmas/runs/`, with an index of the unfinished ones. */
 export class LogStore<Opening extends Typed, Event extends Typed, State> {
+  readonly world: World;
   readonly definition: LogDefinition<Opening, Event, State>;
   readonly stateDir: string;
   readonly dir: string;
@@ -30,10 +21,12 @@ export class LogStore<Opening extends Typed, Event extends Typed, State> {
   readonly indexDir: string;
 
   constructor(
+    world: World,
     definition: LogDefinition<Opening, Event, State>,
     stateDir: string,
     dir: string = join(stateDir, `${definition.kind}s`),
   ) {
+    this.world = world;
     this.definition = definition;
     this.stateDir = stateDir;
     this.dir = dir;
@@ -42,22 +35,22 @@ export class LogStore<Opening extends Typed, Event extends Typed, State> {
 
   /** Oldest first. */
   ids(): string[] {
-    return inCreationOrder(listFolder(this.dir));
+    return inCreationOrder(listFolder(this.world, this.dir));
   }
 
   open(id: string, options?: ReplayOptions): EventLog<Opening, Event, State> {
     const entry = join(this.dir, id);
-    return new EventLog(this.definition, ifPresent(() => realpathSync(entry)) ?? entry, options);
+    return new EventLog(this.world, this.definition, this.world.store.resolve(entry) ?? entry, options);
   }
 
   /** Starts a log, or leaves nothing behind. `prepare` writes the side files and returns the first record. */
   create(id: string, prepare: (dir: string) => Opening): EventLog<Opening, Event, State> {
     this.#createFolders();
-    const dir = join(realpathSync(this.dir), id);
-    mkdirSync(dir, { mode: 0o700 });
+    const dir = join(this.world.store.resolve(this.dir) ?? this.dir, id);
+    if (!this.world.store.makeFolder(dir)) throw new LmasError(`${dir} exists already.`, 'Try again.');
     try {
       this.markUnfinished(id);
-      return EventLog.create(this.definition, dir, prepare(dir));
+      return EventLog.create(this.world, this.definition, dir, prepare(dir));
     } catch (error) {
       this.remove(id);
       throw error;
@@ -67,14 +60,14 @@ export class LogStore<Opening extends Typed, Event extends Typed, State> {
   /** Makes the unfinished log in `dir` reachable from this store, if it is not on it. */
   point(id: string, dir: string): void {
     this.#createFolders();
-    if (!existsSync(join(this.dir, id))) symlinkSync(dir, join(this.dir, id));
+    if (!this.world.store.exists(join(this.dir, id))) this.world.store.link(dir, join(this.dir, id));
     this.markUnfinished(id);
   }
 
   /** Every unfinished log, and perhaps some that have just finished or are still being created. Writes nothing. */
   unfinishedIds(): string[] {
-    if (existsSync(join(this.indexDir, COMPLETE)))
-      return inCreationOrder(listFolder(this.indexDir).filter((name) => name !== COMPLETE));
+    if (this.world.store.exists(join(this.indexDir, COMPLETE)))
+      return inCreationOrder(listFolder(this.world, this.indexDir).filter((name) => name !== COMPLETE));
     return this.ids().filter((id) => this.#isUnfinished(this.open(id)));
   }
 
@@ -96,37 +89,38 @@ export class LogStore<Opening extends Typed, Event extends Typed, State> {
   }
 
   markUnfinished(id: string): void {
-    // Appending nothing, unlike writing it, cannot empty a file that a cloned project's symlink points to.
-    ifPresent(() => appendFileSync(join(this.indexDir, id), '', { mode: 0o600 }));
+    this.world.store.touch(join(this.indexDir, id));
   }
 
   /** Call it once the log is finished and the files derived from it are written. */
   markFinished(id: string): void {
-    rmSync(join(this.indexDir, id), { force: true });
+    this.world.store.remove(join(this.indexDir, id));
   }
 
-  /** Takes a log off the store. Of a log that lives elsewhere, only the pointer goes. */
+  /** Removes a log. Of a log that lives elsewhere, only the pointer goes. */
   remove(id: string): void {
     // Moved aside first, so that a watcher that is looking at it cannot write into a half-deleted folder.
     const aside = join(this.dir, `.removed-${id}`);
-    ifPresent(() => renameSync(join(this.dir, id), aside));
-    rmSync(aside, { recursive: true, force: true, maxRetries: 3 });
+    const { store } = this.world;
+    ifPresent(() => store.move(join(this.dir, id), aside));
+    store.remove(aside);
     this.markFinished(id);
   }
 
   /** Restores a deleted index, for a reader that is about to ask for the unfinished logs again and again. */
   ensureIndex(): void {
-    if (existsSync(this.dir) && !existsSync(join(this.indexDir, COMPLETE))) this.#rebuildIndex();
+    if (this.world.store.exists(this.dir) && !this.world.store.exists(join(this.indexDir, COMPLETE)))
+      this.#rebuildIndex();
   }
 
   #createFolders(): void {
-    createStateFolder(this.stateDir);
-    mkdirSync(this.dir, { recursive: true, mode: 0o700 });
+    this.world.store.makeStateFolder(this.stateDir);
+    this.world.store.makeFolder(this.dir);
     this.ensureIndex();
   }
 
   #rebuildIndex(): void {
-    mkdirSync(this.indexDir, { recursive: true, mode: 0o700 });
+    this.world.store.makeFolder(this.indexDir);
     for (const id of [...this.unfinishedIds(), COMPLETE]) this.markUnfinished(id);
   }
 
@@ -135,6 +129,6 @@ export class LogStore<Opening extends Typed, Event extends Typed, State> {
   }
 }
 
-export function listFolder(dir: string): string[] {
-  return (ifPresent(() => readdirSync(dir)) ?? []).filter((name) => !name.startsWith('.')).sort();
+export function listFolder({ store }: World, dir: string): string[] {
+  return store.list(dir).filter((name) => !name.startsWith('.'));
 }

@@ -3,17 +3,19 @@ import { basename, join } from 'node:path';
 import type { Typed } from '../../machines/log-definition.ts';
 import { isOpen, lastSession } from '../../machines/loop/state.ts';
 import type { LogStore } from '../log/store.ts';
+import type { Session } from '../ports/agent.ts';
+import type { Project } from '../ports/project.ts';
 import { settleRun } from '../runs/settle.ts';
 import { type RunLog, runStore } from '../runs/store.ts';
 import { cancelRun, releaseHandoff } from '../runs/wait.ts';
-import type { Project } from '../system/project.ts';
 import { forgetWebhook } from '../system/webhook.ts';
+import { sessionOf } from './driver.ts';
 import { releaseRuns } from './jobs.ts';
 import { cancelLoop } from './requests.ts';
 import { archiveDir, isOfAnotherTree, type LoopLog, loopStore } from './store.ts';
 
 /** Stops a session that no driver has stopped. It may fail: the session may be gone, or be another host's. */
-export type Stopper = (session: string) => Promise<void>;
+export type Stopper = (session: Session) => Promise<void>;
 
 const REASON = 'it was cleaned up';
 
@@ -69,7 +71,7 @@ async function stopLoop(project: Project, log: LoopLog, abort: Stopper): Promise
   if (!log.readOnly && isOpen(log.state)) await cancelLoop(project, log, REASON);
   const { active, pendingCleanup } = log.state;
   const ends = active ? { session: lastSession(active), gate: active.snapshot.context.gate?.run } : pendingCleanup;
-  if (ends?.session) await abort(ends.session.session).catch(() => {});
+  if (ends?.session) await abort(sessionOf(log.state, ends.session.session)).catch(() => {});
   if (ends) await releaseRuns(project, ends);
 }
 

@@ -9,6 +9,7 @@ import { reconcile } from '../log/reconcile.ts';
 import { pathsToFollow, settleRun } from '../runs/settle.ts';
 import { isAlive } from '../system/process/liveness.ts';
 import type { DrivenLoop, Driver } from './driver.ts';
+import { sessionOf } from './driver.ts';
 import { awaitedRuns } from './jobs.ts';
 import { perform } from './perform.ts';
 import { type LoopLog, loopStore } from './store.ts';
@@ -43,27 +44,31 @@ export function driveLoops(driver: Driver, onError: (error: unknown) => void): F
     if (!log.isReadable || log.state.driver !== driver.liveness.token) return;
     const { active } = log.state;
     const session = active?.snapshot.context.conversation.turn && lastSession(active);
-    if (session) await driver.agents.abort(session.session);
+    if (session) await driver.agents('opencode').abort(sessionOf(log.state, session.session));
   }
 
-  const follower = follow(async () => {
-    store.ensureIndex();
-    for (const log of logs.values())
-      if (!log.exists || log.refresh().readOnly?.kind === 'damaged') await abortAndForget(log);
-    const paths = [store.indexDir];
-    for (const id of new Set([...store.unfinishedIds(), ...logs.keys()])) {
-      const log = logs.get(id) ?? store.open(id);
-      if (log.isReadable && !log.readOnly) logs.set(id, log);
-      paths.push(...(await driveOnce(log)));
-      if (!logs.has(id) || !loopDefinition.isFinished(log.state)) continue;
-      logs.delete(id);
-      store.markFinished(id);
-      // The user may have retried a node in that very moment.
-      if (!loopDefinition.isFinished(log.refresh().state)) store.markUnfinished(id);
-    }
-    return paths;
-  }, onError);
-  const unsubscribe = driver.agents.onActivity(follower.hint);
+  const follower = follow(
+    driver.project.world,
+    async () => {
+      store.ensureIndex();
+      for (const log of logs.values())
+        if (!log.exists || log.refresh().readOnly?.kind === 'damaged') await abortAndForget(log);
+      const paths = [store.indexDir];
+      for (const id of new Set([...store.unfinishedIds(), ...logs.keys()])) {
+        const log = logs.get(id) ?? store.open(id);
+        if (log.isReadable && !log.readOnly) logs.set(id, log);
+        paths.push(...(await driveOnce(log)));
+        if (!logs.has(id) || !loopDefinition.isFinished(log.state)) continue;
+        logs.delete(id);
+        store.markFinished(id);
+        // The user may have retried a node in that very moment.
+        if (!loopDefinition.isFinished(log.refresh().state)) store.markUnfinished(id);
+      }
+      return paths;
+    },
+    onError,
+  );
+  const unsubscribe = driver.agents('opencode').watch(follower.hint);
 
   return {
     hint: follower.hint,
@@ -77,7 +82,7 @@ export function driveLoops(driver: Driver, onError: (error: unknown) => void): F
 
 function mayClaim(driven: DrivenLoop): boolean {
   const { state } = driven.log;
-  if (state.opening.host !== driven.agents.host || isAlive(state.driver)) return false;
+  if (state.opening.host !== driven.host || isAlive(state.driver)) return false;
   if (isKeptFor(driven, state)) return true;
   return driven.adoptsOrphans && !isAlive(state.holder) && !loopDefinition.isFinished(state);
 }

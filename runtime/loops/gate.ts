@@ -20,11 +20,11 @@ export function findFiles({ log }: DrivenLoop, node: NodeState): LoopEvent {
 
 /** Starts the gate's command under the run id in the log, unless that was done, and gives its result once it has one. */
 export async function runGate(driven: DrivenLoop, { spec, snapshot }: NodeState): Promise<LoopEvent | undefined> {
-  const { project, log, agents } = driven;
+  const { project, log, parent } = driven;
   const id = snapshot.context.gate?.run ?? '';
   let run = runStore(project).open(id);
   if (!run.isReadable) {
-    const env = await agents.environment(log.state.opening.session);
+    const env = (await parent?.environment(log.state.opening.session)) ?? process.env;
     run = await startRun({
       project,
       id,

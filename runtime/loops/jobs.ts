@@ -2,13 +2,14 @@ import type { Handoff } from '../../machines/handoff/events.ts';
 import { type LoopState, lastSession, type PendingCleanup } from '../../machines/loop/state.ts';
 import type { RunResult } from '../../machines/node/events.ts';
 import type { RunLogEvent, RunState } from '../../machines/run/log.ts';
+import type { Parent } from '../ports/agent.ts';
+import type { Project } from '../ports/project.ts';
 import { outputTail, wakeSummary } from '../runs/prompts.ts';
 import { completionRecord, formatForModel } from '../runs/records.ts';
 import { openHandoffs } from '../runs/session-runs.ts';
 import { settleRun } from '../runs/settle.ts';
 import { type RunLog, runStore } from '../runs/store.ts';
 import { cancelRun, releaseHandoff } from '../runs/wait.ts';
-import type { Project } from '../system/project.ts';
 import type { DrivenLoop } from './driver.ts';
 import { loopStore } from './store.ts';
 
@@ -27,7 +28,8 @@ export function isLoopHandoff(project: Project, handoff: Handoff): boolean {
 }
 
 /** A gate wakes no session. It has a handoff so that its end makes a host load a project that it had unloaded. */
-export function gateHandoff({ agents: { handoff }, log, liveness }: DrivenLoop): Handoff {
+export function gateHandoff({ parent, log, liveness }: DrivenLoop): Handoff {
+  const handoff: Parent['handoff'] = parent?.handoff ?? { adapter: 'noop' };
   const { directory } = log.state.opening;
   const address = { ...handoff.address, gateOf: log.id };
   return { ...handoff, session: log.id, directory, home: liveness.token, address };

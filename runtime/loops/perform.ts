@@ -1,18 +1,15 @@
-import { modelName, modelsInUse } from '../../machines/graph/models.ts';
+import { modelId, modelsInUse } from '../../machines/graph/models.ts';
 import type { LoopEvent, Notice } from '../../machines/loop/events.ts';
 import type { LoopAction } from '../../machines/loop/owed.ts';
 import { currentNode, type NodeState } from '../../machines/loop/state.ts';
 import type { NodeAction } from '../../machines/node/owed.ts';
-import { explain, LmasError } from '../errors.ts';
+import { explain } from '../errors.ts';
 import { takeSnapshot } from '../git/snapshot.ts';
-import { newLogId } from '../log/ids.ts';
 import { forgetWebhook, postWebhook, savedWebhook } from '../system/webhook.ts';
-import { type DrivenLoop, workTree } from './driver.ts';
+import { type DrivenLoop, sessionOf, workTree } from './driver.ts';
 import { findFiles, runGate } from './gate.ts';
 import { awaitedRuns, jobReport, releaseRuns, resultOf } from './jobs.ts';
 import { openSession, pollTurn, stopTurn } from './turns.ts';
-
-const LISTED_MODELS = 8;
 
 /** Does one thing that a loop is owed, and returns the event that records it, if there is one yet. */
 export async function perform(driven: DrivenLoop, action: LoopAction): Promise<LoopEvent | undefined> {
@@ -53,44 +50,41 @@ async function performForNode(driven: DrivenLoop, node: NodeState, action: NodeA
     case 'find-files':
       return findFiles(driven, node);
     case 'name-gate':
-      return { type: 'gate.started', node: id, run: newLogId('lmas') };
+      return { type: 'gate.started', node: id, run: driven.project.world.clock.newLogId('lmas') };
     case 'run-gate':
       return runGate(driven, node);
   }
 }
 
-/** A host takes any model's name, and fails only when the turn comes, which could be hours in. */
-async function prepare({ log, agents, models: pluginModels }: DrivenLoop): Promise<LoopEvent> {
+async function prepare({ log, agents, parent }: DrivenLoop): Promise<LoopEvent> {
   const { graph, session } = log.state.opening;
-  const models = pluginModels();
-  const [speaker, offered] = await Promise.all([agents.speakerOf(session), agents.models()]);
-  const known = offered.map(modelName);
-  const unknown = modelsInUse(graph, models).filter((model) => !known.includes(modelName(model)));
-  if (unknown.length === 0) return { type: 'loop.prepared', speaker, models };
-  const siblings = offered.filter(({ provider }) => provider === unknown[0]?.provider).map(modelName);
-  const examples = (siblings.length > 0 ? siblings : known).slice(0, LISTED_MODELS);
-  throw new LmasError(
-    `The host has no model ${unknown.map(modelName).join(' or ')}.`,
-    `Correct the graph or the plugin's options. Its models include ${examples.join(', ')}.`,
-  );
+  const models = parent?.models() ?? {};
+  const speaker = (await parent?.defaultsOf(session)) ?? { agent: '', model: {} };
+  for (const model of modelsInUse(graph, models)) await agents('opencode').check({ model: modelId(model) });
+  return { type: 'loop.prepared', speaker, models };
 }
 
 async function tidy({ project, agents, log }: DrivenLoop): Promise<LoopEvent> {
   const { pendingCleanup = {} } = log.state;
-  const session = pendingCleanup.session?.session;
+  const session = pendingCleanup.session && sessionOf(log.state, pendingCleanup.session.session);
   // A session that was deleted needs no stopping.
-  const stopped = session === undefined ? undefined : agents.abort(session).then(() => agents.usage(session));
+  const stopped =
+    session === undefined
+      ? undefined
+      : agents('opencode')
+          .abort(session)
+          .then(() => agents('opencode').usage(session));
   const usage = await stopped?.catch(() => undefined);
   await releaseRuns(project, pendingCleanup);
   return { type: 'loop.tidied', usage };
 }
 
-async function announce({ log, agents, phrase }: DrivenLoop, notice: Notice): Promise<LoopEvent> {
+async function announce({ log, parent, phrase }: DrivenLoop, notice: Notice): Promise<LoopEvent> {
   const { inSession, posted } = phrase(log, notice);
   const webhook = notice === 'restarted' ? undefined : savedWebhook(log.dir);
   // Both are best effort. The status always says the same.
   await Promise.allSettled([
-    agents.tell(log.state.opening.session, inSession),
+    parent?.tell(log.state.opening.session, inSession),
     webhook && postWebhook(log.dir, webhook, posted),
   ]);
   if (notice === 'ended') forgetWebhook(log.dir);

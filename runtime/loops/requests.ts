@@ -5,8 +5,8 @@ import { questionOf } from '../../machines/node/view.ts';
 import { LmasError } from '../errors.ts';
 import { currentBranch } from '../git/repository.ts';
 import { followUntil } from '../log/follow.ts';
+import type { Project } from '../ports/project.ts';
 import { isAlive } from '../system/process/liveness.ts';
-import type { Project } from '../system/project.ts';
 import { releaseRuns } from './jobs.ts';
 import { type LoopLog, latestLoop, loopStore, requireWritable } from './store.ts';
 
@@ -103,7 +103,7 @@ export function answerLoop(log: LoopLog, typed: string): void {
 /** Gives a living driver the time to stop what has to stop, and to tell the user. */
 export async function awaitQuiet(log: LoopLog): Promise<void> {
   const deadline = Date.now() + STOP_MS;
-  await followUntil([log.file], () => {
+  await followUntil(log.world, [log.file], () => {
     const { driver, pendingCleanup, notice } = log.refresh().state;
     return !(pendingCleanup || notice) || !isAlive(driver) || log.readOnly || Date.now() > deadline ? true : undefined;
   });

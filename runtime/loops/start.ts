@@ -7,10 +7,10 @@ import { currentBranch } from '../git/repository.ts';
 import { loadGraph } from '../graphs/read.ts';
 import { sha256 } from '../hash.ts';
 import { followUntil } from '../log/follow.ts';
-import { newLogId } from '../log/ids.ts';
+import type { Project } from '../ports/project.ts';
 import { readInput } from '../system/input.ts';
 import { isAlive } from '../system/process/liveness.ts';
-import { createStateFolder, type Project } from '../system/project.ts';
+import { createStateFolder } from '../system/state-folder.ts';
 import { type LoopLog, latestSoundLoop, loopStore, openLoops, requireWritable } from './store.ts';
 import { readGuidance, readTemplates } from './templates.ts';
 
@@ -76,7 +76,7 @@ export async function startLoop(
   project: Project,
   inputs: Inputs,
   origin: Origin,
-  { id = newLogId('loop'), onCreated }: { id?: string; onCreated?: (log: LoopLog) => void } = {},
+  { id = project.world.clock.newLogId('loop'), onCreated }: { id?: string; onCreated?: (log: LoopLog) => void } = {},
 ): Promise<LoopLog> {
   const { root } = project;
   const branch = await currentBranch(root);
@@ -112,7 +112,7 @@ export function unfinishedLoop({ state }: LoopLog): LmasError {
 /** Returns once the loop has a living driver that has found its models, or no longer runs. */
 export async function awaitClaim(log: LoopLog): Promise<void> {
   const deadline = Date.now() + CLAIM_MS;
-  await followUntil([log.file], () => {
+  await followUntil(log.world, [log.file], () => {
     const { loop, driver } = log.refresh().state;
     if (loop.value !== 'running' || (loop.context.defaultModels && isAlive(driver))) return true;
     if (Date.now() < deadline) return undefined;

@@ -5,14 +5,14 @@ import { isOpen, type LoopState } from '../../machines/loop/state.ts';
 import { type LoopSummary, type LoopView, summarizeLoop, viewLoop } from '../../machines/loop/view.ts';
 import type { EventLog } from '../log/event-log.ts';
 import { LogStore } from '../log/store.ts';
+import type { Project } from '../ports/project.ts';
 import { isAlive } from '../system/process/liveness.ts';
-import type { Project } from '../system/project.ts';
 
 export type LoopLog = EventLog<LoopStarted, LoopEvent, LoopState>;
 export type LoopStore = LogStore<LoopStarted, LoopEvent, LoopState>;
 
 export function loopStore(project: Project): LoopStore {
-  return new LogStore(loopDefinition, project.stateDir);
+  return new LogStore(project.world, loopDefinition, project.stateDir);
 }
 
 /** Where cleanup puts logs, in a folder for each kind as in the state folder itself. */

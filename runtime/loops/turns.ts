@@ -1,4 +1,4 @@
-import { chooseModel, modelName } from '../../machines/graph/models.ts';
+import { chooseModel, modelId, modelName } from '../../machines/graph/models.ts';
 import type { LoopEvent } from '../../machines/loop/events.ts';
 import { overBudget } from '../../machines/loop/owed.ts';
 import { lastSession, type NodeState } from '../../machines/loop/state.ts';
@@ -13,7 +13,7 @@ import { takeSnapshot } from '../git/snapshot.ts';
 import { isLive, type PermissionReply, type TurnRef, type TurnState } from '../ports/agent.ts';
 import { runStore } from '../runs/store.ts';
 import { clip, oneLine } from '../text.ts';
-import { type DrivenLoop, workTree } from './driver.ts';
+import { type DrivenLoop, sessionOf, workTree } from './driver.ts';
 import { jobsOf, markDelivered } from './jobs.ts';
 import { composePrompt } from './prompts.ts';
 
@@ -32,23 +32,24 @@ export async function openSession(driven: DrivenLoop, node: NodeState): Promise<
   const variant =
     modelName(model) === modelName(defaultModels.speaker.model) ? defaultModels.speaker.variant : undefined;
   const [session, tree] = await Promise.all([
-    driven.agents.open({
+    driven.agents('opencode').open({
       parent: opening.session,
       title: `${node.spec.id}: ${role.replace('_', ' ')}, attempt ${node.attempts.length}`,
-      speaker: { agent: defaultModels.speaker.agent, model, variant },
-      access: role === 'executor' ? 'parent' : 'read',
+      folder: opening.directory,
+      model: { profile: defaultModels.speaker.agent, model: modelId(model), variant },
+      access: role === 'executor' ? 'write' : 'read',
     }),
     role === 'executor' ? undefined : takeSnapshot(workTree(driven)),
   ]);
-  return { type: 'session.opened', node: node.spec.id, role, session, model, tree };
+  return { type: 'session.opened', node: node.spec.id, role, session: session.id, model, tree };
 }
 
 /** Sends the turn's prompt if the host lacks it, and otherwise says what has changed about the turn, if anything. */
 export async function pollTurn(driven: DrivenLoop, node: NodeState): Promise<LoopEvent | undefined> {
   const { session, turn, consent } = node.snapshot.context.conversation;
   if (!session || !turn) return undefined;
-  const ref = { ...turn, session: session.id };
-  const seen = await driven.agents.look(ref);
+  const ref = { ...turn, session: sessionOf(driven.log.state, session.id) };
+  const seen = await driven.agents('opencode').look(ref);
   const hold = (cause: Hold['cause'], detail: string): LoopEvent | undefined =>
     turn.hold?.detail === detail && !turn.isOrphan
       ? undefined
@@ -64,7 +65,7 @@ export async function pollTurn(driven: DrivenLoop, node: NodeState): Promise<Loo
       return hold('outage', brief(seen.message));
     case 'asking':
       if (consent?.request !== seen.request.text) return hold('permission', seen.request.text);
-      await driven.agents.reply(seen.request, replyOf(consent.text));
+      await driven.agents('opencode').reply(seen.request, replyOf(consent.text));
       return { type: 'permission.replied', node: node.spec.id };
     default:
       return endOfTurn(driven, node, seen, turn);
@@ -76,8 +77,9 @@ export async function stopTurn(driven: DrivenLoop, node: NodeState): Promise<Loo
   const { session, turn } = node.snapshot.context.conversation;
   if (!session || !turn) return undefined;
   try {
-    const seen = await driven.agents.look({ ...turn, session: session.id });
-    if (isLive(seen) || seen.is === 'unsent') await driven.agents.abort(session.id);
+    const seen = await driven.agents('opencode').look({ ...turn, session: sessionOf(driven.log.state, session.id) });
+    if (isLive(seen) || seen.is === 'unsent')
+      await driven.agents('opencode').abort(sessionOf(driven.log.state, session.id));
     return await endOfTurn(driven, node, seen, turn);
   } catch (error) {
     // As when the user has deleted the session. The turn must end in the log all the same, or no pause could finish.
@@ -92,7 +94,7 @@ async function sendPrompt(driven: DrivenLoop, node: NodeState, turn: TurnRef): P
   for (const { run } of cue.say === 'wake' ? cue.results : []) {
     await markDelivered(runStore(driven.project).open(run), driven.liveness.token);
   }
-  await driven.agents.send(turn, await composePrompt(driven.log.state, node, workTree(driven)));
+  await driven.agents('opencode').send(turn, await composePrompt(driven.log.state, node, workTree(driven)));
 }
 
 function giveDeadline({ log }: DrivenLoop, node: NodeState, turn: Turn): LoopEvent | undefined {
@@ -106,7 +108,7 @@ async function meterTurn({ log, agents }: DrivenLoop, node: NodeState): Promise<
   const role = lastSession(node);
   const { maxTokens, maxCostUsd } = log.state.opening.graph.policy;
   if (!role || (maxTokens ?? maxCostUsd) === undefined) return undefined;
-  const usage = await agents.usage(role.session);
+  const usage = await agents('opencode').usage(sessionOf(log.state, role.session));
   const isOver = overBudget(log.state, subtractUsage(usage, role.usage)) !== undefined;
   return isOver ? { type: 'turn.metered', node: node.spec.id, usage } : undefined;
 }
@@ -115,7 +117,8 @@ async function endOfTurn(driven: DrivenLoop, node: NodeState, seen: TurnState, t
   const facts = await factsOf(driven, node);
   if (seen.is === 'answered') return { type: 'turn.ended', ...facts, result: await resultOf(driven, node, seen.texts) };
   // A command outlives a host that was killed, and must not work on beside the next turn.
-  if (seen.is === 'cut' || turn.isOrphan) await driven.agents.abort(lastSession(node)?.session ?? '');
+  if (seen.is === 'cut' || turn.isOrphan)
+    await driven.agents('opencode').abort(sessionOf(driven.log.state, lastSession(node)?.session ?? ''));
   if (turn.stopping === 'deadline' && ['working', 'aborted', 'cut'].includes(seen.is)) {
     return { type: 'turn.ended', ...facts, result: { kind: 'late' } };
   }
@@ -128,7 +131,11 @@ async function factsOf(driven: DrivenLoop, node: NodeState): Promise<{ node: str
   // A job stays open until its wake is sent, so one whose wake is still to be sent must not put the node back to sleep.
   const known = new Set(node.attempts.at(-1)?.jobs.map(({ run }) => run));
   const jobs = jobsOf(driven.project, session).filter((run) => !known.has(run));
-  return { node: node.spec.id, usage: await driven.agents.usage(session), jobs };
+  return {
+    node: node.spec.id,
+    usage: await driven.agents('opencode').usage(sessionOf(driven.log.state, session)),
+    jobs,
+  };
 }
 
 async function resultOf(driven: DrivenLoop, { snapshot, spec }: NodeState, texts: string[]): Promise<TurnResult> {
@@ -144,7 +151,7 @@ function interruptionOf(seen: TurnState, { stopping, isOrphan, retried }: Turn):
   if (seen.is === 'failed') {
     const detail = brief(seen.message);
     // An overload that is reported inside a stream has no status. That the host retried it says what it is.
-    return { cause: seen.isOutage || detail === retried ? 'outage' : 'error', detail };
+    return { cause: seen.cause === 'outage' || detail === retried ? 'outage' : 'error', detail };
   }
   if (stopping === 'pause') return { cause: 'pause' };
   return { cause: seen.is === 'aborted' && !isOrphan ? 'user' : 'restart' };

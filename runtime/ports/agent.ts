@@ -1,53 +1,97 @@
-import type { Model } from '../../machines/graph/graph.ts';
+import type { AgentName, ModelOverrides } from '../../machines/graph/graph.ts';
 import type { Handoff } from '../../machines/handoff/events.ts';
-import type { ModelChoice } from '../../machines/loop/events.ts';
+import type { SessionDefaults } from '../../machines/loop/events.ts';
 import type { Usage } from '../../machines/node/events.ts';
-import { LmasError } from '../errors.ts';
-import { type Follower, follow } from '../log/follow.ts';
 
-/** A child session has its parent's rights, or of those only the right to read and search. */
-export type Child = { parent: string; title: string; speaker: ModelChoice; access: 'parent' | 'read' };
+/** `model` is the program's own name for it, and `profile` one of OpenCode's agents. What is left out is the user's default. */
+export type ModelChoice = { model?: string; variant?: string; profile?: string };
 
-/** One prompt and all that follows from it. `number` counts a session's turns from 1. An orphan's host has died. */
-export type TurnRef = { session: string; number: number; startedAt: number; isOrphan?: boolean };
+export type SessionSpec = {
+  /** Where the session works: the project, a folder in it, or a worktree. */
+  folder: string;
+  title: string;
+  model: ModelChoice;
+  /** `write` has the rights of the user's own settings. `read` can only read and search, and never a secret. */
+  access: 'write' | 'read';
+  /** A session of the same program, whose rights this one inherits. */
+  parent?: string;
+  /** A folder outside `folder` that the session may read. */
+  alsoRead?: string;
+};
 
-export type PermissionRequest = { id: string; session: string; text: string };
+/** All that a log keeps of a session, and all that another process needs to reach it. */
+export type Session = { agent: AgentName; id: string; folder: string };
+
+/** One prompt and all that follows from it. `number` counts from 1. An orphan's driver has died. */
+export type TurnRef = { session: Session; number: number; startedAt: number; isOrphan?: boolean };
+
+export type PermissionRequest = { id: string; session: Session; text: string };
 export type PermissionReply = { decision: 'once' | 'always' | 'reject'; message?: string };
 
+/** What a running turn has done so far. Whatever an engine cannot see, it leaves out. */
+export type Progress = {
+  /** The latest tool call, in one line. */
+  doing?: string;
+  /** The turn waits for the provider, and no tool call is running. */
+  isWaitingForModel?: boolean;
+  /** When the provider last sent anything, or a tool call ended. */
+  activeAt?: number;
+  /** How many tool calls in a row were the same call, and failed. */
+  repeatedFailures?: number;
+  /** How many requests in a row gave neither text nor a tool call. */
+  emptySteps?: number;
+};
+
 export type TurnState =
-  | { is: 'unsent' | 'working' }
-  /** The provider is down, and the host itself is trying again. */
+  | { is: 'unsent' }
+  | ({ is: 'working' } & Progress)
+  /** The provider is down, and the program itself is trying again. */
   | { is: 'retrying'; message: string }
   | { is: 'asking'; request: PermissionRequest }
-  | { is: 'answered'; texts: string[] }
-  /** Someone interrupted it, or the host died under it. */
+  /** `models` are those that answered. `isCutOff` if the last text stopped at the model's output limit. */
+  | { is: 'answered'; texts: string[]; models?: string[]; isCutOff?: boolean }
+  /** Someone interrupted it, or the program died under it. */
   | { is: 'aborted' | 'cut' }
-  /** An outage is a 429, a 5xx or no connection. `isUnsent` if the host did not even store the prompt. */
-  | { is: 'failed'; message: string; isOutage: boolean; isUnsent?: boolean };
+  /**
+   * An outage is a 429, a 5xx, a subscription's limit or no connection; `retryAt` is when the provider says that it ends.
+   * An overflow is a session that no longer fits the model's context. `isUnsent` if the prompt was not even stored.
+   */
+  | { is: 'failed'; cause: 'outage' | 'overflow' | 'error'; message: string; retryAt?: number; isUnsent?: boolean };
 
-/** The way to a host's sessions. What a subagent asks or spends counts as its parent's. */
-export type Agents = {
-  /** The kind of host, by a name that is shown to people. */
-  host: string;
-  /** How a handoff names this kind of host. */
-  handoff: Pick<Handoff, 'adapter' | 'address'>;
-  speakerOf(session: string): Promise<ModelChoice>;
-  models(): Promise<Model[]>;
-  open(child: Child): Promise<string>;
+/** One coding agent's sessions. Every call works from a new process too. A subagent's acts count as its parent's. */
+export type Agent = {
+  /** Throws if the program, its login or the model is missing. `isPriced` is false if its turns report no cost. */
+  check(model: ModelChoice): Promise<{ isPriced: boolean }>;
+  open(spec: SessionSpec): Promise<Session>;
   /** Returns without waiting for the turn. Call it only for a turn that is `unsent`, as one just sent may still be. */
   send(turn: TurnRef, text: string): Promise<void>;
   look(turn: TurnRef): Promise<TurnState>;
-  /** Returns once the session is idle, and no command that a dead host began in it is still running. */
-  abort(session: string): Promise<void>;
+  /**
+   * Returns once the session is idle and nothing that its shell started is still running, apart from lmas jobs.
+   * A session that no longer exists counts as stopped.
+   */
+  abort(session: Session): Promise<void>;
   reply(request: PermissionRequest, reply: PermissionReply): Promise<void>;
   /** The session's total so far. */
-  usage(session: string): Promise<Usage>;
+  usage(session: Session): Promise<Usage>;
+  /** Calls `listener` when some turn may have moved on. Returns a function that ends this. */
+  watch(listener: () => void): () => void;
+};
+
+/** The agent of that name. Cheap to call again: a program is started only when a call needs it. */
+export type Agents = (name: AgentName) => Agent;
+
+/** The OpenCode session that a loop was started in. Its roles are children of it, and its notices are shown there. */
+export type Parent = {
+  /** How a handoff names this kind of host. */
+  handoff: Pick<Handoff, 'adapter' | 'address'>;
+  /** The models that the plugin's options give the roles. Throws if those are wrong. */
+  models(): ModelOverrides;
+  defaultsOf(session: string): Promise<SessionDefaults>;
   /** What a command in the session's shell tool would get. */
   environment(session: string): Promise<NodeJS.ProcessEnv>;
   /** Shows text to the person in a session, with no model request. */
   tell(session: string, text: string): Promise<void>;
-  /** Calls `listener` when some turn may have changed its state. Returns a function that ends this. */
-  onActivity(listener: () => void): () => void;
 };
 
 export function isLive({ is }: TurnState): boolean {
@@ -56,42 +100,4 @@ export function isLive({ is }: TurnState): boolean {
 
 export function isOutageStatus(status: number | undefined): boolean {
   return status === 429 || (status !== undefined && status >= 500);
-}
-
-/** Opens a read-only child of `parent`. Each call of the result is one turn in it, and gives that turn's text. */
-export async function openReader(
-  agents: Agents,
-  parent: string,
-  title: string,
-  timeoutMs: number,
-): Promise<(prompt: string) => Promise<string>> {
-  const session = await agents.open({ parent, title, speaker: await agents.speakerOf(parent), access: 'read' });
-  let number = 0;
-  return async (prompt: string): Promise<string> => {
-    number += 1;
-    const turn = { session, number, startedAt: Date.now() };
-    await agents.send(turn, prompt);
-    const state = await lookUntil(agents, turn, turn.startedAt + timeoutMs);
-    if (state.is === 'answered') return state.texts.join('\n');
-    await agents.abort(session);
-    const why = 'message' in state ? state.message : isLive(state) ? 'it ran out of time' : 'it was interrupted';
-    throw new LmasError(`The session "${title}" gave no answer: ${why}.`, 'Try again.');
-  };
-}
-
-async function lookUntil(agents: Agents, turn: TurnRef, deadline: number): Promise<TurnState> {
-  let follower: Follower | undefined;
-  const unsubscribe = agents.onActivity(() => follower?.hint());
-  try {
-    return await new Promise<TurnState>((resolve, reject) => {
-      follower = follow(async () => {
-        const state = await agents.look(turn);
-        if (!(isLive(state) || state.is === 'unsent') || Date.now() >= deadline) resolve(state);
-        return [];
-      }, reject);
-    });
-  } finally {
-    unsubscribe();
-    await follower?.stop();
-  }
 }

@@ -1,6 +1,6 @@
 import type { Handoff } from '../../machines/handoff/events.ts';
 import type { Receipt } from '../../machines/handoff/owed.ts';
-import type { LivenessToken } from '../system/process/liveness.ts';
+import type { LivenessToken } from './world.ts';
 
 export type Wake = {
   runId: string;

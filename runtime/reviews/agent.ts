@@ -1,5 +1,5 @@
 import type { AgentName, ModelChoice, Session, Turn } from '../../machines/review/events.ts';
-import type { Project } from '../system/project.ts';
+import type { Project } from '../ports/project.ts';
 
 export type TurnRequest = ModelChoice & {
   project: Project;

@@ -4,7 +4,7 @@ export type SpawnOptions = { cwd: string; env: NodeJS.ProcessEnv };
 type Capture = SpawnOptions & { stdin?: string; stdout: string; stderr: string };
 
 // The shell stays to turn a signal into an exit code, and outlives an interrupt so that the command can tidy up.
-const REDIRECT = 'trap : INT; i=$1 o=$2 e=$3; driven 3; "$@" <"$i" >>"$o" 2>>"$e"; exit $?';
+const REDIRECT = 'trap : INT; i=$1 o=$2 e=$3; shift 3; "$@" <"$i" >>"$o" 2>>"$e"; exit $?';
 const KILLED = 137;
 
 /**

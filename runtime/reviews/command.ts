@@ -5,11 +5,10 @@ import type { ReviewEvent, ReviewOpening } from '../../machines/review/events.ts
 import { type Review, reviewDefinition } from '../../machines/review/machine.ts';
 import { recordedFacts } from '../../machines/review/next.ts';
 import type { Refusal } from '../../machines/review/rules.ts';
-import { LmasError } from '../errors.ts';
+import { ifPresent, LmasError } from '../errors.ts';
 import { isRepository } from '../git/repository.ts';
-import { newLogId } from '../log/ids.ts';
-import { ifPresent } from '../system/files.ts';
-import { findProject, type Project } from '../system/project.ts';
+import type { Project } from '../ports/project.ts';
+import { findProject } from '../system/project.ts';
 import { hashFile } from './inputs.ts';
 import { publishReview } from './publish.ts';
 import { settleReview } from './settle.ts';
@@ -80,7 +79,7 @@ export class ReviewCommand {
   open(): ReviewLog {
     if (this.log) return this.log;
     const store = reviewStore(this.project);
-    const log = store.create(newLogId('review'), () => this.#opening);
+    const log = store.create(this.project.world.clock.newLogId('review'), () => this.#opening);
     if (this.#openLogs().some(({ id }) => id !== log.id)) {
       store.remove(log.id);
       throw overtaken();

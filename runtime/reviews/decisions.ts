@@ -5,7 +5,6 @@ import { nextStep } from '../../machines/review/next.ts';
 import { whyNotAuthorize, whyNotDelegate, whyNotNow, whyNotReach } from '../../machines/review/rules.ts';
 import { snapshotAsCommitted } from '../git/committed.ts';
 import { headCommit } from '../git/repository.ts';
-import { newLogId } from '../log/ids.ts';
 import { readText } from '../system/files.ts';
 import type { ReviewCommand } from './command.ts';
 import { freeze, readPlan } from './inputs.ts';
@@ -71,7 +70,13 @@ export async function startLoopOn(command: ReviewCommand, graph: string, proof: 
   // Better refused now than after hours of work.
   chooseProof(review, readPlan(files.plan), proof);
   freeze(command.open(), 'graph', { text: readText(files.graph) ?? '', hash: graph });
-  command.record({ type: 'loop.started', loop: newLogId('loop'), graph, tree: facts.tree, head: git.head });
+  command.record({
+    type: 'loop.started',
+    loop: command.project.world.clock.newLogId('loop'),
+    graph,
+    tree: facts.tree,
+    head: git.head,
+  });
 }
 
 /** Takes up a loop that had ended, and that the user has since put back to work. */

@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from 'node:fs';
 import { describeIssues } from '../../machines/result-block.ts';
 import { Answers } from '../../machines/review/verdict.ts';
-import { explain, LmasError } from '../errors.ts';
+import { explain, ifPresent, LmasError } from '../errors.ts';
 import { sha256 } from '../hash.ts';
-import { ifPresent, writePrivate } from '../system/files.ts';
+import { writePrivate } from '../system/files.ts';
 import { type Document, readInput } from '../system/input.ts';
 import { frozenCopy, type ReviewLog } from './store.ts';
 

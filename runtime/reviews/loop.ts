@@ -17,7 +17,7 @@ import { currentTree } from './tree.ts';
 /** The loop with that id, archived or not. Undefined if it never started. */
 export function findLoop(review: ReviewLog, id: string): LoopLog | undefined {
   const project = projectOf(review);
-  const stores = [loopStore(project), new LogStore(loopDefinition, archiveDir(project))];
+  const stores = [loopStore(project), new LogStore(project.world, loopDefinition, archiveDir(project))];
   return stores.map((store) => store.open(id)).find((log) => log.isReadable);
 }
 

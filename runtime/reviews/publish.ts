@@ -1,6 +1,7 @@
 import { lstatSync, mkdirSync } from 'node:fs';
 import { lastStep } from '../../machines/review/history.ts';
-import { ifPresent, readText, writePrivate } from '../system/files.ts';
+import { ifPresent } from '../errors.ts';
+import { readText, writePrivate } from '../system/files.ts';
 import { replaceFile } from '../system/replace-file.ts';
 import { artifacts } from './artifacts.ts';
 import { renderHistory } from './history-markdown.ts';

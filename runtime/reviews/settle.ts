@@ -48,7 +48,7 @@ export async function awaitStep(log: ReviewLog, step: Step): Promise<void> {
     log.assertOurs();
     return runningStep(log.state) !== step || undefined;
   };
-  if (!(await look())) await followUntil([log.file], look);
+  if (!(await look())) await followUntil(log.world, [log.file], look);
 }
 
 /** Ends a review without an accepted diff, and whatever it has running. False if it had already ended. */

@@ -29,10 +29,10 @@ import type { Answers } from '../../machines/review/verdict.ts';
 import { LmasError } from '../errors.ts';
 import { headCommit, uncommittedPaths } from '../git/repository.ts';
 import { excluder } from '../git/snapshot.ts';
-import { newLogId } from '../log/ids.ts';
 import { startRun } from '../runs/start.ts';
 import type { Document } from '../system/input.ts';
 import { selfCommand } from '../system/process/self.ts';
+import { realWorld } from '../system/world.ts';
 import type { ReviewAgents } from './agent.ts';
 import type { ReviewCommand } from './command.ts';
 import { freeze, readAnswers, readPlan } from './inputs.ts';
@@ -183,7 +183,7 @@ function uncheckedModel({ model, variant }: ModelChoice, last: { start: ModelCho
 }
 
 function newRun(plan: Document, { timeout }: StepOptions): { run: string; plan: string; timeoutMs: number } {
-  return { run: newLogId('lmas'), plan: plan.hash, timeoutMs: timeout };
+  return { run: realWorld.clock.newLogId('lmas'), plan: plan.hash, timeoutMs: timeout };
 }
 
 async function launch(command: ReviewCommand, plan: Document, start: StepStart): Promise<Step> {

@@ -6,7 +6,7 @@ import type { WorkTree } from '../git/snapshot.ts';
 import type { EventLog } from '../log/event-log.ts';
 import { LogStore } from '../log/store.ts';
 import { userStateDir } from '../package.ts';
-import type { Project } from '../system/project.ts';
+import type { Project } from '../ports/project.ts';
 
 export type ReviewLog = EventLog<ReviewOpening, ReviewEvent, Review>;
 
@@ -14,11 +14,11 @@ export type ReviewLog = EventLog<ReviewOpening, ReviewEvent, Review>;
 const REVIEW_LOGS = /-REVIEW-LOG\.md(\.\d+)?$/;
 
 export function reviewStore(project: Project): LogStore<ReviewOpening, ReviewEvent, Review> {
-  return new LogStore(reviewDefinition, project.stateDir);
+  return new LogStore(project.world, reviewDefinition, project.stateDir);
 }
 
 export function projectOf(log: ReviewLog): Project {
-  return { root: log.state.opening.root, stateDir: dirname(dirname(log.dir)) };
+  return { root: log.state.opening.root, stateDir: dirname(dirname(log.dir)), world: log.world };
 }
 
 /** The plan and the files beside it that are named after it. */

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
 import type { Turn } from '../../machines/review/events.ts';
-import { parseJson, writePrivate } from '../system/files.ts';
+import { parseJson } from '../json.ts';
+import { writePrivate } from '../system/files.ts';
 import { clip, oneLine } from '../text.ts';
 import type { TurnRequest } from './agent.ts';
 import { artifacts } from './artifacts.ts';

@@ -10,6 +10,7 @@ import { headCommit } from '../git/repository.ts';
 import { crashPoint } from '../log/crash-point.ts';
 import { EventLog } from '../log/event-log.ts';
 import { writePrivate } from '../system/files.ts';
+import { realWorld } from '../system/world.ts';
 import { clip } from '../text.ts';
 import type { Agent, ReviewAgents, TurnOutcome } from './agent.ts';
 import { artifacts, projectRedactor } from './artifacts.ts';
@@ -24,7 +25,7 @@ const LONGEST_REPORT = 4000;
 
 /** The body of a step's run: does the step and records its outcome, whether or not anyone is waiting for it. */
 export async function work(dir: string, run: string, agents: ReviewAgents): Promise<void> {
-  const log = new EventLog(reviewDefinition, dir);
+  const log = new EventLog(realWorld, reviewDefinition, dir);
   log.assertOurs();
   const step = runningStep(log.state);
   if (step?.start.run !== run) return;

@@ -11,26 +11,34 @@ export function followRuns(store: RunStore, sender: WakeSender, onError: (error:
 
   function followRun(id: string): Follower {
     const log = store.open(id);
-    return follow(async () => {
-      await settleRun(log, { sender });
-      if (log.readOnly) return [];
-      if (log.isReadable && log.definition.isFinished(log.state)) store.markFinished(id);
-      return pathsToFollow(log);
-    }, onError);
+    return follow(
+      store.world,
+      async () => {
+        await settleRun(log, { sender });
+        if (log.readOnly) return [];
+        if (log.isReadable && log.definition.isFinished(log.state)) store.markFinished(id);
+        return pathsToFollow(log);
+      },
+      onError,
+    );
   }
 
-  const index = follow(async () => {
-    store.ensureIndex();
-    const unfinished = new Set(store.unfinishedIds());
-    for (const [id, follower] of runs) {
-      if (unfinished.has(id)) continue;
-      runs.delete(id);
-      void follower.stop();
-    }
-    // A run is in the index a moment before its folder can be reached.
-    for (const id of unfinished) if (!runs.has(id) && existsSync(`${store.dir}/${id}`)) runs.set(id, followRun(id));
-    return [store.indexDir];
-  }, onError);
+  const index = follow(
+    store.world,
+    async () => {
+      store.ensureIndex();
+      const unfinished = new Set(store.unfinishedIds());
+      for (const [id, follower] of runs) {
+        if (unfinished.has(id)) continue;
+        runs.delete(id);
+        void follower.stop();
+      }
+      // A run is in the index a moment before its folder can be reached.
+      for (const id of unfinished) if (!runs.has(id) && existsSync(`${store.dir}/${id}`)) runs.set(id, followRun(id));
+      return [store.indexDir];
+    },
+    onError,
+  );
 
   return {
     hint(): void {

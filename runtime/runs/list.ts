@@ -1,8 +1,10 @@
 import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { ifPresent } from '../errors.ts';
+import { parseJson } from '../json.ts';
 import { EventLog, LOG_FILE } from '../log/event-log.ts';
-import { ifPresent, parseJson, readText, writePrivate } from '../system/files.ts';
+import { readText, writePrivate } from '../system/files.ts';
 import { clip } from '../text.ts';
 import { partOf } from './contents.ts';
 import { refreshRuns, settleRun } from './settle.ts';

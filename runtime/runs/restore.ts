@@ -4,7 +4,9 @@ import { pipeline } from 'node:stream/promises';
 import { LOG_FILE } from '../log/event-log.ts';
 import { writePrivate } from '../system/files.ts';
 import { makeFifos } from '../system/process/fifo.ts';
-import { createStateFolder, findProject } from '../system/project.ts';
+import { findProject } from '../system/project.ts';
+import { createStateFolder } from '../system/state-folder.ts';
+import { realWorld } from '../system/world.ts';
 import { runPaths } from './paths.ts';
 import { runStore, runStoreAt } from './store.ts';
 
@@ -16,7 +18,7 @@ const HELD = { log: 5, stdout: 6, stderr: 7 };
  * the run in `dir`, whose job has just ended with the status line `exit`. False if the whole project is gone.
  */
 export async function restoreRun(dir: string, exit: string): Promise<boolean> {
-  const store = runStoreAt(dirname(dir));
+  const store = runStoreAt(realWorld, dirname(dir));
   if (!existsSync(dirname(dirname(store.dir)))) return false;
   const paths = runPaths(dir);
   createStateFolder(store.dir);

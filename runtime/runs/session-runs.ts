@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { keepsAsleep } from '../../machines/handoff/view.ts';
+import type { Project } from '../ports/project.ts';
 import { readText } from '../system/files.ts';
-import { existingFolder, type Project } from '../system/project.ts';
+import { existingFolder } from '../system/project.ts';
 import { environmentDigest } from './job-environment.ts';
 import { runPaths } from './paths.ts';
 import { settleRun } from './settle.ts';

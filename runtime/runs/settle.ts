@@ -110,7 +110,7 @@ function tidyUp(log: RunLog): void {
   const { state } = log;
   if (state.created.notify && !state.isNoticeOwed) forgetWebhook(log.dir);
   if (state.handoff?.status === 'done') rmSync(runPaths(log.dir).wakeSecret, { force: true });
-  const store = runStoreAt(dirname(log.dir));
+  const store = runStoreAt(log.world, dirname(log.dir));
   if (log.definition.isFinished(state)) store.markFinished(log.id);
   // In case its entry in the index was deleted: a host finds the wakes that it owes there.
   else if (state.handoff?.value === 'stranded') store.markUnfinished(log.id);

@@ -3,10 +3,10 @@ import { dirname, join } from 'node:path';
 import type { Handoff } from '../../machines/handoff/events.ts';
 import { errorCode, explain, LmasError } from '../errors.ts';
 import { crashPoint } from '../log/crash-point.ts';
-import { newLogId } from '../log/ids.ts';
+import type { Project } from '../ports/project.ts';
 import { writePrivate } from '../system/files.ts';
 import { hold, makeFifos } from '../system/process/fifo.ts';
-import { existingFolder, type Project } from '../system/project.ts';
+import { existingFolder } from '../system/project.ts';
 import { checkWebhook, saveWebhook } from '../system/webhook.ts';
 import { environmentDigest } from './job-environment.ts';
 import { type Launch, launcherFor } from './launcher.ts';
@@ -36,7 +36,7 @@ export type RunRequest = Launch & {
 };
 
 export async function startRun(request: RunRequest): Promise<RunLog> {
-  const { project, command, handoff, wakeSecret, id = newLogId('lmas') } = request;
+  const { project, command, handoff, wakeSecret, id = project.world.clock.newLogId('lmas') } = request;
   const store = request.storedIn ?? runStore(project);
   if (request.id !== undefined) {
     const existing = store.open(id);

@@ -1,7 +1,8 @@
 import { describeWake } from '../../machines/handoff/view.ts';
 import type { Outcome } from '../../machines/run/events.ts';
 import { QueueReport } from '../../machines/run/queue-report.ts';
-import { parseJson, readFrom, readText } from '../system/files.ts';
+import { parseJson } from '../json.ts';
+import { readFrom, readText } from '../system/files.ts';
 import { sightJob } from '../system/local-job.ts';
 import { clip, printable, shellQuote } from '../text.ts';
 import { runPaths } from './paths.ts';

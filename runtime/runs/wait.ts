@@ -70,5 +70,5 @@ async function settleUntil(log: RunLog, isDone: (state: RunState) => boolean, op
       if (log.readOnly || log.state.run.value !== 'stopping' || isQueued(log)) return undefined;
     }
   };
-  if (!(await look())) await followUntil(pathsToFollow(log), look);
+  if (!(await look())) await followUntil(log.world, pathsToFollow(log), look);
 }

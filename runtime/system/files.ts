@@ -1,19 +1,8 @@
 import { appendFileSync, closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
-import type * as z from 'zod';
-import { errorCode } from '../errors.ts';
+import { ifPresent } from '../errors.ts';
 import { oneLine } from '../text.ts';
 import { localTime } from '../time.ts';
 import { replaceFile } from './replace-file.ts';
-
-/** The result of `read`, or undefined if the file or folder that it reads is not there. */
-export function ifPresent<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return undefined;
-    throw error;
-  }
-}
 
 export function readText(path: string): string | undefined {
   return ifPresent(() => readFileSync(path, 'utf8'));
@@ -30,15 +19,6 @@ export function readFrom(path: string, start: number): Buffer | undefined {
     return bytes.subarray(0, readSync(fd, bytes, 0, bytes.length, position));
   } finally {
     closeSync(fd);
-  }
-}
-
-/** Undefined unless `text` is JSON of that shape. */
-export function parseJson<T>(schema: z.ZodType<T>, text: string | undefined): T | undefined {
-  try {
-    return schema.parse(JSON.parse(text ?? ''));
-  } catch {
-    return undefined;
   }
 }
 

@@ -1,8 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
-import { LmasError } from '../errors.ts';
+import { ifPresent, LmasError } from '../errors.ts';
 import { sha256 } from '../hash.ts';
-import { ifPresent } from './files.ts';
 
 /** `text` has no byte order mark. `hash` is that of the file's bytes. */
 export type Document = { text: string; hash: string };

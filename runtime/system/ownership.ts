@@ -3,15 +3,10 @@ import { mkdirSync, readlinkSync, realpathSync, statfsSync, symlinkSync } from '
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { nanoid } from 'nanoid';
-import * as z from 'zod';
-import { errorCode } from '../errors.ts';
+import type { Owner } from '../../machines/log-definition.ts';
+import { errorCode, ifPresent } from '../errors.ts';
 import { userStateDir } from '../package.ts';
-import { ifPresent } from './files.ts';
-
-export const Owner = z.object({ stamp: z.string(), machine: z.string() });
-export type Owner = z.infer<typeof Owner>;
-
-export type OwnerMismatch = { kind: 'copied' | 'remote'; reason: string };
+import type { OwnerMismatch } from '../ports/world.ts';
 
 /** Linux's `statfs` numbers of NFS, SMB, CIFS, SMB2, Lustre, GPFS, BeeGFS, Ceph, AFS and PanFS. */
 const NETWORK_FILE_SYSTEMS = new Set([

@@ -6,7 +6,7 @@ import { settleRun } from '../../runtime/runs/settle.ts';
 import { runStore } from '../../runtime/runs/store.ts';
 import { viewRun } from '../../runtime/runs/view.ts';
 import { awaitRun } from '../../runtime/runs/wait.ts';
-import { LivenessToken } from '../../runtime/system/process/liveness.ts';
+import { FifoToken } from '../../runtime/system/process/liveness.ts';
 import { findProject } from '../../runtime/system/project.ts';
 import { gitProject, lmas } from '../support/cli.ts';
 import {
@@ -36,7 +36,7 @@ async function reopen(project: string) {
   await untilUnwatched(log.dir);
   const wakes = [];
   const waker = { send: async ({ text }) => wakes.push(/^status: (.*)/m.exec(text)[1]) && { is: 'answered' } };
-  const sender = { liveness: new LivenessToken(), adoptsOrphans: true, wakerFor: () => waker };
+  const sender = { liveness: new FifoToken(), adoptsOrphans: true, wakerFor: () => waker };
   await settleRun(log, { sender });
   await settleRun(log, { sender });
   await untilUnwatched(log.dir);
@@ -137,7 +137,7 @@ test('a project that is deleted while its job runs stays deleted', async () => {
 
 test('a wake is left to the process that its session is open in, for as long as that lives', async () => {
   const project = gitProject();
-  const home = new LivenessToken();
+  const home = new FifoToken();
   const { dir } = await startScript(project, 'true', [], { env: { ...SLEEPER, LMAS_OPENCODE_HOME: home.announce() } });
   await untilUnwatched(dir);
 

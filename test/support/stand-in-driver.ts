@@ -1,7 +1,7 @@
 import { phraseNotice } from '../../plugin/render/loop.ts';
 import { driveLoops } from '../../runtime/loops/drive.ts';
 import { readInputs, startLoop } from '../../runtime/loops/start.ts';
-import { LivenessToken } from '../../runtime/system/process/liveness.ts';
+import { FifoToken } from '../../runtime/system/process/liveness.ts';
 import { findProject } from '../../runtime/system/project.ts';
 
 const MODEL = { provider: 'stand', model: 'in' };
@@ -14,38 +14,42 @@ const APPROVAL =
  */
 export function standInDriver(dir: string, answer = (_prompt: string): unknown => undefined) {
   const project = findProject(dir);
-  const liveness = new LivenessToken();
+  const liveness = new FifoToken();
   const turns = new Map();
   const seen = { prompts: [], told: [], aborted: [], errors: [] };
   const agents = {
-    host: 'Stand-in',
-    handoff: { adapter: 'stand-in' },
-    speakerOf: async () => ({ agent: 'build', model: MODEL }),
-    models: async () => [MODEL],
-    open: async () => `session_${crypto.randomUUID()}`,
+    check: async () => ({ isPriced: true }),
+    open: async ({ folder }) => ({ agent: 'opencode', id: `session_${crypto.randomUUID()}`, folder }),
     async send({ session, number }, prompt) {
       seen.prompts.push(prompt);
       const given = answer(prompt) ?? APPROVAL;
-      turns.set(`${session}/${number}`, typeof given === 'string' ? { is: 'answered', texts: [given] } : given);
+      turns.set(`${session.id}/${number}`, typeof given === 'string' ? { is: 'answered', texts: [given] } : given);
       follower.hint();
     },
-    look: async ({ session, number }) => turns.get(`${session}/${number}`) ?? { is: 'unsent' },
-    abort: async (session) => void seen.aborted.push(session),
+    look: async ({ session, number }) => turns.get(`${session.id}/${number}`) ?? { is: 'unsent' },
+    abort: async (session) => void seen.aborted.push(session.id),
     usage: async () => ({ tokens: 10, cost: 0.01 }),
+    watch: () => () => {},
+  };
+  const parent = {
+    handoff: { adapter: 'stand-in' },
+    models: () => ({}),
+    defaultsOf: async () => ({ agent: 'build', model: MODEL }),
     environment: async () => process.env,
     tell: async (_session, text) => void seen.told.push(text),
-    onActivity: () => () => {},
   };
-  const driver = { project, agents, liveness, adoptsOrphans: true, models: () => ({}), phrase: phraseNotice };
+  const host = 'Stand-in';
+  const driver = { project, host, agents: () => agents, parent, liveness, adoptsOrphans: true, phrase: phraseNotice };
   const follower = driveLoops(driver, (error) => seen.errors.push(error));
 
   return {
     ...seen,
     agents,
+    parent,
     project,
     hint: follower.hint,
     async start(directory = dir) {
-      const origin = { host: agents.host, session: 'parent', directory, holder: liveness.announce() };
+      const origin = { host, session: 'parent', directory, holder: liveness.announce() };
       return startLoop(project, readInputs(project, undefined, directory), origin, { onCreated: follower.hint });
     },
     stop: () => follower.stop().then(() => liveness.withdraw()),

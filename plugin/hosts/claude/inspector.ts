@@ -4,13 +4,14 @@ import type { ModelChoice, Turn } from '../../../machines/review/events.ts';
 import { LmasError } from '../../../runtime/errors.ts';
 import { hiddenPaths } from '../../../runtime/git/hidden.ts';
 import { sha256 } from '../../../runtime/hash.ts';
+import { parseJson } from '../../../runtime/json.ts';
+import type { Project } from '../../../runtime/ports/project.ts';
 import type { Agent, TurnOutcome, TurnRequest } from '../../../runtime/reviews/agent.ts';
 import { artifacts } from '../../../runtime/reviews/artifacts.ts';
 import { runTurnCommand, type TurnOutput } from '../../../runtime/reviews/turn-command.ts';
 import { SECRET_FILES } from '../../../runtime/secrets.ts';
-import { parseJson, writePrivate } from '../../../runtime/system/files.ts';
+import { writePrivate } from '../../../runtime/system/files.ts';
 import { exec, findOnPath } from '../../../runtime/system/process/exec.ts';
-import type { Project } from '../../../runtime/system/project.ts';
 import { clip } from '../../../runtime/text.ts';
 
 const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];

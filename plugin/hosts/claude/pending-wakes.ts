@@ -1,9 +1,9 @@
 import { mkdirSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { errorCode } from '../../../runtime/errors.ts';
+import { errorCode, ifPresent } from '../../../runtime/errors.ts';
 import { listFolder } from '../../../runtime/log/store.ts';
 import { userStateDir } from '../../../runtime/package.ts';
-import { ifPresent } from '../../../runtime/system/files.ts';
+import { realWorld } from '../../../runtime/system/world.ts';
 
 // Where a watcher tells the user's Claude Code sessions that a wake is due: a link to the run, and a file that every
 // session watches. Both are only hints. The run's log says whose wake it is, and whether it is still owed.
@@ -25,7 +25,7 @@ export function announce(runDir: string): void {
 }
 
 export function announcedRuns(): string[] {
-  return listFolder(dueDir()).flatMap((name) => ifPresent(() => readlinkSync(join(dueDir(), name))) ?? []);
+  return listFolder(realWorld, dueDir()).flatMap((name) => ifPresent(() => readlinkSync(join(dueDir(), name))) ?? []);
 }
 
 export function takeDown(runDir: string): void {

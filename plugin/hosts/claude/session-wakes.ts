@@ -6,8 +6,9 @@ import type { Waker } from '../../../runtime/ports/wake.ts';
 import { wakePrompt, wakeSummary } from '../../../runtime/runs/prompts.ts';
 import { settleRun } from '../../../runtime/runs/settle.ts';
 import { type RunLog, runStore } from '../../../runtime/runs/store.ts';
-import { LivenessToken } from '../../../runtime/system/process/liveness.ts';
+import { FifoToken } from '../../../runtime/system/process/liveness.ts';
 import { findProject } from '../../../runtime/system/project.ts';
+import { realWorld } from '../../../runtime/system/world.ts';
 import { oneLine } from '../../../runtime/text.ts';
 import { claimSending, isSent } from '../shared/send-once.ts';
 import { resumeCommand } from './adapter.ts';
@@ -24,7 +25,7 @@ export async function takeWakes(session: string, cwd: string): Promise<string> {
     created.handoff?.session === session ||
     (thisProcess !== undefined && created.handoff?.address?.process === thisProcess);
 
-  const announced = announcedRuns().map((dir) => new EventLog(runDefinition, dir));
+  const announced = announcedRuns().map((dir) => new EventLog(realWorld, runDefinition, dir));
   for (const log of announced) if (!isOwed(log)) takeDown(log.dir);
   // A job that was lost in a reboot had no watcher to announce it.
   const logs = [...announced, ...projectRuns(cwd)].filter((log) => isOwed(log) && isOurs(log));
@@ -40,7 +41,7 @@ export async function takeWakes(session: string, cwd: string): Promise<string> {
       return { is: 'unconfirmed' };
     },
   };
-  const liveness = new LivenessToken();
+  const liveness = new FifoToken();
   const collect = async (log: RunLog): Promise<void> => {
     await settleRun(log, { sender: { liveness, adoptsOrphans: true, wakerFor: () => waker } });
     // The watcher that rang holds the claim in the log, and records the result when it sees the wake taken.

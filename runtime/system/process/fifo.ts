@@ -1,8 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { errorCode, LmasError } from '../../errors.ts';
-import { ifPresent } from '../files.ts';
+import { errorCode, ifPresent, LmasError } from '../../errors.ts';
 
 // A process shows that it is alive by holding a FIFO open. Unlike a pid, that cannot be fooled by a zombie,
 // a reused number, a reboot or a PID namespace.

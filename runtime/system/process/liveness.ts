@@ -2,19 +2,19 @@ import { closeSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { nanoid } from 'nanoid';
 import { userStateDir } from '../../package.ts';
+import type { LivenessToken } from '../../ports/world.ts';
 import { hold, isHeld, makeFifos } from './fifo.ts';
 
 const STALE_MS = 24 * 3_600_000;
 
-/** What a claim in a log names: a token that is present for as long as its process, or plugin instance, lives. */
-export class LivenessToken {
+/** Alive while its FIFO is held open, which ends with the process however that dies. */
+export class FifoToken implements LivenessToken {
   readonly token: string = nanoid(12);
   #fd: number | undefined;
 
-  /** Makes the token present, and returns it. Call it before the token is written anywhere. */
   announce(): string {
     if (this.#fd === undefined) {
-      const path = presencePath(this.token);
+      const path = tokenPath(this.token);
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
       sweep(dirname(path));
       makeFifos(path);
@@ -25,14 +25,14 @@ export class LivenessToken {
 
   withdraw(): void {
     if (this.#fd === undefined) return;
-    rmSync(presencePath(this.token), { force: true });
+    rmSync(tokenPath(this.token), { force: true });
     closeSync(this.#fd);
     this.#fd = undefined;
   }
 }
 
 export function isAlive(token: string | undefined): boolean {
-  return token !== undefined && isHeld(presencePath(token));
+  return token !== undefined && isHeld(tokenPath(token));
 }
 
 /** Removes what killed processes left. A young FIFO that nobody holds may be about to be opened. */
@@ -43,6 +43,6 @@ function sweep(folder: string): void {
   }
 }
 
-function presencePath(token: string): string {
+function tokenPath(token: string): string {
   return join(userStateDir(), 'presence', `${encodeURIComponent(token)}.fifo`);
 }

@@ -2,10 +2,11 @@ import type { Cluster, Stop } from '../../../machines/run/events.ts';
 import type { QueueReport, Task } from '../../../machines/run/queue-report.ts';
 import { isArray, parseOption } from '../../../machines/run/slurm/options.ts';
 import { hasEnded, mergeTasks, standing } from '../../../machines/run/slurm/tasks.ts';
+import { ifPresent } from '../../errors.ts';
 import { runPaths } from '../../runs/paths.ts';
 import type { RunLog } from '../../runs/store.ts';
 import { queueReport } from '../../runs/view.ts';
-import { ifPresent, writePrivate } from '../files.ts';
+import { writePrivate } from '../files.ts';
 import { type JobRecord, type QueueRow, sacct, scancel, squeue } from './commands.ts';
 import { cancelRequest, gatherOutput, readMarks, readSubmission } from './job-files.ts';
 

@@ -5,6 +5,7 @@ import { listFolder } from '../../log/store.ts';
 import { queuePaths } from '../../runs/paths.ts';
 import { hold, isHeld, makeFifos } from '../process/fifo.ts';
 import { startSelf } from '../process/self.ts';
+import { realWorld } from '../world.ts';
 
 /** The descriptor at which the watcher inherits its FIFO. */
 const OFFICE_FD = 3;
@@ -43,5 +44,5 @@ export function resign(storeDir: string): void {
 }
 
 function latestTerm(dir: string): number {
-  return Math.max(0, ...listFolder(dir).map(Number).filter(Number.isInteger));
+  return Math.max(0, ...listFolder(realWorld, dir).map(Number).filter(Number.isInteger));
 }

@@ -2,9 +2,11 @@ import { statSync } from 'node:fs';
 import { Stop } from '../../../machines/run/events.ts';
 import type { Task } from '../../../machines/run/queue-report.ts';
 import type { SlurmObservation } from '../../../machines/run/slurm/owed.ts';
+import { parseJson } from '../../json.ts';
 import { listFolder } from '../../log/store.ts';
 import { runPaths } from '../../runs/paths.ts';
-import { parseJson, readFrom, readText, writePrivate } from '../files.ts';
+import { readFrom, readText, writePrivate } from '../files.ts';
+import { realWorld } from '../world.ts';
 
 /** See batch.sh. */
 const MARK = /^(\d+)\.(\d*)\.(\d*)\.(\d+)\.(?:started|(exited|signalled)-(\d+))$/;
@@ -39,7 +41,7 @@ export function readSubmission(dir: string): SlurmObservation['submission'] {
 
 export function readMarks(dir: string): Marks {
   const folder = slurmPaths(dir).marks;
-  const marks = listFolder(folder)
+  const marks = listFolder(realWorld, folder)
     .map((name) => MARK.exec(name))
     .filter((mark) => mark !== null)
     // The latest attempt first, and its end before its start.

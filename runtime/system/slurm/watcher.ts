@@ -3,12 +3,13 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { nextAskAt } from '../../../machines/run/slurm/owed.ts';
-import { explain } from '../../errors.ts';
+import { explain, ifPresent } from '../../errors.ts';
 import { queuePaths } from '../../runs/paths.ts';
 import { isQueued, settleRun } from '../../runs/settle.ts';
 import { type RunLog, type RunStore, runStoreAt } from '../../runs/store.ts';
 import { queueReport } from '../../runs/view.ts';
-import { appendNote, ifPresent } from '../files.ts';
+import { appendNote } from '../files.ts';
+import { realWorld } from '../world.ts';
 import { askSlurm } from './ask.ts';
 import { electWatcher, resign } from './election.ts';
 import { slurmPaths } from './job-files.ts';
@@ -20,7 +21,7 @@ const LOOK_MS = 2000;
 export async function watchQueue(storeDir: string): Promise<void> {
   // Left to grow, V8's nursery adds 25 MB to a process that only ever makes short-lived garbage.
   if (!process.versions.bun) setFlagsFromString('--semi-space-growth-factor=1');
-  const liveRuns = liveRunsOf(runStoreAt(storeDir));
+  const liveRuns = liveRunsOf(runStoreAt(realWorld, storeDir));
   const note = (error: unknown): void => ifPresent(() => appendNote(queuePaths(storeDir).log, explain(error)));
   let signs = new Set<string>();
   let newsAt = 0;

@@ -5,6 +5,7 @@ import { mergeTasks, standing } from '../../../machines/run/slurm/tasks.ts';
 import { EventLog } from '../../../runtime/log/event-log.ts';
 import { packagePath } from '../../../runtime/package.ts';
 import { viewRun } from '../../../runtime/runs/view.ts';
+import { realWorld } from '../../../runtime/system/world.ts';
 
 const stop = { outcome: 'cancelled', reason: 'mine', killAt: 0 };
 const endingOf = (tasks, request?) => standing(tasks, request, 9).ending;
@@ -82,6 +83,6 @@ test('questions back off to one a minute', () => {
 });
 
 test('the log of a Slurm run in format 1 still opens', () => {
-  const log = new EventLog(runDefinition, packagePath('fixtures/logs/slurm-never-started'));
+  const log = new EventLog(realWorld, runDefinition, packagePath('fixtures/logs/slurm-never-started'));
   expect(viewRun(log)).toMatchObject({ status: 'FAILED', reason: expect.stringContaining('PartitionConfig') });
 });

@@ -146,9 +146,9 @@ test('neither command that starts a loop does an unchanged, ended graph again, a
   expect(`${exitCode} ${stderr} ${stdout}`).toMatch(/^1 Nothing was run or checked.*Next: lmas loop retry a$/s);
 
   const told = [];
-  const agents = { tell: async (_session, text) => told.push(text) };
+  const parent = { tell: async (_session, text) => told.push(text) };
   const start = SLASH_COMMANDS.find(({ name }) => name === 'todolist-loop');
-  await runSlash(start, { project, agents, directory: dir, session: 'chat', args: '' });
+  await runSlash(start, { project, parent, directory: dir, session: 'chat', args: '' });
   expect(told).toEqual([expect.stringMatching(/^Nothing was run or checked.*\/loop-cleanup.*Next: \/loop-retry a$/s)]);
 });
 

@@ -18,6 +18,8 @@ test('every default is filled in, in a form that survives a log', () => {
     constraints: [],
     skills: [],
     skip: false,
+    allow: [],
+    inPlace: false,
     gate: { checklist: [], filesExist: [], command: 'x', timeoutMs: 3_600_000, on: 'local', sbatch: [] },
   });
   expect(graph.edges).toEqual([{ from: 'a', to: 'b', type: 'hard', category: 'sequence' }]);
@@ -27,6 +29,10 @@ test('every default is filled in, in a form that survives a log', () => {
     stallRepairRounds: 2,
     maxSleeps: 20,
     deepReview: true,
+    parallel: 1,
+    isolate: false,
+    copy: [],
+    commit: false,
   });
   expect(Graph.parse(JSON.parse(JSON.stringify(graph)))).toEqual(graph);
 });

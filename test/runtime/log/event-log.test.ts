@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { runDefinition } from '../../../machines/run/log.ts';
 import { EventLog } from '../../../runtime/log/event-log.ts';
+import { realWorld } from '../../../runtime/system/world.ts';
 import { created, HANDOFF, started, succeeded } from '../../machines/run/fold.ts';
 import { tempFolder } from '../../support/cli.ts';
 
@@ -19,8 +20,9 @@ const anyEvent = fc.oneof(
 );
 const history = fc.array(anyEvent, { minLength: 10, maxLength: 25 });
 
-const newLog = () => EventLog.create(runDefinition, tempFolder(), created({ handoff: HANDOFF, notify: true }));
-const reopen = (log, options?) => new EventLog(runDefinition, log.dir, options);
+const newLog = () =>
+  EventLog.create(realWorld, runDefinition, tempFolder(), created({ handoff: HANDOFF, notify: true }));
+const reopen = (log, options?) => new EventLog(realWorld, runDefinition, log.dir, options);
 const gist = ({ state: { run, handoff, isNoticeOwed } }) =>
   JSON.stringify([run.value, run.context, handoff.value, handoff.context, isNoticeOwed]);
 
@@ -112,8 +114,25 @@ test.each([
 
 test('a newer format is not acted on, and asks for an upgrade', () => {
   const log = newLog();
-  writeFileSync(log.file, readFileSync(log.file, 'utf8').replace('"format":1', '"format":2'));
-  expect(() => reopen(log).assertOurs()).toThrow('format 2, and this lmas knows format 1. Upgrade lmas.');
+  writeFileSync(log.file, readFileSync(log.file, 'utf8').replace('"format":1', '"format":3'));
+  expect(() => reopen(log).assertOurs()).toThrow('format 3, and this lmas knows format 2. Upgrade lmas.');
+});
+
+test('a record that needs a newer lmas is no damage, whatever it holds', () => {
+  const log = newLog();
+  appendFileSync(log.file, `\t${JSON.stringify({ seq: 1, id: 'x', at: 1, by: 'new', type: 'run.new', needs: 3 })}\n`);
+  expect(log.refresh().readOnly?.kind).toBe('newer');
+  expect(() => log.offer(started)).toThrow('Upgrade lmas.');
+});
+
+test('migrating changes the format and no other byte, and a reader that is under way reads on', () => {
+  const log = newLog();
+  const reader = reopen(log);
+  const before = readFileSync(log.file, 'utf8');
+  log.migrate();
+  expect(readFileSync(log.file, 'utf8')).toBe(before.replace('"format":1', '"format":2'));
+  log.offer(started);
+  expect([reopen(log).format, reader.refresh().state.run.value]).toEqual([2, 'running']);
 });
 
 test('an event that the machine refuses is never written', () => {

@@ -6,6 +6,7 @@ import { reviewDefinition } from '../../../machines/review/machine.ts';
 import { runDefinition } from '../../../machines/run/log.ts';
 import { EventLog } from '../../../runtime/log/event-log.ts';
 import { packagePath } from '../../../runtime/package.ts';
+import { realWorld } from '../../../runtime/system/world.ts';
 import { lmas } from '../../support/cli.ts';
 import { eventsOf } from '../../support/runs.ts';
 
@@ -23,7 +24,7 @@ const FORMAT_1 = {
 
 test.each(readdirSync(packagePath('fixtures/logs')))('the log %s replays whole', (name) => {
   const [definition, state] = FORMAT_1[name];
-  const log = new EventLog(definition, packagePath(`fixtures/logs/${name}`));
+  const log = new EventLog(realWorld, definition, packagePath(`fixtures/logs/${name}`));
   expect([log.readOnly?.kind, log.length, definition.describe(log.state)]).toEqual([
     'copied',
     eventsOf(log.dir).length,

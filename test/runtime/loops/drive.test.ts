@@ -92,7 +92,7 @@ test.each([
   ['The key is wrong', 'error'],
 ])('after the host retried "Overloaded", a turn that fails with "%s" has met an %s', async (message, cause) => {
   const driver = driverIn(folderWith(graphOf({ a: {} })));
-  const states = [{ is: 'retrying', message: 'Overloaded' }, WORKING, { is: 'failed', message, isOutage: false }];
+  const states = [{ is: 'retrying', message: 'Overloaded' }, WORKING, { is: 'failed', message, cause: 'error' }];
   driver.agents.look = async () => states.shift() ?? WORKING;
   const { dir } = await driver.start();
   await expect.poll(() => eventsOf(dir).find(({ type }) => type === 'turn.interrupted')).toMatchObject({ cause });
@@ -155,7 +155,7 @@ test('a node that was about to begin waits for an upstream node that the user re
 });
 
 test('a task that the host refused before storing it is sent whole after the resume', async () => {
-  const states = [{ is: 'failed', message: 'A plugin threw', isOutage: false, isUnsent: true }];
+  const states = [{ is: 'failed', message: 'A plugin threw', cause: 'error', isUnsent: true }];
   const driver = driverIn(folderWith(graphOf({ a: {} })), () => states.shift());
   const log = await driver.start();
   await reaches(log, { status: 'paused' });
@@ -187,7 +187,7 @@ test("a loop pauses if a node's session is deleted, and a retry gives that node 
   const { look } = driver.agents;
   const deleted = log.refresh().state.active.snapshot.context.conversation.session.id;
   const refuse = failsAfter(driver, PATIENCE_MS, 'No such session');
-  driver.agents.look = (turn) => (turn.session === deleted ? refuse() : look(turn));
+  driver.agents.look = (turn) => (turn.session.id === deleted ? refuse() : look(turn));
   driver.hint();
   await reaches(log, { status: 'paused', detail: 'No such session' });
   await retryNode(driver.project, log, 'a');

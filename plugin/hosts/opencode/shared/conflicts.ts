@@ -3,8 +3,10 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
 import { explain } from '../../../../runtime/errors.ts';
+import { parseJson } from '../../../../runtime/json.ts';
 import { listFolder } from '../../../../runtime/log/store.ts';
-import { parseJson, readText } from '../../../../runtime/system/files.ts';
+import { readText } from '../../../../runtime/system/files.ts';
+import { realWorld } from '../../../../runtime/system/world.ts';
 import { type Finding, warn } from '../../../setup/host-setup.ts';
 import { installedPackage } from '../../../setup/installed-copy.ts';
 import { JsonConfig } from '../../../setup/json-config.ts';
@@ -36,7 +38,7 @@ function rivalEntries(config: JsonConfig): Finding[] {
 
 function replacedFiles(): Finding[] {
   return ['plugin', 'plugins', 'skill', 'skills']
-    .flatMap((folder) => listFolder(join(configDir(), folder)).map((name) => join(folder, name)))
+    .flatMap((folder) => listFolder(realWorld, join(configDir(), folder)).map((name) => join(folder, name)))
     .filter((path) => path.includes(REPLACED))
     .map((path) => warn(`${join(configDir(), path)} is from Let My Agent Sleep, which lmas replaces.`, 'Delete it.'));
 }

@@ -3,12 +3,14 @@ import type { Handoff } from '../../../../machines/handoff/events.ts';
 import type { Receipt } from '../../../../machines/handoff/owed.ts';
 import { writeAs } from '../../../../runtime/log/event-log.ts';
 import { isLoopHandoff } from '../../../../runtime/loops/jobs.ts';
+import type { Project } from '../../../../runtime/ports/project.ts';
 import type { Wake, Waker } from '../../../../runtime/ports/wake.ts';
+import type { LivenessToken } from '../../../../runtime/ports/world.ts';
 import { followRuns } from '../../../../runtime/runs/follow-runs.ts';
 import { openHandoffs } from '../../../../runtime/runs/session-runs.ts';
 import { type RunLog, runStore } from '../../../../runtime/runs/store.ts';
-import { LivenessToken } from '../../../../runtime/system/process/liveness.ts';
-import { findProject, type Project } from '../../../../runtime/system/project.ts';
+import { FifoToken } from '../../../../runtime/system/process/liveness.ts';
+import { findProject } from '../../../../runtime/system/project.ts';
 import type { ToolCall } from '../../../commands/tool.ts';
 import { type Caller, callerVariables, openCodeTarget } from '../adapter.ts';
 import { outsideWaker } from '../outside-waker.ts';
@@ -52,7 +54,7 @@ export function openInstance(options: InstanceOptions): Instance {
   const { major, directory, isLongLived, waker, readSession, onError } = options;
   writeAs(`opencode${major}`);
   const project = findProject(directory);
-  const liveness = new LivenessToken();
+  const liveness = new FifoToken();
   const adoptsOrphans = isLongLived && !process.env.LMAS_PASSIVE;
   const subagents = new Subagents({
     parentOf: async (session): Promise<string | undefined> => Session.parse(await readSession(session)).parentID,

@@ -4,7 +4,7 @@ import { describeIssues } from '../../../../machines/result-block.ts';
 import { LmasError } from '../../../../runtime/errors.ts';
 import { driveLoops } from '../../../../runtime/loops/drive.ts';
 import type { Driver } from '../../../../runtime/loops/driver.ts';
-import type { Agents } from '../../../../runtime/ports/agent.ts';
+import type { Agent, Parent } from '../../../../runtime/ports/agent.ts';
 import { runSlash, type SlashCommand } from '../../../commands/slash.ts';
 import { phraseNotice } from '../../../render/loop.ts';
 import type { Instance } from './instance.ts';
@@ -12,7 +12,7 @@ import type { Instance } from './instance.ts';
 export type PluginOptions = { model_overrides?: unknown };
 
 export type LoopOptions = {
-  agents: Agents;
+  agents: Agent & Omit<Parent, 'models'> & { host: string };
   options: PluginOptions | undefined;
   terminalToken?: string;
   onError(error: unknown): void;
@@ -26,13 +26,11 @@ export type Loops = {
 
 export function openLoops(instance: Instance, { agents, options, terminalToken, onError }: LoopOptions): Loops {
   const { project, directory, liveness, adoptsOrphans } = instance;
-  const driver: Driver = {
-    project,
-    agents,
-    liveness,
-    adoptsOrphans,
-    terminalToken,
-    phrase: phraseNotice,
+  const parent: Parent = {
+    handoff: agents.handoff,
+    defaultsOf: (session) => agents.defaultsOf(session),
+    environment: (session) => agents.environment(session),
+    tell: (session, text) => agents.tell(session, text),
     models(): ModelOverrides {
       const { data, error } = TypedOverrides.safeParse(options?.model_overrides);
       if (data) return data;
@@ -42,6 +40,16 @@ export function openLoops(instance: Instance, { agents, options, terminalToken, 
       );
     },
   };
+  const driver = {
+    project,
+    host: agents.host,
+    agents: (): Agent => agents,
+    parent,
+    liveness,
+    adoptsOrphans,
+    terminalToken,
+    phrase: phraseNotice,
+  } satisfies Driver;
   const { hint, stop } = driveLoops(driver, onError);
   return { run: (command, session, args) => runSlash(command, { ...driver, directory, session, args, hint }), stop };
 }

@@ -16,8 +16,8 @@ const INTERACTIVE_TOOLS = ['question', 'plan_enter', 'plan_exit'];
  * The rules for a child session that runs as its parent's agent. A session's rules override the agent's, so a
  * reader gets no allow of ours: only those that the parent has, in their order.
  */
-export function childRules(access: 'parent' | 'read', ofAgent: readonly Rule[], ofSession: readonly Rule[]): Rule[] {
-  if (access === 'parent') return [...ofSession, ...INTERACTIVE_TOOLS.map(deny)];
+export function childRules(access: 'write' | 'read', ofAgent: readonly Rule[], ofSession: readonly Rule[]): Rule[] {
+  if (access === 'write') return [...ofSession, ...INTERACTIVE_TOOLS.map(deny)];
   const reading = READING_TOOLS.flatMap((name) => {
     const tool = name === 'grep' ? SEARCH_TOOL : name;
     return [...ofAgent, ...ofSession]

@@ -1,9 +1,9 @@
 import { createInterface } from 'node:readline';
 import * as z from 'zod';
 import { searchProject } from '../../../../runtime/git/search.ts';
+import { parseJson } from '../../../../runtime/json.ts';
 import { VERSION } from '../../../../runtime/package.ts';
-import { parseJson } from '../../../../runtime/system/files.ts';
-import type { Project } from '../../../../runtime/system/project.ts';
+import type { Project } from '../../../../runtime/ports/project.ts';
 import { SEARCH_SERVER } from './run-rights.ts';
 import { SEARCH_DESCRIPTION, SearchQuery } from './search-tool.ts';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { LmasError } from '../../../../runtime/errors.ts';
 import { searchProject } from '../../../../runtime/git/search.ts';
-import type { Project } from '../../../../runtime/system/project.ts';
+import type { Project } from '../../../../runtime/ports/project.ts';
 import { maySearch, type Rule } from './rights.ts';
 
 // The rules for the host's `grep` see the pattern and not the path, so it would print any `.env` to a reviewer.

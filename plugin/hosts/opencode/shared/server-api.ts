@@ -1,7 +1,8 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { parseJson, readText } from '../../../../runtime/system/files.ts';
+import { parseJson } from '../../../../runtime/json.ts';
+import { readText } from '../../../../runtime/system/files.ts';
 import { type HttpRequest, httpRequest } from '../../../../runtime/system/http.ts';
 import { listProcesses } from '../../../../runtime/system/process/table.ts';
 

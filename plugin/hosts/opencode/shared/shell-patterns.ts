@@ -2,8 +2,7 @@ import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { type Command, type ParsedScript, parse } from 'unbash';
-import { LmasError } from '../../../../runtime/errors.ts';
-import { ifPresent } from '../../../../runtime/system/files.ts';
+import { ifPresent, LmasError } from '../../../../runtime/errors.ts';
 
 // OpenCode 1 splits a script into simple commands for its own shell tool, but matches a plugin's patterns as they
 // come, and OpenCode 2 cannot split a very long one. So this splits as OpenCode 1 does.

@@ -4,6 +4,7 @@ import { createMemo, createSignal, onCleanup } from 'solid-js';
 import { explain } from '../../../../runtime/errors.ts';
 import { follow } from '../../../../runtime/log/follow.ts';
 import { findProject } from '../../../../runtime/system/project.ts';
+import { realWorld } from '../../../../runtime/system/world.ts';
 import { type SidebarRow, sidebarSections } from '../../../render/sidebar.ts';
 import { cell, fit } from '../../../render/table.ts';
 
@@ -21,6 +22,7 @@ export function sidebar({ directory, session, colour }: SidebarHost): unknown {
   const [look, setLook] = createSignal<{ failure?: string }>({});
 
   const follower = follow(
+    realWorld,
     () => {
       const paths = sections.flatMap((section) => section.refresh());
       setLook({});

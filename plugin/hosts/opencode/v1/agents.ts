@@ -1,17 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import type { Model } from '../../../../machines/graph/graph.ts';
-import type { ModelChoice } from '../../../../machines/loop/events.ts';
+import type { SessionDefaults } from '../../../../machines/loop/events.ts';
 import type { Usage } from '../../../../machines/node/events.ts';
 import { explain, LmasError } from '../../../../runtime/errors.ts';
 import type {
-  Agents,
-  Child,
+  Agent as AgentPort,
+  ModelChoice,
+  Parent,
   PermissionReply,
   PermissionRequest,
+  Session as SessionRef,
+  SessionSpec,
   TurnRef,
   TurnState,
 } from '../../../../runtime/ports/agent.ts';
+import { requireModel, splitModel } from '../shared/models.ts';
 import { childRules, describeRequest } from '../shared/rights.ts';
 import type { Api } from '../shared/server-api.ts';
 import { stopStrayCommands } from '../shared/stray-commands.ts';
@@ -40,7 +43,7 @@ export type OpenCodeClient = {
   shellEnvironment(): Promise<NodeJS.ProcessEnv>;
 };
 
-export class Agents1 implements Agents {
+export class Agents1 implements AgentPort, Omit<Parent, 'models'> {
   readonly host = OPENCODE_1;
   readonly handoff = { adapter: 'opencode', address: { major: '1' } };
   readonly #reach: OpenCodeClient;
@@ -56,7 +59,7 @@ export class Agents1 implements Agents {
     this.#reach = reach;
   }
 
-  async speakerOf(session: string): Promise<ModelChoice> {
+  async defaultsOf(session: string): Promise<SessionDefaults> {
     const api = await this.#api(session);
     const known = speakerIn(await readSession(api, session));
     if (known) return known;
@@ -67,12 +70,22 @@ export class Agents1 implements Agents {
     throw new LmasError('OpenCode has no model for this session.', 'Choose one, or set "model" in its config.');
   }
 
-  async models(): Promise<Model[]> {
+  async check({ model }: ModelChoice): Promise<{ isPriced: boolean }> {
     const { providers } = Providers.parse(await this.#reach.apiIn(this.#reach.directory)('GET', '/config/providers'));
-    return providers.flatMap(({ id, models }) => Object.keys(models).map((model) => ({ provider: id, model })));
+    requireModel(
+      model,
+      providers.flatMap(({ id, models }) => Object.keys(models).map((name) => `${id}/${name}`)),
+    );
+    return { isPriced: true };
   }
 
-  async open({ parent, title, speaker: { agent, model, variant }, access }: Child): Promise<string> {
+  async open({
+    parent = '',
+    folder,
+    title,
+    model: { profile: agent, model = '', variant },
+    access,
+  }: SessionSpec): Promise<SessionRef> {
     const api = await this.#api(parent);
     const [{ permission }, agents] = await Promise.all([
       readSession(api, parent),
@@ -85,16 +98,16 @@ export class Agents1 implements Agents {
         parentID: parent,
         title,
         agent,
-        model: { providerID: model.provider, id: model.model, variant },
+        model: { ...splitModel(model), variant },
         permission: rules.map(({ tool, pattern, effect }) => ({ permission: tool, pattern, action: effect })),
       }),
     );
     this.#folders.set(child.id, child.directory);
-    return child.id;
+    return { agent: 'opencode', id: child.id, folder };
   }
 
   async send(turn: TurnRef, text: string): Promise<void> {
-    const { session } = turn;
+    const session = turn.session.id;
     const api = await this.#api(session);
     const body = {
       ...speakingAs(await readSession(api, session)),
@@ -118,20 +131,20 @@ export class Agents1 implements Agents {
   }
 
   async look(turn: TurnRef): Promise<TurnState> {
-    const { session } = turn;
+    const session = turn.session.id;
     const api = await this.#api(session);
     const isInFlight = this.#prompts.has(session);
     const status = (await readStatuses(api))[session];
     if (status?.type === 'retry') return { is: 'retrying', message: status.message };
     if (status || isInFlight) {
-      const request = await this.#pendingRequest(api, session);
+      const request = await this.#pendingRequest(api, turn.session);
       return request ? { is: 'asking', request } : { is: 'working' };
     }
     const transcript = Transcript.parse(await api('GET', `${sessionPath(session)}/message`));
     return idleTurnState(transcript, { ...turn, id: `msg_${turnId(turn)}` }, this.#failures.get(session));
   }
 
-  async abort(session: string): Promise<void> {
+  async abort({ id: session }: Pick<SessionRef, 'id'>): Promise<void> {
     const api = await this.#api(session);
     // An abort that comes before the turn has begun does nothing.
     do {
@@ -143,17 +156,20 @@ export class Agents1 implements Agents {
 
   /** Stops every turn that this instance began. */
   async abortAll(): Promise<void> {
-    await Promise.allSettled([...this.#prompts.keys()].map((session) => this.abort(session)));
+    await Promise.allSettled([...this.#prompts.keys()].map((id) => this.abort({ id })));
   }
 
-  async reply({ id, session }: PermissionRequest, { decision, message }: PermissionReply): Promise<void> {
+  async reply(
+    { id, session: { id: session } }: PermissionRequest,
+    { decision, message }: PermissionReply,
+  ): Promise<void> {
     await (await this.#api(session))('POST', `/permission/${encodeURIComponent(id)}/reply`, {
       reply: decision,
       message,
     });
   }
 
-  async usage(session: string): Promise<Usage> {
+  async usage({ id: session }: SessionRef): Promise<Usage> {
     return totalUsage(await readFamily(await this.#api(session), session));
   }
 
@@ -169,7 +185,7 @@ export class Agents1 implements Agents {
     await api('POST', '/tui/show-toast', { title: 'lmas', message: text, variant: 'info' });
   }
 
-  onActivity(listener: () => void): () => void {
+  watch(listener: () => void): () => void {
     this.#listeners.add(listener);
     return (): void => void this.#listeners.delete(listener);
   }
@@ -198,14 +214,14 @@ export class Agents1 implements Agents {
     return apiIn(folder);
   }
 
-  async #pendingRequest(api: Api, session: string): Promise<PermissionRequest | undefined> {
+  async #pendingRequest(api: Api, session: SessionRef): Promise<PermissionRequest | undefined> {
     const requests = Requests.parse(await api('GET', '/permission'));
-    const ours = requests.length === 0 ? [] : await readFamily(api, session);
+    const ours = requests.length === 0 ? [] : await readFamily(api, session.id);
     const request = requests.find(({ sessionID }) => ours.some(({ id }) => id === sessionID));
     return (
       request && {
         id: request.id,
-        session: request.sessionID,
+        session: { ...session, id: request.sessionID },
         text: describeRequest(request.permission, request.patterns),
       }
     );
@@ -214,7 +230,7 @@ export class Agents1 implements Agents {
 
 /** Message ids are global, and sending one again would not be harmless, so each turn has its own. */
 function turnId({ session, number }: TurnRef): string {
-  return `lmas_${session}_${String(number).padStart(4, '0')}`;
+  return `lmas_${session.id}_${String(number).padStart(4, '0')}`;
 }
 
 async function readFamily(api: Api, session: string): Promise<Session[]> {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { LivenessToken } from '../../../../runtime/system/process/liveness.ts';
+import { FifoToken } from '../../../../runtime/system/process/liveness.ts';
 import type { OpenCodeProgram } from '../shared/find.ts';
 import { type LoopHost, requirePlugin } from '../shared/loop-host.ts';
 import { type PrivateServer, startPrivateServer } from '../shared/private-server.ts';
@@ -12,7 +12,7 @@ export const TERMINAL_VARIABLE = 'LMAS_TERMINAL';
 
 /** A server of this process's own, so that no TUI has to be open and none that is gets the loop. */
 export function privateLoopHost(program: OpenCodeProgram): LoopHost {
-  const liveness = new LivenessToken();
+  const liveness = new FifoToken();
   const holder = liveness.announce();
   let server: PrivateServer | undefined;
 

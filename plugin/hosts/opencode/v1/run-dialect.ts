@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { parseJson } from '../../../../runtime/json.ts';
 import { userStateDir } from '../../../../runtime/package.ts';
-import { parseJson } from '../../../../runtime/system/files.ts';
 import { Part, type RunDialect } from '../shared/run-dialect.ts';
 import { Tokens } from '../shared/usage.ts';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { ModelChoice } from '../../../../machines/loop/events.ts';
+import type { SessionDefaults } from '../../../../machines/loop/events.ts';
 import type { Rule } from '../shared/rights.ts';
 import type { Api } from '../shared/server-api.ts';
 import { Totals } from '../shared/usage.ts';
@@ -33,7 +33,7 @@ export async function readStatuses(api: Api): Promise<Statuses> {
   return Statuses.parse(await api('GET', '/session/status'));
 }
 
-export function speakerIn({ agent, model }: Session): ModelChoice | undefined {
+export function speakerIn({ agent, model }: Session): SessionDefaults | undefined {
   if (!agent || !model) return undefined;
   const variant = model.variant === 'default' ? undefined : model.variant;
   return { agent, model: { provider: model.providerID, model: model.id }, variant };

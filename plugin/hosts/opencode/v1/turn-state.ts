@@ -55,5 +55,5 @@ function failedState(
   if (name === 'MessageAbortedError') return { is: 'aborted' };
   // A request that reached no server has no status.
   const isUnreachable = name === 'APIError' && statusCode === undefined && isRetryable === true;
-  return { is: 'failed', message, isOutage: isUnreachable || isOutageStatus(statusCode), isUnsent };
+  return { is: 'failed', message, cause: isUnreachable || isOutageStatus(statusCode) ? 'outage' : 'error', isUnsent };
 }

@@ -1,17 +1,20 @@
 import * as z from 'zod';
-import type { Model } from '../../../../machines/graph/graph.ts';
-import type { ModelChoice } from '../../../../machines/loop/events.ts';
+import type { SessionDefaults } from '../../../../machines/loop/events.ts';
 import type { Usage } from '../../../../machines/node/events.ts';
 import { LmasError } from '../../../../runtime/errors.ts';
 import {
-  type Agents,
-  type Child,
+  type Agent as AgentPort,
   isLive,
+  type ModelChoice,
+  type Parent,
   type PermissionReply,
   type PermissionRequest,
+  type Session as SessionRef,
+  type SessionSpec,
   type TurnRef,
   type TurnState,
 } from '../../../../runtime/ports/agent.ts';
+import { requireModel, splitModel } from '../shared/models.ts';
 import { childRules, describeRequest } from '../shared/rights.ts';
 import { runningService, serverApi } from '../shared/server-api.ts';
 import { stopStrayCommands } from '../shared/stray-commands.ts';
@@ -23,21 +26,21 @@ import { Transcript, turnState } from './turn-state.ts';
 
 const ACTIVITY = /^(session\.(created|execution\.|retry\.|step\.started)|permission\.)/;
 
-export class Agents2 implements Agents {
+export class Agents2 implements AgentPort, Omit<Parent, 'models'> {
   readonly host = OPENCODE_2;
   readonly handoff = { adapter: 'opencode', address: { major: '2' } };
-  readonly environment: Agents['environment'];
+  readonly environment: Parent['environment'];
   readonly #host: LoopContext;
   /** For each turn that was seen live, by its message id. */
   readonly #hasGoneIdle = new Map<string, boolean>();
   readonly #heldNotes = new Map<string, string[]>();
 
-  constructor(host: LoopContext, environment: Agents['environment']) {
+  constructor(host: LoopContext, environment: Parent['environment']) {
     this.#host = host;
     this.environment = environment;
   }
 
-  async speakerOf(session: string): Promise<ModelChoice> {
+  async defaultsOf(session: string): Promise<SessionDefaults> {
     const [own, agents] = await Promise.all([this.#read(session), this.#agents()]);
     // The default agent is listed first.
     const agent = agents.find(({ id, mode, hidden }) =>
@@ -54,36 +57,43 @@ export class Agents2 implements Agents {
     return { agent: agent.id, model: { provider: model.providerID, model: model.id }, variant: model.variant };
   }
 
-  async models(): Promise<Model[]> {
-    return listOf(ModelRef, await this.#host.model.list()).map(({ providerID, id }) => ({
-      provider: providerID,
-      model: id,
-    }));
+  async check({ model }: ModelChoice): Promise<{ isPriced: boolean }> {
+    requireModel(
+      model,
+      listOf(ModelRef, await this.#host.model.list()).map(({ providerID, id }) => `${providerID}/${id}`),
+    );
+    return { isPriced: true };
   }
 
-  async open({ parent, title, speaker: { agent, model, variant }, access }: Child): Promise<string> {
+  async open({
+    parent = '',
+    folder,
+    title,
+    model: { profile: agent, model = '', variant },
+    access,
+  }: SessionSpec): Promise<SessionRef> {
     const [{ permissions }, agents] = await Promise.all([this.#read(parent), this.#agents()]);
     const rules = childRules(access, agents.find(({ id }) => id === agent)?.permissions ?? [], permissions);
     const child = await this.#host.session.create({
       parentID: parent,
       title,
       agent,
-      model: { providerID: model.provider, id: model.model, variant },
+      model: { ...splitModel(model), variant },
       permissions: rules.map(({ tool, pattern, effect }) => ({ action: tool, resource: pattern, effect })),
     });
-    return Session.parse(child).id;
+    return { agent: 'opencode', id: Session.parse(child).id, folder };
   }
 
   /** The host runs a prompt once however often its id is sent, so one that is still in the inbox does no harm. */
   async send(turn: TurnRef, text: string): Promise<void> {
-    await this.#inheritEnvironment(turn.session);
-    await this.#host.session.prompt({ sessionID: turn.session, id: messageId(turn), text });
+    await this.#inheritEnvironment(turn.session.id);
+    await this.#host.session.prompt({ sessionID: turn.session.id, id: messageId(turn), text });
   }
 
   async look(turn: TurnRef): Promise<TurnState> {
     const id = messageId(turn);
     const wasIdle = this.#hasGoneIdle.get(id);
-    const transcript = Transcript.parse(await this.#host.session.context({ sessionID: turn.session }));
+    const transcript = Transcript.parse(await this.#host.session.context({ sessionID: turn.session.id }));
     const state = turnState(transcript, id, turn.startedAt);
     if (wasIdle || !isLive(state)) {
       this.#hasGoneIdle.delete(id);
@@ -94,7 +104,7 @@ export class Agents2 implements Agents {
     return request ? { is: 'asking', request } : state;
   }
 
-  async abort(session: string): Promise<void> {
+  async abort({ id: session }: SessionRef): Promise<void> {
     const sessions = (await this.#family(session)).map(({ id }) => id);
     for (const sessionID of sessions) {
       await this.#host.session.interrupt({ sessionID, resume: false });
@@ -103,11 +113,11 @@ export class Agents2 implements Agents {
     await stopStrayCommands(sessions);
   }
 
-  async reply({ id, session }: PermissionRequest, reply: PermissionReply): Promise<void> {
+  async reply({ id, session: { id: session } }: PermissionRequest, reply: PermissionReply): Promise<void> {
     await this.#host.permission.reply({ sessionID: session, requestID: id, ...reply });
   }
 
-  async usage(session: string): Promise<Usage> {
+  async usage({ id: session }: SessionRef): Promise<Usage> {
     return totalUsage(await this.#family(session));
   }
 
@@ -127,7 +137,7 @@ export class Agents2 implements Agents {
       .catch(() => {});
   }
 
-  onActivity(listener: () => void): () => void {
+  watch(listener: () => void): () => void {
     const subscription = new AbortController();
     const listen = async (): Promise<void> => {
       for await (const { type } of this.#host.event.subscribe({ signal: subscription.signal })) {
@@ -143,7 +153,7 @@ export class Agents2 implements Agents {
   #noticeIdle(turn: TurnRef): void {
     const id = messageId(turn);
     this.#hasGoneIdle.set(id, false);
-    this.#host.session.wait({ sessionID: turn.session }).then(
+    this.#host.session.wait({ sessionID: turn.session.id }).then(
       () => this.#hasGoneIdle.has(id) && this.#hasGoneIdle.set(id, true),
       () => this.#hasGoneIdle.delete(id),
     );
@@ -169,11 +179,15 @@ export class Agents2 implements Agents {
     return family(await this.#read(session), childrenOf);
   }
 
-  async #pendingRequest(session: string): Promise<PermissionRequest | undefined> {
-    for (const { id: sessionID } of await this.#family(session)) {
+  async #pendingRequest(session: SessionRef): Promise<PermissionRequest | undefined> {
+    for (const { id: sessionID } of await this.#family(session.id)) {
       const [request] = Requests.parse(await this.#host.permission.list({ sessionID }));
       if (request)
-        return { id: request.id, session: sessionID, text: describeRequest(request.action, request.resources) };
+        return {
+          id: request.id,
+          session: { ...session, id: sessionID },
+          text: describeRequest(request.action, request.resources),
+        };
     }
     return undefined;
   }
@@ -192,5 +206,5 @@ export class Agents2 implements Agents {
 }
 
 function messageId({ session, number }: TurnRef): string {
-  return `msg_lmas_${session}_${number}`;
+  return `msg_lmas_${session.id}_${number}`;
 }

@@ -1,4 +1,4 @@
-import type { Project } from '../../../../runtime/system/project.ts';
+import type { Project } from '../../../../runtime/ports/project.ts';
 import { type Rule, SEARCH_TOOL } from '../shared/rights.ts';
 import { SEARCH_DESCRIPTION, SearchQuery, searchFor } from '../shared/search-tool.ts';
 import type { Context } from './api.ts';

@@ -31,7 +31,7 @@ export function turnState(transcript: z.infer<typeof Transcript>, id: string, st
   if (last.outcome === 'interrupted') return { is: 'aborted' };
   if (last.outcome === 'failed') {
     const { type = '', message = 'the host gave no reason', status } = last.error ?? {};
-    return { is: 'failed', message, isOutage: OUTAGES.includes(type) || isOutageStatus(status) };
+    return { is: 'failed', message, cause: OUTAGES.includes(type) || isOutageStatus(status) ? 'outage' : 'error' };
   }
   const parts = turn.flatMap(({ content }) => content);
   return { is: 'answered', texts: parts.flatMap(({ type, text }) => (type === 'text' && text?.trim() ? text : [])) };

@@ -19,7 +19,7 @@ test('a reader may search for what its parent may grep for, and no other session
 });
 
 test("an executor keeps the rules of its parent's session, and gains only denials", () => {
-  expect(childRules('parent', rules('allow *'), rules('deny edit'))).toEqual(
+  expect(childRules('write', rules('allow *'), rules('deny edit'))).toEqual(
     rules('deny edit', 'deny question', 'deny plan_enter', 'deny plan_exit'),
   );
 });

@@ -5,7 +5,7 @@ import { stopStrayCommands } from '../../../../../plugin/hosts/opencode/shared/s
 import { settleRun } from '../../../../../runtime/runs/settle.ts';
 import { startRun } from '../../../../../runtime/runs/start.ts';
 import { cancelRun } from '../../../../../runtime/runs/wait.ts';
-import { LivenessToken } from '../../../../../runtime/system/process/liveness.ts';
+import { FifoToken } from '../../../../../runtime/system/process/liveness.ts';
 import { listProcesses, signalAll } from '../../../../../runtime/system/process/table.ts';
 import { findProject } from '../../../../../runtime/system/project.ts';
 import { tempFolder } from '../../../../support/cli.ts';
@@ -25,7 +25,7 @@ async function command(variables: object, { isBackground = false } = {}) {
 }
 
 test("only the command that a dead host was running in the session ends, and not the session's jobs", async () => {
-  const host = new LivenessToken();
+  const host = new FifoToken();
   onTestFinished(() => host.withdraw());
   const pids = {
     stray: await command({}),

@@ -1,0 +1,35 @@
+import * as z from 'zod';
+import { ConcernKind } from '../../graph/graph.ts';
+
+/** What code found that a passed gate does not show. `detail` is a sentence that names the files. */
+export const Concern = z.object({ kind: ConcernKind, detail: z.string() });
+export type Concern = z.infer<typeof Concern>;
+
+/** A snapshot of the files, and the id of what was noted beside it: git's state, and ignored files that steer agents. */
+export const Checkpoint = z.object({ tree: z.string(), rest: z.string().optional() });
+export type Checkpoint = z.infer<typeof Checkpoint>;
+
+/** A file that decides whether a gate passes, and a snapshot that has it as it was. If that lacks it, it was added. */
+export const Check = z.object({ path: z.string(), tree: z.string() });
+export type Check = z.infer<typeof Check>;
+
+export const Examined = z.object({
+  /** Of the kinds `hidden-work`, `changed-rules`, `moved-git` and `lost-work`. */
+  concerns: z.array(Concern),
+  /** The checks that the node changed or removed, and the runner configuration that it added. */
+  checks: z.array(Check),
+  /** The ignored files of the user's that are gone. */
+  lostIgnored: z.array(z.string()),
+});
+export type Examined = z.infer<typeof Examined>;
+
+export const Withheld = z.enum(['secret', 'large', 'binary', 'unreadable']);
+export type Withheld = z.infer<typeof Withheld>;
+
+/** A withheld file is named to a reviewer, and left out of the patch. */
+export const Change = z.object({
+  path: z.string(),
+  status: z.enum(['added', 'modified', 'deleted']),
+  withheld: Withheld.optional(),
+});
+export type Change = z.infer<typeof Change>;

@@ -1,0 +1,24 @@
+import type { Graph, GraphNode } from '../../machines/graph/graph.ts';
+import type { Checkpoint, Examined } from '../../machines/node/concerns/concern.ts';
+import type { Workspace } from './workspace.ts';
+
+/** Looks at what a node has changed, for the concerns that its files and the state of git can show. */
+export type Examiner = {
+  checkpoint(workspace: Workspace): Promise<Checkpoint>;
+  /** As `Workspace.rebase`, for all that a checkpoint holds. */
+  rebase(workspace: Workspace, base: Checkpoint, from: Checkpoint, to: Checkpoint): Promise<Checkpoint>;
+  examine(workspace: Workspace, request: Examination): Promise<Examined>;
+};
+
+export type Examination = {
+  /** The project as the loop found it. */
+  start: Checkpoint;
+  /** The node's own work lies between these two. */
+  base: Checkpoint;
+  now: Checkpoint;
+  /** The checks are those of every node's gate, since a node can weaken a later node's test. */
+  graph: Pick<Graph, 'nodes' | 'protect'>;
+  node: GraphNode;
+  /** The graph's file, relative to the project. */
+  graphFile?: string;
+};

@@ -1,0 +1,84 @@
+import type { Change, Check } from '../../machines/node/concerns/concern.ts';
+
+/** `patch` is a unified diff for a reviewer, with hand-written changes first. Outside git there is none. */
+export type Diff = { changes: Change[]; patch: string | undefined };
+
+/** A change of the user's tree, from one snapshot to another. */
+export type Span = { before: string; after: string };
+
+/**
+ * A folder that nodes work in: the project itself, or a worktree. Snapshots of all the workspaces of one loop can be
+ * compared. A method that takes an `id` may be cut short by a kill, and finishes when it is called again with that id.
+ */
+export type Workspace = {
+  folder: string;
+  status(): Promise<{ branch?: string; head?: string; uncommitted: string[] }>;
+  /** The id of the files that git does not ignore, whose contents it keeps. Equal files give an equal id. */
+  snapshot(): Promise<string>;
+  changes(from: string, to: string): Promise<Change[]>;
+  diff(from: string, to: string): Promise<Diff>;
+  /** The change as `git apply` takes it, binary files included. */
+  patch(from: string, to: string): Promise<string>;
+  /** `base` with the change from `from` to `to` merged in. Where that conflicts, the file stays as it is in `base`. */
+  rebase(base: string, from: string, to: string): Promise<string>;
+  /** Those of the paths that do not exist. */
+  missing(paths: string[]): string[];
+  /** Whether a file was written or removed since then, ignored ones included. `paths` narrows the search. */
+  wasTouchedSince(time: number, paths?: string[]): Promise<boolean>;
+  /** Puts each check in the folder as its snapshot has it, and keeps what was there under `id`. */
+  swap(id: string, checks: Check[]): Promise<void>;
+  /** Puts back what `swap` kept. Does nothing if that is done, or was never begun. */
+  unswap(id: string): Promise<void>;
+};
+
+/** The user's own tree. */
+export type ProjectWorkspace = Workspace & {
+  /** Keeps the contents of the ignored files, other than dependencies and build output, for `undo`. */
+  keepIgnored(): Promise<void>;
+  /** The files that `keepIgnored` kept and that are gone now. */
+  missingIgnored(): Promise<string[]>;
+  /** Takes back a change and keeps later edits, and brings back the kept `ignored` files. A conflict writes nothing. */
+  undo(id: string, span: Span, ignored: string[]): Promise<{ conflicts: string[] } | { notRestored: string[] }>;
+  /** Commits that change alone, as the user. `skipped` says why it could not, as when it builds on uncommitted work. */
+  commit(id: string, span: Span, message: string): Promise<{ commit: string } | { skipped: string }>;
+};
+
+/** One node's own folder. */
+export type Worktree = Workspace & {
+  /** Whether `command` has yet to prepare this folder for its present lockfiles. */
+  needsSetup(command: string): Promise<boolean>;
+  markSetUp(command: string): Promise<void>;
+  /**
+   * Merges the user's tree into the node's `work`, in this folder. `base` is then the user's tree. `conflicts` are git's
+   * own messages, and their markers are in the files.
+   */
+  catchUp(id: string, work: Span): Promise<{ base: string; conflicts: string[] }>;
+  /**
+   * Writes `work`, and the ignored files among `outputs`, to the user's tree. It writes nothing and says `moved` if that
+   * tree is no longer `work.before`; with `onlyOverlap`, if it differs in a path that `work` changes. `unresolved` are
+   * files that still hold a conflict.
+   */
+  land(
+    id: string,
+    work: Span,
+    options: { outputs: string[]; onlyOverlap: boolean },
+  ): Promise<{ landed: Span } | { moved: true } | { unresolved: string[] }>;
+};
+
+/** All the workspaces of one loop. */
+export type Workspaces = {
+  project: ProjectWorkspace;
+  /** Why work in a worktree could fail to land unnoticed here, as a clause, if it could. */
+  whyNotIsolated(): Promise<string | undefined>;
+  /**
+   * Gives `node` a folder, or the one that it has. A new one holds the snapshot `tree`, and the ignored files in `copy`.
+   * A folder that has vanished is built again.
+   */
+  acquire(node: string, tree: string, copy: string[]): Promise<Worktree>;
+  /** The worktree that `acquire` gave. */
+  at(folder: string): Worktree;
+  /** Lets another node have the folder. Call it once the node's work is in a snapshot. */
+  release(node: string): Promise<void>;
+  /** Removes every worktree. */
+  removeAll(): Promise<void>;
+};

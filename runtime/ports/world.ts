@@ -1,0 +1,63 @@
+import type { Owner } from '../../machines/log-definition.ts';
+
+/** All that logs, runs, loops and reviews need of a machine. runtime/system/ is the real one; the simulator fakes it. */
+export type World = { clock: Clock; store: Store; jobs: Jobs };
+
+export type Clock = {
+  now(): number;
+  sleep(ms: number): Promise<void>;
+  /** Calls `callback` once, unless the returned function is called first. */
+  after(ms: number, callback: () => void): () => void;
+  /** A short random text, for records and tokens. */
+  newId(): string;
+  /** A log's id, which holds the time. */
+  newLogId(prefix: 'lmas' | 'loop' | 'review'): string;
+};
+
+/** The logs and the files beside them. All that it creates is for the owner only. */
+export type Store = {
+  /** The bytes from `start` on, or undefined if there is no such file. A negative `start` counts from the end. */
+  read(path: string, start?: number): Buffer | undefined;
+  /** One write, on the disk when it returns. The file must exist, unless `create` is set: then it must not. */
+  append(path: string, bytes: Buffer, options?: { create: boolean }): void;
+  /** Changes one byte in place, which no crash can tear and no other writer's append can undo. */
+  setByte(path: string, position: number, byte: number): void;
+  /** Replaces a file in one step. Pass `durable` unless the file can be derived again. */
+  write(path: string, text: string, options?: { durable: boolean }): void;
+  /** Creates an empty file if its folder exists, and leaves an existing one as it is. */
+  touch(path: string): void;
+  exists(path: string): boolean;
+  /** The names in a folder, sorted. A missing folder has none. */
+  list(dir: string): string[];
+  /** Creates a folder and those above it. False if it was there. */
+  makeFolder(dir: string): boolean;
+  /** As `makeFolder`, for a project's state folder, which git must leave alone. */
+  makeStateFolder(dir: string): void;
+  link(target: string, path: string): void;
+  /** The path with every link resolved, or undefined if nothing is there. */
+  resolve(path: string): string | undefined;
+  move(from: string, to: string): void;
+  /** Removes a file, a link or a whole folder, if it is there. */
+  remove(path: string): void;
+  /** Calls `changed` when the file or the folder's list may have changed, until the returned function is called. */
+  watch(path: string, changed: () => void): Promise<() => Promise<void>>;
+  /** The mark of this user and machine for a new log in `dir`. */
+  claim(dir: string): Owner;
+  /** Why the log in `dir` is not this process's to act on, if it is not. */
+  ownerMismatch(owner: Owner, dir: string): OwnerMismatch | undefined;
+};
+
+export type OwnerMismatch = { kind: 'copied' | 'remote'; reason: string };
+
+export type Jobs = {
+  newToken(): LivenessToken;
+  isAlive(token: string | undefined): boolean;
+};
+
+/** What a claim in a log names: a token that is alive for as long as its process, or plugin instance, is. */
+export type LivenessToken = {
+  readonly token: string;
+  /** Makes the token alive, and returns it. Call it before the token is written anywhere. */
+  announce(): string;
+  withdraw(): void;
+};

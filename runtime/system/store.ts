@@ -1,0 +1,73 @@
+import {
+  appendFileSync,
+  closeSync,
+  constants,
+  existsSync,
+  fdatasyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeSync,
+} from 'node:fs';
+import { ifPresent, LmasError } from '../errors.ts';
+import type { Store } from '../ports/world.ts';
+import { readFrom, writePrivate } from './files.ts';
+import { claimOwnership, ownerMismatch } from './ownership.ts';
+import { createStateFolder } from './state-folder.ts';
+
+/** Bun drops the last of several quick file events, so each burst is reported once more after this long. */
+const REPEAT_MS = 60;
+
+export const diskStore: Store = {
+  read: (path, start = 0) => readFrom(path, start),
+  append: (path, bytes, options) =>
+    writeDurably(path, options?.create ? 'ax' : constants.O_WRONLY | constants.O_APPEND, bytes),
+  setByte: (path, position, byte) => writeDurably(path, 'r+', Buffer.of(byte), position),
+  write: writePrivate,
+  // Appending nothing, unlike writing it, cannot empty a file that a cloned project's symlink points to.
+  touch: (path) => ifPresent(() => appendFileSync(path, '', { mode: 0o600 })),
+  exists: existsSync,
+  list: (dir) => (ifPresent(() => readdirSync(dir)) ?? []).sort(),
+  makeFolder: (dir) => mkdirSync(dir, { recursive: true, mode: 0o700 }) !== undefined,
+  makeStateFolder: createStateFolder,
+  link: symlinkSync,
+  resolve: (path) => ifPresent(() => realpathSync(path)),
+  move: renameSync,
+  remove: (path) => rmSync(path, { recursive: true, force: true, maxRetries: 3 }),
+  watch,
+  claim: claimOwnership,
+  ownerMismatch,
+};
+
+function writeDurably(path: string, flags: string | number, bytes: Buffer, position?: number): void {
+  const fd = openSync(path, flags, 0o600);
+  try {
+    // A full disk gives a short write, not an error.
+    if (writeSync(fd, bytes, 0, bytes.length, position) < bytes.length) {
+      throw new LmasError(`The disk is full: a record did not fit in ${path}.`, 'Free some space and try again.');
+    }
+    fdatasyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+async function watch(path: string, changed: () => void): Promise<() => Promise<void>> {
+  let repeat: NodeJS.Timeout | undefined;
+  const onChange = (): void => {
+    changed();
+    clearTimeout(repeat);
+    repeat = setTimeout(changed, REPEAT_MS);
+  };
+  const watcher = (await import('chokidar')).watch(path, { depth: 0, ignoreInitial: true });
+  // A watch that fails, as at the inotify limit, leaves the caller's polling.
+  watcher.on('ready', changed).on('all', onChange).on('error', changed);
+  return async (): Promise<void> => {
+    await watcher.close();
+    clearTimeout(repeat);
+  };
+}
