@@ -3,7 +3,7 @@ import { LmasError, printError } from '../../runtime/errors.ts';
 import { HttpUrl } from '../../runtime/system/http.ts';
 import { findOnPath } from '../../runtime/system/process/exec.ts';
 import { oneLine } from '../../runtime/text.ts';
-import { AGENT_CHOICES, chooseHosts, HOSTS } from '../hosts/setups.ts';
+import { HOST_NAMES, HOSTS, installedHosts } from '../hosts/all.ts';
 import { type Checkup, examine } from '../setup/doctor.ts';
 import type { DoctorOptions, HostSetup } from '../setup/host-setup.ts';
 import { installCopy, installDir, isCopyInUse, launcherCommand, removeCopy } from '../setup/installed-copy.ts';
@@ -15,6 +15,8 @@ type Options = DoctorOptions & { agent?: string[]; yes?: boolean; dryRun?: boole
 
 /** `notes` are shown once the steps are done. */
 type Plan = { steps: Step[]; notes: string[] };
+
+const AGENT_CHOICES = [...HOST_NAMES, 'detected', 'all'];
 
 export function register(program: Command): void {
   const command = (name: string, agents: string): Command =>
@@ -52,8 +54,16 @@ function collectAgents(value: string, earlier: string[] = []): string[] {
   throw new InvalidArgumentError(`Use ${AGENT_CHOICES.join(', ')}.`);
 }
 
+/** The hosts that the values of `--agent` stand for. */
+function chooseHosts(agents: string[]): Promise<HostSetup[]> {
+  const wanted = agents.includes('detected') ? [...agents, ...installedHosts()] : agents;
+  const chosen = HOST_NAMES.filter((name) => wanted.includes('all') || wanted.includes(name));
+  if (chosen.length > 0) return Promise.all(chosen.map((name) => HOSTS[name].setup()));
+  throw new LmasError(`None of ${HOST_NAMES.join(', ')} is on PATH.`, 'Install one, or name it with --agent.', 1);
+}
+
 async function planInstall(options: Options): Promise<Plan> {
-  const hosts = chooseHosts(options.agent ?? ['detected']);
+  const hosts = await chooseHosts(options.agent ?? ['detected']);
   const steps = [installCopy()];
   for (const host of hosts) steps.push(...(await host.install(options)));
   const notes = hosts.map(({ name, restart }) => (findOnPath(name) ? restart : `\`${name}\` is not on PATH yet.`));
@@ -61,11 +71,11 @@ async function planInstall(options: Options): Promise<Plan> {
   return { steps, notes: [...notes, `Check the result with \`${doctor}\`.`] };
 }
 
-function planUninstall(options: Options): Plan {
-  const hosts = chooseHosts(options.agent ?? ['all']);
+async function planUninstall(options: Options): Promise<Plan> {
+  const hosts = await chooseHosts(options.agent ?? ['all']);
   const steps = hosts.flatMap((host) => host.uninstall());
   const notes = hosts.filter(usesCopy).map(({ restart }) => restart);
-  if (HOSTS.some((host) => !hosts.includes(host) && usesCopy(host))) return { steps, notes };
+  if ((await chooseHosts(['all'])).some((host) => !hosts.includes(host) && usesCopy(host))) return { steps, notes };
   if (isCopyInUse()) {
     return { steps, notes: [...notes, `A running job needs ${installDir()}. Run this again when it has ended.`] };
   }
@@ -81,7 +91,7 @@ function usesCopy(host: HostSetup): boolean {
   }
 }
 
-async function carryOut(plan: (options: Options) => Plan | Promise<Plan>, options: Options): Promise<void> {
+async function carryOut(plan: (options: Options) => Promise<Plan>, options: Options): Promise<void> {
   try {
     const { steps: planned, notes } = await plan(options);
     const steps = planned.filter(({ changes }) => changes.length > 0);
@@ -106,7 +116,7 @@ async function confirm(summaries: string[]): Promise<void> {
 
 async function diagnose(options: Options): Promise<void> {
   const checkups: Checkup[] = [];
-  const hosts = chooseHosts(options.agent ?? [options.serverUrl ? 'opencode' : 'detected']);
+  const hosts = await chooseHosts(options.agent ?? [options.serverUrl ? 'opencode' : 'detected']);
   for await (const checkup of examine(hosts, options)) {
     checkups.push(checkup);
     if (options.json) continue;

@@ -1,33 +1,57 @@
 import { basename } from 'node:path';
+import type { AgentName } from '../../machines/graph/graph.ts';
 import type { Handoff } from '../../machines/handoff/events.ts';
 import { LmasError } from '../../runtime/errors.ts';
+import type { Agents } from '../../runtime/ports/agent.ts';
+import type { Project } from '../../runtime/ports/project.ts';
 import type { Waker } from '../../runtime/ports/wake.ts';
-import { claudeAdapter } from './claude/adapter.ts';
-import { codexAdapter } from './codex/adapter.ts';
+import { findOnPath } from '../../runtime/system/process/exec.ts';
+import { claudeHost } from './claude/host.ts';
+import { codexHost } from './codex/host.ts';
 import { openCodeAdapter } from './opencode/adapter.ts';
-import { type Ancestor, ancestors } from './shared/ancestors.ts';
+import { ancestors } from './shared/ancestors.ts';
+import type { Adapter, Engine, Host, Target } from './shared/host.ts';
+import { lazyEngine } from './shared/lazy-engine.ts';
 
-export type Target = { handoff: Handoff; wakeSecret?: string };
+export type { Adapter, Target };
 
-/** How `lmas start` hands off to one kind of host, and how the watcher wakes it. */
-export type Adapter = {
-  /** Whether the environment shows that this host's shell tool ran us. */
-  isCaller(env: NodeJS.ProcessEnv): boolean;
-  /** Whether that process is the host. Without this, a program is known by having the adapter's name in its own. */
-  isHost?(ancestor: Ancestor, env: NodeJS.ProcessEnv): boolean;
-  /** If we are in this host's sandbox, how its agent asks the user to run a command outside it. */
-  wayOutOfSandbox?(env: NodeJS.ProcessEnv): string | undefined;
-  /** The session to wake. Throws if there is none. */
-  target(env: NodeJS.ProcessEnv, cwd: string): Target;
-  /** The command that gets a stranded wake delivered, if opening the host does that. */
-  reopen?(handoff: Handoff): string;
-  /** Loaded on demand, since only the watcher needs it. */
-  waker(): Promise<Waker>;
+const openCodeHost: Host = {
+  adapter: openCodeAdapter,
+  setup: async () => (await import('./opencode/setup.ts')).openCodeSetup,
+  engine: () => Promise.reject(new LmasError('OpenCode cannot play a role from here.', 'Choose another agent.')),
 };
 
-const ADAPTERS: Record<string, Adapter> = { opencode: openCodeAdapter, claude: claudeAdapter, codex: codexAdapter };
+/** Each host by the name of its program. The first that is installed is the default agent. */
+export const HOSTS: Record<AgentName, Host> = { opencode: openCodeHost, claude: claudeHost, codex: codexHost };
 
-export const ADAPTER_NAMES: string[] = ['noop', ...Object.keys(ADAPTERS)];
+export const HOST_NAMES = Object.keys(HOSTS) as AgentName[];
+export const ADAPTER_NAMES: string[] = ['noop', ...HOST_NAMES];
+
+/** The agents that can play roles in `project`. Call `close` before the process ends. */
+export function openAgents(project: Project): { agents: Agents; close(): Promise<void> } {
+  const engines = new Map<AgentName, Engine>();
+  return {
+    agents(name): Engine {
+      const engine = engines.get(name) ?? lazyEngine(() => HOSTS[name].engine(project));
+      engines.set(name, engine);
+      return engine;
+    },
+    async close(): Promise<void> {
+      await Promise.all([...engines.values()].map((engine) => engine.close()));
+    },
+  };
+}
+
+export function installedHosts(): AgentName[] {
+  return HOST_NAMES.filter((name) => findOnPath(name));
+}
+
+/** The agent for a role that names none. */
+export function defaultAgent(): AgentName {
+  const [name] = installedHosts();
+  if (name) return name;
+  throw new LmasError(`None of ${HOST_NAMES.join(', ')} is on PATH.`, 'Install OpenCode, Claude Code or Codex.');
+}
 
 /**
  * The session that a command typed in `cwd` hands off to, if any. `name` overrides what the environment shows.
@@ -38,20 +62,20 @@ export function findTarget(name: string | undefined, env: NodeJS.ProcessEnv, cwd
     throw new LmasError(`There is no adapter "${name}".`, `Use one of ${ADAPTER_NAMES.join(', ')}.`);
   }
   refuseSandbox(env);
-  return (name === undefined ? findCaller(env) : ADAPTERS[name])?.target(env, cwd);
+  return (name === undefined ? findCaller(env) : adapterNamed(name))?.target(env, cwd);
 }
 
 export async function watcherWaker(handoff: Handoff): Promise<Waker | undefined> {
-  return ADAPTERS[handoff.adapter]?.waker();
+  return adapterNamed(handoff.adapter)?.waker();
 }
 
 export function reopenCommand(handoff: Handoff): string | undefined {
-  return ADAPTERS[handoff.adapter]?.reopen?.(handoff);
+  return adapterNamed(handoff.adapter)?.reopen?.(handoff);
 }
 
 /** An agent's sandbox ends every process in it when the command returns, and hides those outside it. */
 export function refuseSandbox(env: NodeJS.ProcessEnv): void {
-  for (const adapter of Object.values(ADAPTERS)) {
+  for (const { adapter } of Object.values(HOSTS)) {
     const wayOut = adapter.isCaller(env) && adapter.wayOutOfSandbox?.(env);
     if (wayOut) {
       throw new LmasError(
@@ -64,11 +88,15 @@ export function refuseSandbox(env: NodeJS.ProcessEnv): void {
 
 /** An agent that runs inside another inherits its variables, so of several the caller is the nearest ancestor. */
 function findCaller(env: NodeJS.ProcessEnv): Adapter | undefined {
-  const callers = Object.entries(ADAPTERS).filter(([, adapter]) => adapter.isCaller(env));
+  const callers = Object.entries(HOSTS).filter(([, { adapter }]) => adapter.isCaller(env));
   for (const ancestor of callers.length > 1 ? ancestors() : []) {
-    for (const [name, adapter] of callers) {
+    for (const [name, { adapter }] of callers) {
       if (adapter.isHost?.(ancestor, env) ?? basename(ancestor.program).includes(name)) return adapter;
     }
   }
-  return callers[0]?.[1];
+  return callers[0]?.[1].adapter;
+}
+
+function adapterNamed(name: string): Adapter | undefined {
+  return Object.entries(HOSTS).find(([known]) => known === name)?.[1].adapter;
 }

@@ -1,7 +1,7 @@
 import type { Handoff } from '../../../machines/handoff/events.ts';
 import { LmasError } from '../../../runtime/errors.ts';
 import { shellWord } from '../../../runtime/text.ts';
-import type { Adapter, Target } from '../all.ts';
+import type { Adapter, Target } from '../shared/host.ts';
 import { isOneShot, livingProcess } from './process.ts';
 
 export const claudeAdapter: Adapter = {

@@ -2,8 +2,8 @@ import { homedir } from 'node:os';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { LmasError } from '../../../runtime/errors.ts';
 import { findOnPath } from '../../../runtime/system/process/exec.ts';
-import type { Adapter, Target } from '../all.ts';
 import { ancestors } from '../shared/ancestors.ts';
+import type { Adapter, Target } from '../shared/host.ts';
 
 export const codexAdapter: Adapter = {
   isCaller: (env) => Boolean(env.CODEX_THREAD_ID),
