@@ -1,23 +1,43 @@
 import * as z from 'zod';
 import type { Role } from '../graph/models.ts';
-import { parseResultBlock } from '../result-block.ts';
+import { type AnswerContext, parseResultBlock, parseResultBlocks } from '../result-block.ts';
+import { LooseText, oneOf, YesOrNo } from '../spellings.ts';
 
 const TAG = 'LMAS_RESULT';
 /** What a model writes is kept in the log and put into later prompts, so each text is cut at this length. */
 const LONGEST_TEXT = 4000;
+const CUT_MARK = ' […]';
 
-const Prose = z.string().overwrite((text) => text.trim().slice(0, LONGEST_TEXT));
+const Prose = LooseText.transform(shorten);
+const OptionalProse = Prose.nullish().transform((text) => text ?? '');
 
-const Work = z.object({ status: z.enum(['done', 'blocked', 'skip']), summary: Prose.default('') });
-const Item = z.object({ n: z.int(), met: z.boolean(), evidence: Prose.default('') });
-const Finding = z.object({ severity: z.enum(['critical', 'minor']), title: Prose, evidence: Prose.default('') });
-const Findings = z.object({ findings: z.array(Finding) });
-const Diagnosis = z.object({ cause: Prose, advice: Prose.nullable().default(null) });
+const Status = oneOf({
+  done: ['complete', 'completed', 'finished', 'success'],
+  failed: ['fail', 'failure'],
+  blocked: [],
+  skip: ['skipped'],
+});
+/** "medium" and "major" could mean either, so a reviewer that writes them is asked again. */
+const Severity = oneOf({
+  critical: ['high', 'blocker', 'blocking', 'severe', 'fatal'],
+  minor: ['low', 'nit', 'info', 'trivial', 'suggestion'],
+});
+
+const Work = z.object({ status: Status, summary: OptionalProse });
+const Item = z.object({ n: z.coerce.number().int(), met: YesOrNo, evidence: OptionalProse });
+const Checklist = z.object({ items: z.array(Item) });
+const Findings = z.object({
+  findings: z.array(z.object({ severity: Severity, title: Prose, evidence: OptionalProse })),
+});
+const Diagnosis = z.object({
+  cause: Prose,
+  advice: OptionalProse.transform((text) => (/^(null|none|n\/a)?\.?$/i.test(text) ? null : text)),
+});
 
 /** How a turn came out, unless it was interrupted. */
 export const TurnResult = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('work'), ...Work.shape }),
-  z.object({ kind: z.literal('checklist'), items: z.array(Item) }),
+  z.object({ kind: z.literal('checklist'), ...Checklist.shape }),
   z.object({ kind: z.literal('findings'), ...Findings.shape }),
   z.object({ kind: z.literal('diagnosis'), ...Diagnosis.shape }),
   z.object({ kind: z.literal('invalid'), problem: z.string() }),
@@ -30,32 +50,76 @@ export type TurnResult = z.infer<typeof TurnResult>;
 export type ResultOf<Kind extends TurnResult['kind']> = Extract<TurnResult, { kind: Kind }>;
 
 /** Reads a role's result from the texts of one turn. */
-export function readResult(role: Role, texts: readonly string[], checklist: readonly string[]): TurnResult {
-  const block = parseResultBlock(texts.join('\n'), TAG, schemaOf(role, checklist));
-  if (block.ok) return block.value;
-  if (role !== 'executor' || !block.isMissing) return { kind: 'invalid', problem: block.problem };
-  return { kind: 'work', status: 'done', summary: Prose.parse(texts.at(-1) ?? '') };
-}
-
-function schemaOf(role: Role, checklist: readonly string[]): z.ZodType<TurnResult> {
+export function readResult(
+  role: Role,
+  texts: readonly string[],
+  checklist: readonly string[],
+  context: AnswerContext = {},
+): TurnResult {
+  const answer = texts.join('\n');
   switch (role) {
     case 'executor':
-      return Work.transform((work) => ({ kind: 'work', ...work }));
+      return readWork(answer, texts.at(-1) ?? '', context);
     case 'light_review':
-      return z.object({ items: itemsFor(checklist) }).transform(({ items }) => ({ kind: 'checklist', items }));
+      return readChecklist(answer, checklist.length, context);
     case 'deep_review':
-      return Findings.transform(({ findings }) => ({ kind: 'findings', findings }));
-    case 'root_cause':
-      return Diagnosis.transform((diagnosis) => ({ kind: 'diagnosis', ...diagnosis }));
+      return readFindings(answer, context);
+    case 'root_cause': {
+      const block = parseResultBlock(answer, TAG, Diagnosis, context);
+      return block.ok ? { kind: 'diagnosis', ...block.value } : invalid(block.problem);
+    }
   }
 }
 
-function itemsFor(checklist: readonly string[]): z.ZodType<z.infer<typeof Item>[]> {
-  return z
-    .array(Item)
-    .overwrite((items) => items.toSorted((a, b) => a.n - b.n))
-    .refine(
-      (items) => items.length === checklist.length && items.every(({ n }, index) => n === index + 1),
-      `expected exactly one item for each n from 1 to ${checklist.length}`,
-    );
+/** The gate decides whether the work is done, so an executor that forgets its block need not be asked for it. */
+function readWork(answer: string, lastText: string, context: AnswerContext): TurnResult {
+  const block = parseResultBlock(answer, TAG, Work, context);
+  if (block.ok) return { kind: 'work', ...block.value };
+  if (!block.isMissing) return invalid(block.problem);
+  if (endsInQuestion(lastText)) return invalid(`The answer ends in a question, and has no <${TAG}> block.`);
+  return { kind: 'work', status: 'done', summary: shorten(lastText.trim()) };
+}
+
+/** An item that any block of the turn calls unmet is unmet. */
+function readChecklist(answer: string, count: number, context: AnswerContext): TurnResult {
+  const { last, values } = parseResultBlocks(answer, TAG, Checklist, context);
+  const all = values.flatMap(({ items }) => items);
+  const unmet = all.filter(({ met }) => !met);
+  if (!last.ok && unmet.length === 0) return invalid(last.problem);
+  const items = [...new Map([...all, ...unmet].map((item) => [item.n, item])).values()].sort((a, b) => a.n - b.n);
+  if (items.length === count && items.every(({ n }, index) => n === index + 1)) return { kind: 'checklist', items };
+  return invalid(`The <${TAG}> block needs exactly one item for each n from 1 to ${count}.`);
+}
+
+/** A critical finding in any block of the turn counts, whatever the last block says. */
+function readFindings(answer: string, context: AnswerContext): TurnResult {
+  const { last, values } = parseResultBlocks(answer, TAG, Findings, context);
+  const final = last.ok ? last.value.findings : [];
+  const isCritical = ({ severity }: { severity: string }): boolean => severity === 'critical';
+  const critical = values.flatMap(({ findings }) => findings).filter(isCritical);
+  if (!last.ok && critical.length === 0) return invalid(last.problem);
+  const repeated = new Set(final.filter(isCritical).map(({ title }) => title));
+  return { kind: 'findings', findings: [...critical.filter(({ title }) => !repeated.has(title)), ...final] };
+}
+
+/** Looks at the last paragraph, leaving out code and any list of options that follows the question. */
+function endsInQuestion(text: string): boolean {
+  const prose = text
+    .slice(-LONGEST_TEXT)
+    .replace(/```.*?```|`[^`\n]*`/gs, '')
+    .trim();
+  const withoutOptions = prose.replace(/^[ \t]*([-*]|\w[.)]) .*$/gm, '').trim();
+  return [prose, withoutOptions].some((text) => /？|\?[*_"')]*(\s|$)/.test(text.split(/\n\s*\n/).at(-1) ?? ''));
+}
+
+function shorten(text: string): string {
+  if (text.length <= LONGEST_TEXT) return text;
+  const head = text.slice(0, LONGEST_TEXT - CUT_MARK.length + 1);
+  const lastSpace = head.search(/\s\S{0,100}$/);
+  const kept = lastSpace > 0 ? head.slice(0, lastSpace) : head.slice(0, -1).replace(/\p{Surrogate}$/u, '');
+  return `${kept}${CUT_MARK}`;
+}
+
+function invalid(problem: string): TurnResult {
+  return { kind: 'invalid', problem };
 }

@@ -1,26 +1,32 @@
 import * as z from 'zod';
+import { type AnswerContext, parseResultBlocks, type ResultBlock } from '../result-block.ts';
+import { LooseText, oneOf } from '../spellings.ts';
 
 export const RESULT_TAG = 'OPENCLAUDE_RESULT';
 
-const Text = z.string().trim().min(1, 'Must not be blank');
+const Text = LooseText.refine((text) => text !== '', 'Must not be blank');
 
-export const Finding = z.strictObject({
+export const Finding = z.object({
   id: Text,
-  severity: z.enum(['high', 'medium', 'low']),
+  severity: oneOf({
+    high: ['critical', 'blocker', 'blocking', 'severe', 'fatal'],
+    medium: ['moderate'],
+    low: ['minor', 'nit', 'info', 'trivial', 'suggestion'],
+  }),
   title: Text,
   evidence: Text,
   recommendation: Text,
-  path: Text.optional(),
+  path: z.preprocess((path) => path || undefined, Text.optional()).optional(),
 });
 export type Finding = z.infer<typeof Finding>;
 
 /** A reviewer's answer. One that contradicts itself is no verdict at all. */
 export const Verdict = z
   .strictObject({
-    verdict: z.enum(['APPROVED', 'REVISE', 'BLOCKED']),
+    verdict: oneOf({ APPROVED: ['approve'], REVISE: [], BLOCKED: [] }),
     summary: Text,
     findings: z.array(Finding).refine(hasUniqueIds, 'Two findings have the same id'),
-    limitations: z.array(Text),
+    limitations: z.array(Text).default([]),
     coverage: z.array(Text).optional(),
   })
   .refine(
@@ -36,6 +42,13 @@ export const Answers = z
   .array(z.object({ id: Text, accepted: z.boolean(), reason: Text }))
   .refine(hasUniqueIds, 'A finding is answered twice');
 export type Answers = z.infer<typeof Answers>;
+
+/** The verdict of a reviewer's turn. A block with a high finding stands, whatever a later block says. */
+export function readVerdict(answer: string, context: AnswerContext = {}): ResultBlock<Verdict> {
+  const { last, values } = parseResultBlocks(answer, RESULT_TAG, Verdict, context);
+  const objection = values.findLast(({ findings }) => findings.some(({ severity }) => severity === 'high'));
+  return objection ? { ok: true, value: objection } : last;
+}
 
 export function listFindings(findings: readonly Finding[]): string {
   return findings.map(({ id, severity, title }) => `${id} (${severity}) ${title}`).join('; ');

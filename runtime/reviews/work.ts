@@ -1,10 +1,9 @@
 import { mkdirSync } from 'node:fs';
-import { parseResultBlock } from '../../machines/result-block.ts';
 import { listPaths } from '../../machines/review/chain.ts';
 import type { ReviewEvent, Session } from '../../machines/review/events.ts';
 import { isStep, runningStep, type Step, type StepOf } from '../../machines/review/history.ts';
 import { reviewDefinition } from '../../machines/review/machine.ts';
-import { RESULT_TAG, Verdict } from '../../machines/review/verdict.ts';
+import { readVerdict } from '../../machines/review/verdict.ts';
 import { explain } from '../errors.ts';
 import { headCommit } from '../git/repository.ts';
 import { crashPoint } from '../log/crash-point.ts';
@@ -73,7 +72,7 @@ async function judge(
   before: string,
 ): Promise<ReviewEvent | Failure> {
   const { turn, text, failure } = await ask(log, step, reviewer, await promptFor(log, step));
-  const block = parseResultBlock(text, RESULT_TAG, Verdict);
+  const block = readVerdict(text);
   const error = failure ?? planEdit(log, step) ?? (await treeEdit(log, before));
   if (error) return { error, turn, unverified: block.ok ? block.value : undefined };
   if (!block.ok) return { error: block.problem, turn };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readResult } from '../../../machines/node/results.ts';
+import { readResult, TurnResult } from '../../../machines/node/results.ts';
 
 const block = (value) => `<LMAS_RESULT>${JSON.stringify(value)}</LMAS_RESULT>`;
 const items = (...numbers) => block({ items: numbers.map((n) => ({ n, met: true })) });
@@ -17,8 +17,65 @@ test('the last block of the turn counts, and unknown keys are dropped', () => {
   expect(readResult('executor', texts, [])).toEqual({ kind: 'work', status: 'blocked', summary: 'Which?' });
 });
 
-test('a summary is cut to a length that later prompts can carry', () => {
-  expect(readResult('executor', ['x'.repeat(1e6)], []).summary).toHaveLength(4000);
+test.each([
+  ['word '.repeat(1000), /word \[…\]$/],
+  ['x'.repeat(1e6), /x \[…\]$/],
+  ['😀'.repeat(5000), /😀 \[…\]$/u],
+])('a long summary is cut between words, and marked (%#)', (text, ending) => {
+  const result = readResult('executor', [text], []);
+  expect(result.summary).toMatch(ending);
+  expect(result.summary.length).toBeLessThanOrEqual(4000);
+  expect(TurnResult.parse(result)).toEqual(result);
+});
+
+test.each([
+  ['executor', { status: 'Failed', summary: null }, { status: 'failed', summary: '' }],
+  ['executor', { status: 'completed', summary: ['One.', 'Two.'] }, { status: 'done', summary: 'One.\nTwo.' }],
+  ['light_review', { items: [{ n: '1', met: 'true' }] }, { items: [{ n: 1, met: true }] }],
+  ['light_review', { items: [{ n: 1, met: 'False' }] }, { items: [{ n: 1, met: false }] }],
+  ['deep_review', { findings: [{ severity: 'Critical', title: 'A' }] }, { findings: [{ severity: 'critical' }] }],
+  ['deep_review', { findings: [{ severity: 'high', title: 'A' }] }, { findings: [{ severity: 'critical' }] }],
+  ['deep_review', { findings: [{ severity: 'low', title: 'A' }] }, { findings: [{ severity: 'minor' }] }],
+  ['root_cause', { cause: 'A', advice: 'null' }, { advice: null }],
+])('%s answering %j has one clear meaning', (role, answer, meaning) => {
+  expect(readResult(role, [block(answer)], ['A'])).toMatchObject(meaning);
+});
+
+test.each([
+  ['Should I use Postgres or SQLite?', 'invalid'],
+  ['I looked.\n\n**Which do you want?**\n\n1. Postgres\n2. SQLite', 'invalid'],
+  ['May I drop the table? Tell me and I will go on.', 'invalid'],
+  ['Why did it fail? A typo.\n\nFixed it.', 'work'],
+  ['Replaced it with `a ? b : c`, as in https://example.com/?q=1.', 'work'],
+])('with no block, %j is %s', (text, kind) => {
+  expect(readResult('executor', [text], []).kind).toBe(kind);
+});
+
+test('a critical finding or an unmet item anywhere in the turn counts', () => {
+  const critical = block({ findings: [{ severity: 'critical', title: 'Data loss' }] });
+  for (const later of [block({ findings: [] }), critical, '<LMAS_RESULT>{"findings": [']) {
+    expect(readResult('deep_review', [critical, later], []).findings).toMatchObject([{ title: 'Data loss' }]);
+  }
+  const texts = [block({ items: [{ n: 2, met: false }] }), items(1, 2)];
+  expect(readResult('light_review', texts, ['A', 'B']).items.map(({ met }) => met)).toEqual([true, false]);
+});
+
+test('an answer that was cut off is never a pass', () => {
+  const whole = block({ findings: [{ severity: 'minor', title: 'A' }] });
+  for (let length = 0; length < whole.indexOf('</'); length += 1) {
+    for (const end of ['', '</LMAS_RESULT>']) {
+      expect(readResult('deep_review', [whole.slice(0, length) + end], []).kind).toBe('invalid');
+    }
+  }
+  expect(readResult('deep_review', [whole], [], { isCutOff: true }).kind).toBe('invalid');
+  expect(readResult('executor', ['I will now'], [], { isCutOff: true }).kind).toBe('invalid');
+});
+
+test("the prompt's example is no answer, and hides none", () => {
+  const example = block({ findings: [{ severity: 'critical', title: 'One line.' }] });
+  const prompt = `If all is well:\n${block({ findings: [] })}\nOtherwise:\n${example}`;
+  expect(readResult('deep_review', [example], [], { prompt }).problem).toContain('repeats the example');
+  expect(readResult('deep_review', [block({ findings: [] }), example], [], { prompt }).findings).toEqual([]);
 });
 
 test('checklist items may come in any order', () => {
@@ -31,11 +88,11 @@ test.each([
   ['light_review', items(1)],
   ['light_review', items(1, 1)],
   ['light_review', items(1, 2, 3)],
-  ['light_review', block({ items: [1, 2].map((n) => ({ n, met: 'false' })) })],
+  ['light_review', block({ items: [1, 2].map((n) => ({ n, met: 'partly' })) })],
   ['deep_review', block({})],
-  ['deep_review', block({ findings: [{ severity: 'high', title: 'Data loss' }] })],
+  ['deep_review', block({ findings: [{ severity: 'medium', title: 'Data loss' }] })],
   ['root_cause', block({ advice: 'Try again.' })],
-  ['executor', block({ status: 'finished' })],
+  ['executor', block({ status: 'partial' })],
 ])('%s answering %s is invalid', (role, text) => {
   expect(readResult(role, [text], ['A', 'B']).kind).toBe('invalid');
 });

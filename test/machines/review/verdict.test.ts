@@ -1,10 +1,21 @@
 import { expect, test } from 'vitest';
 import { finding, verdict } from '../../../fixtures/model/verdicts.ts';
-import { parseResultBlock } from '../../../machines/result-block.ts';
-import { RESULT_TAG, Verdict } from '../../../machines/review/verdict.ts';
+import { RESULT_TAG, readVerdict as read } from '../../../machines/review/verdict.ts';
 import { renderAsset } from '../../../runtime/template.ts';
 
-const read = (answer) => parseResultBlock(answer, RESULT_TAG, Verdict);
+test('words with one clear meaning get it', () => {
+  const findings = [finding(1, { severity: 'Critical', path: null, line: 3 })];
+  expect(read(verdict('revise', { findings, limitations: undefined })).value).toEqual({
+    verdict: 'REVISE',
+    summary: 'It is revise.',
+    findings: [{ ...finding(1), id: '1' }],
+    limitations: [],
+  });
+});
+
+test('a high finding is not undone by a later approval in the same turn', () => {
+  expect(read(verdict('REVISE') + verdict('APPROVED')).value.verdict).toBe('REVISE');
+});
 
 test('APPROVED may have low findings', () => {
   expect(read(verdict('APPROVED', { findings: [finding('F1', { severity: 'low' })] })).ok).toBe(true);
