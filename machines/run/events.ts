@@ -25,6 +25,10 @@ export const RunCreated = z.object({
   graceMs: z.number(),
   /** Sent in place of TERM, for a program that shuts down cleanly only when interrupted. */
   stopSignal: z.literal('SIGINT').optional(),
+  /** Whatever the job leaves running is stopped before the run ends. Slurm does that by itself. */
+  stopsLeftovers: z.boolean().optional(),
+  /** A command that is not meant to end, and the session that started it. It has no handoff, so nobody sleeps on it. */
+  service: z.object({ session: z.string().optional() }).optional(),
   notify: z.boolean(),
   handoff: Handoff.optional(),
 });

@@ -14,7 +14,7 @@ export type JobObservation = {
   hasProcesses(): boolean;
 };
 
-export type JobAction = { do: 'terminate' } | { do: 'kill' };
+export type JobAction = { do: 'terminate' } | { do: 'kill' } | { do: 'stopLeftovers'; ending: Ending };
 
 /** As a shell reports an interrupt, and as `timeout` reports its limit. */
 export const STOP_EXIT_CODES: Partial<Record<Outcome, number>> = { cancelled: 130, timeout: 124 };
@@ -31,11 +31,9 @@ export function owedJob({ created, run }: RunState, job: JobObservation, now: nu
   }
   // A run that is being deleted can be taken for an orphan, and then be restored with its exit.
   if (job.exit && run.value !== 'orphaned' && !(stop && job.exit.signalled)) {
-    return end({
-      outcome: job.exit.code === 0 ? 'succeeded' : 'failed',
-      exitCode: job.exit.code,
-      endedAt: job.exit.at,
-    });
+    const { code, at } = job.exit;
+    const ending: Ending = { outcome: code === 0 ? 'succeeded' : 'failed', exitCode: code, endedAt: at };
+    return created.stopsLeftovers ? [{ do: 'stopLeftovers', ending }] : end(ending);
   }
   if (stop) {
     const isOver = (job.exit !== undefined || !job.isSupervised) && !job.hasProcesses();

@@ -22,6 +22,7 @@ type StartOptions = Placement & {
   notify?: string;
   timeout?: number;
   grace?: number;
+  service?: boolean;
   json?: boolean;
 };
 
@@ -38,6 +39,7 @@ export function register(program: Command): void {
     .argument('<command...>')
     .passThroughOptions()
     .option('--cwd <folder>', 'run it there')
+    .option('--service', 'it never ends, like a dev server: the agent goes on working and is not woken')
     .addOption(new Option('--on <place>', 'run it here, or on a cluster').choices(Placement.shape.on.unwrap().options))
     .option('--sbatch <option>', 'with --on slurm, an option such as --gres=gpu:2 (repeatable)', collect)
     .option('--timeout <duration>', 'stop it after, say, 2h (default: no limit)', parsedBy(TimeLimit))
@@ -70,6 +72,7 @@ async function start(command: string[], options: StartOptions): Promise<void> {
     command,
     cwd,
     env: process.env,
+    service: options.service,
     on: options.on,
     sbatch: options.sbatch,
     timeoutMs: options.timeout,

@@ -3,7 +3,7 @@ import type { PersonMessage } from '../../machines/handoff/view.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import type { RunRequest } from '../../runtime/runs/start.ts';
-import type { Target } from '../hosts/all.ts';
+import type { Target } from '../hosts/shared/host.ts';
 
 export type ShellCommand = Pick<RunRequest, 'command' | 'cwd' | 'env'>;
 

@@ -16,7 +16,8 @@ export function statusRecord(log: RunLog): TextRecord {
       run_id: view.id,
       status: view.status,
       meaning: isLive ? meaning(log, view) : undefined,
-      agent_instruction: isLive ? 'Report this and end your turn. Do not poll or wait.' : undefined,
+      agent_instruction:
+        isLive && !log.state.created.service ? 'Report this and end your turn. Do not poll or wait.' : undefined,
       exit_code: view.exitCode,
       started_at: localTime(view.startedAt),
       elapsed_seconds: Math.floor(elapsedMs(view) / 1000),

@@ -75,10 +75,11 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
     definition: LogDefinition<O, E, S>,
     dir: string,
     opening: NoInfer<O>,
+    format: number = definition.formatOf(opening),
   ): EventLog<O, E, S> {
     const first = {
       ...envelope(world, 0, opening),
-      format: definition.formatOf(opening),
+      format,
       owner: world.store.claim(dir),
       ...definition.Opening.parse(opening),
     };

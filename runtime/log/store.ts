@@ -44,13 +44,13 @@ export class LogStore<Opening extends Typed, Event extends Typed, State> {
   }
 
   /** Starts a log, or leaves nothing behind. `prepare` writes the side files and returns the first record. */
-  create(id: string, prepare: (dir: string) => Opening): EventLog<Opening, Event, State> {
+  create(id: string, prepare: (dir: string) => Opening, format?: number): EventLog<Opening, Event, State> {
     this.#createFolders();
     const dir = join(this.world.store.resolve(this.dir) ?? this.dir, id);
     if (!this.world.store.makeFolder(dir)) throw new LmasError(`${dir} exists already.`, 'Try again.');
     try {
       this.markUnfinished(id);
-      return EventLog.create(this.world, this.definition, dir, prepare(dir));
+      return EventLog.create(this.world, this.definition, dir, prepare(dir), format);
     } catch (error) {
       this.remove(id);
       throw error;

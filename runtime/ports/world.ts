@@ -52,6 +52,8 @@ export type OwnerMismatch = { kind: 'copied' | 'remote'; reason: string };
 export type Jobs = {
   newToken(): LivenessToken;
   isAlive(token: string | undefined): boolean;
+  /** Where a shell with this environment would find the program. */
+  findProgram(name: string, env: NodeJS.ProcessEnv): string | undefined;
 };
 
 /** What a claim in a log names: a token that is alive for as long as its process, or plugin instance, is. */

@@ -35,9 +35,7 @@ export function handoffRecord(log: RunLog): TextRecord {
       pid_or_job_id: run.context.jobId ?? '',
       ...outputFields(log),
       started_at: localTime(startedAt),
-      resume_instruction: created.handoff
-        ? 'End your turn now. Do not poll, wait or read the logs: this session is woken when the job ends.'
-        : `No session will be woken. \`lmas await ${id}\` returns when the job ends.`,
+      resume_instruction: resumeInstruction(log),
     },
   };
 }
@@ -57,6 +55,14 @@ export function completionRecord(log: RunLog): TextRecord {
       reason,
     },
   };
+}
+
+function resumeInstruction({ id, state: { created } }: RunLog): string {
+  if (created.service)
+    return `It is a service, so no session will be woken. Go on working. \`lmas cancel ${id}\` stops it.`;
+  return created.handoff
+    ? 'End your turn now. Do not poll, wait or read the logs: this session is woken when the job ends.'
+    : `No session will be woken. \`lmas await ${id}\` returns when the job ends.`;
 }
 
 function outputFields(log: RunLog): TextRecord['fields'] {

@@ -17,13 +17,21 @@ export function openHandoffs(project: Project, session?: string): RunLog[] {
     .filter(({ state }) => state.handoff && keepsAsleep(state.handoff));
 }
 
+/** The services that a session started and that have not ended. Reads and never writes. */
+export function servicesOf(project: Project, session: string): RunLog[] {
+  return runStore(project)
+    .unfinished()
+    .filter(({ readOnly, state }) => !readOnly && state.created.service?.session === session)
+    .filter(({ state }) => state.run.status !== 'done');
+}
+
 /**
  * The same session's live run of the same command, which an agent forgets when its conversation is compacted.
  * `byEnvironment` is for a caller that can set variables outside the command, as in `SEED=2 lmas start`.
  */
 export async function findTwin(request: RunRequest, { byEnvironment = false } = {}): Promise<RunLog | undefined> {
   const { project, handoff, cwd, env } = request;
-  for (const log of handoff ? openHandoffs(project, handoff.session) : []) {
+  for (const log of handoff ? (request.service ? servicesOf : openHandoffs)(project, handoff.session) : []) {
     const { created } = log.state;
     if (created.cwd !== existingFolder(cwd) || !isDeepStrictEqual(work(created), work(request))) continue;
     if (byEnvironment && readText(runPaths(log.dir).environmentDigest) !== environmentDigest(env)) continue;

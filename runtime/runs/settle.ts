@@ -45,6 +45,7 @@ export async function settleRun(log: RunLog, { sender, isWatcher = false, wanted
       switch (action.do) {
         case 'terminate':
         case 'kill':
+        case 'stopLeftovers':
           return launcher.perform?.(log, action);
         case 'publish':
           return void publishRun(log);

@@ -25,6 +25,12 @@ export type RunRequest = Launch & {
   storedIn?: RunStore;
   /** Choose one, and record it first, to start a command at most once: a run that exists is returned as it is. */
   id?: string;
+  /** The format of the loop or review that owns the run, so that no lmas acts on one without the other. */
+  format?: number;
+  /** A command that is not meant to end. `handoff` then only says whose it is: nobody sleeps on it or is woken. */
+  service?: boolean;
+  /** Whatever the job leaves running, daemons too, is stopped before the run counts as ended. */
+  stopsLeftovers?: boolean;
   graceMs?: number;
   stopSignal?: 'SIGINT';
   artifactsDir?: string;
@@ -36,7 +42,7 @@ export type RunRequest = Launch & {
 };
 
 export async function startRun(request: RunRequest): Promise<RunLog> {
-  const { project, command, handoff, wakeSecret, id = project.world.clock.newLogId('lmas') } = request;
+  const { project, command, handoff, service, wakeSecret, id = project.world.clock.newLogId('lmas') } = request;
   const store = request.storedIn ?? runStore(project);
   if (request.id !== undefined) {
     const existing = store.open(id);
@@ -53,29 +59,34 @@ export async function startRun(request: RunRequest): Promise<RunLog> {
 
   let supervisor = -1;
   try {
-    const log = store.create(id, (dir) => {
-      supervisor = prepareJob(dir);
-      if (notifyUrl) saveWebhook(dir, notifyUrl);
-      if (wakeSecret) writePrivate(runPaths(dir).wakeSecret, wakeSecret, { durable: true });
-      if (handoff) {
-        writePrivate(runPaths(dir).environmentDigest, environmentDigest(request.env));
-        runStore(project).point(id, dir);
-      }
-      return {
-        type: 'run.created',
-        command: [...command],
-        cwd,
-        on: request.on,
-        sbatch: request.sbatch,
-        ...plan,
-        artifactsDir: request.artifactsDir,
-        metadata: request.metadata ?? [],
-        graceMs: request.graceMs ?? DEFAULT_GRACE_MS,
-        stopSignal: request.stopSignal,
-        notify: Boolean(notifyUrl),
-        handoff,
-      };
-    });
+    const log = store.create(
+      id,
+      (dir) => {
+        supervisor = prepareJob(dir);
+        if (notifyUrl) saveWebhook(dir, notifyUrl);
+        if (wakeSecret && !service) writePrivate(runPaths(dir).wakeSecret, wakeSecret, { durable: true });
+        if (handoff) {
+          writePrivate(runPaths(dir).environmentDigest, environmentDigest(request.env));
+          runStore(project).point(id, dir);
+        }
+        return {
+          type: 'run.created',
+          command: [...command],
+          cwd,
+          on: request.on,
+          sbatch: request.sbatch,
+          ...plan,
+          artifactsDir: request.artifactsDir,
+          metadata: request.metadata ?? [],
+          graceMs: request.graceMs ?? DEFAULT_GRACE_MS,
+          stopSignal: request.stopSignal,
+          stopsLeftovers: request.stopsLeftovers,
+          notify: Boolean(notifyUrl),
+          ...(service ? { service: { session: handoff?.session } } : { handoff }),
+        };
+      },
+      request.format,
+    );
     // First, so that a job is followed even if we die while submitting it.
     launcher.queue?.watch(dirname(log.dir));
     crashPoint('before:launch');

@@ -7,6 +7,7 @@ import { listProcesses, type ProcessEntry, signalAll } from './process/table.ts'
 
 const KILL_ROUNDS = 100;
 const KILL_ROUND_MS = 30;
+const LEFTOVER_GRACE_MS = 2000;
 
 /**
  * The processes of the job whose shim is `shim`. No one sign finds them all: the group misses `setsid`, parentage
@@ -14,13 +15,19 @@ const KILL_ROUND_MS = 30;
  */
 export function jobProcesses(dir: string, shim: number): ProcessEntry[] {
   const paths = runPaths(dir);
-  // With both FIFOs closed, as after a reboot, the number may be someone else's by now.
-  const group = isHeld(paths.supervisorFifo) || isHeld(paths.processesFifo) ? shim : undefined;
+  const id = basename(dir);
+  const all = listProcesses();
+  // Without a sign of life, as after a reboot, the shim's number may be someone else's by now.
+  const isGroupOurs =
+    isHeld(paths.supervisorFifo) ||
+    isHeld(paths.processesFifo) ||
+    all.some((entry) => entry.pid === shim && entry.command().includes(id));
+  const group = isGroupOurs ? shim : undefined;
   const signalled = new Set(readText(paths.signalled)?.split('\n'));
-  const tag = ` LMAS_RUN_ID=${basename(dir)} `;
-  const others = listProcesses().filter(
-    ({ pid, parent }) => pid !== shim && pid !== process.pid && parent !== process.pid,
-  );
+  const tag = ` LMAS_RUN_ID=${id} `;
+  // Once the job has exited, the shim is the run's watcher, and its children are not the job's.
+  const spared = hasExited(dir) ? [process.pid, shim] : [process.pid];
+  const others = all.filter(({ pid, parent }) => pid !== shim && pid !== process.pid && !spared.includes(parent));
   const found = new Set(
     others.filter(
       (entry) => entry.group === group || signalled.has(identity(entry)) || ` ${entry.environment()} `.includes(tag),
@@ -32,16 +39,21 @@ export function jobProcesses(dir: string, shim: number): ProcessEntry[] {
 
 /** Tells the shim that the job is being stopped, then asks every process to end. */
 export function terminateJob(dir: string, shim: number, signal: NodeJS.Signals = 'SIGTERM'): void {
-  const paths = runPaths(dir);
   const processes = jobProcesses(dir, shim);
-  const pids = processes.map(({ pid }) => pid);
-  // Its exit is recorded, so it ended by itself, and what it left running is not ours to stop.
-  if (readText(paths.jobStatus)?.includes('\nexit ')) return;
-  if (isHeld(paths.supervisorFifo)) signalAll([shim], 'SIGUSR1');
-  signalAll(pids, signal);
-  signalAll(pids, 'SIGCONT');
-  // A child that outlives its parent may show no other sign of being the job's.
-  writePrivate(paths.signalled, processes.map(identity).join('\n'));
+  // It ended by itself, and what it left running is not ours to stop.
+  if (hasExited(dir)) return;
+  if (isHeld(runPaths(dir).supervisorFifo)) signalAll([shim], 'SIGUSR1');
+  askToEnd(dir, processes, signal);
+}
+
+/** Ends what a job that has exited left running. Returns the processes that even KILL did not end. */
+export async function stopLeftovers(dir: string, shim: number): Promise<number[]> {
+  const leftovers = jobProcesses(dir, shim);
+  if (leftovers.length === 0) return [];
+  askToEnd(dir, leftovers, 'SIGTERM');
+  const killAt = Date.now() + LEFTOVER_GRACE_MS;
+  while (Date.now() < killAt && jobProcesses(dir, shim).length > 0) await sleep(KILL_ROUND_MS);
+  return killJob(dir, shim);
 }
 
 /** Returns the processes that even KILL did not end. */
@@ -53,6 +65,18 @@ export async function killJob(dir: string, shim: number): Promise<number[]> {
     signalAll(pids, 'SIGKILL');
     await sleep(KILL_ROUND_MS);
   }
+}
+
+function askToEnd(dir: string, processes: ProcessEntry[], signal: NodeJS.Signals): void {
+  const pids = processes.map(({ pid }) => pid);
+  signalAll(pids, signal);
+  signalAll(pids, 'SIGCONT');
+  // A child that outlives its parent may show no other sign of being the job's.
+  writePrivate(runPaths(dir).signalled, processes.map(identity).join('\n'));
+}
+
+function hasExited(dir: string): boolean {
+  return readText(runPaths(dir).jobStatus)?.includes('\nexit ') ?? false;
 }
 
 function identity({ pid, born }: ProcessEntry): string {

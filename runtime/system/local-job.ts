@@ -13,7 +13,7 @@ import { runPaths } from '../runs/paths.ts';
 import type { RunLog } from '../runs/store.ts';
 import { shellQuote } from '../text.ts';
 import { readText } from './files.ts';
-import { jobProcesses, killJob, terminateJob } from './job-processes.ts';
+import { jobProcesses, killJob, stopLeftovers, terminateJob } from './job-processes.ts';
 import { isHeld } from './process/fifo.ts';
 import { selfCommand } from './process/self.ts';
 
@@ -56,9 +56,10 @@ function owed({ dir, state }: RunLog): Effect<RunEvent, JobAction>[] {
 async function perform({ dir, state }: RunLog, action: JobAction): Promise<RunEvent | undefined> {
   const { jobId, stop } = state.run.context;
   if (action.do === 'terminate') return void terminateJob(dir, Number(jobId), state.created.stopSignal);
-  const survivors = await killJob(dir, Number(jobId));
+  const survivors = await (action.do === 'kill' ? killJob : stopLeftovers)(dir, Number(jobId));
+  const ending = action.do === 'kill' ? stop && stopped(stop, Date.now()) : action.ending;
   // What still holds the job's FIFO and shows no other sign cannot be found, and must not be waited for.
-  return stop && { type: 'run.ended', ...stopped(stop, Date.now()), ...(survivors.length > 0 && { survivors }) };
+  return ending && { type: 'run.ended', ...ending, ...(survivors.length > 0 && { survivors }) };
 }
 
 export function sightJob(dir: string): JobObservation {

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { nanoid } from 'nanoid';
 import { logId } from '../log/ids.ts';
 import type { World } from '../ports/world.ts';
+import { findOnPath } from './process/exec.ts';
 import { FifoToken, isAlive } from './process/liveness.ts';
 import { diskStore } from './store.ts';
 
@@ -18,5 +19,5 @@ export const realWorld: World = {
     newLogId: (prefix) => logId(prefix, Date.now(), process.pid, randomInt(32768)),
   },
   store: diskStore,
-  jobs: { newToken: () => new FifoToken(), isAlive },
+  jobs: { newToken: () => new FifoToken(), isAlive, findProgram: findOnPath },
 };

@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest';
-import { checkCommand } from '../../../../runtime/system/process/check-command.ts';
-import { exec } from '../../../../runtime/system/process/exec.ts';
-import { tempFolder } from '../../../support/cli.ts';
+import { checkCommand } from '../../../runtime/runs/check-command.ts';
+import { exec } from '../../../runtime/system/process/exec.ts';
+import { realWorld } from '../../../runtime/system/world.ts';
+import { tempFolder } from '../../support/cli.ts';
 
 function check(script: string) {
-  const [shell, ...args] = checkCommand(script, process.env);
+  const [shell, ...args] = checkCommand(realWorld, script, process.env).command;
   return exec(shell, args, { cwd: tempFolder('check-') });
 }
 
@@ -17,6 +18,7 @@ test.each([
   ['the first of two commands joined by &&', '(exit 3) && true\n# Then the rest.\ntrue', 3],
   ['a negated line', 'echo "TODO: é😀" >notes\n! grep -q TODO notes\ntrue', 1],
   ['a list with a here-document', 'grep -q yes <<EOF && true\nno\nEOF\ntrue', 1],
+  ['a line inside a subshell', '( (exit 3); true ); true', 3],
   ['a script that does not parse', 'true && true\nif true; then', 2],
 ])('a check fails on %s', async (_, script, exitCode) => {
   expect(await check(script)).toMatchObject({ exitCode });
@@ -29,11 +31,29 @@ test.each([
   ['a count of no matches', 'count=$(echo a | grep b | wc -l)\ntest "$count" -eq 0 && echo done'],
   ['what only bash has', 'echo word=done >env && source ./env\n[[ $word == d* ]] && echo $word'],
   ['a line that would have exited', 'false && exit 1\nfalse && { echo no; exit 1; }\necho done'],
+  ['tests that are conditions', 'if [[ -f none ]] || (( 0 )); then false; fi; until ! (false); do :; done; echo done'],
+  ['a subshell as a function, with a here-document', 'f() (cat)\n(f) <<EOF\ndone\nEOF'],
   ['a list that runs in the background', 'false && true &\necho done'],
 ])('a check passes with %s', async (_, script) => {
   expect(await check(script)).toMatchObject({ exitCode: 0, stdout: 'done' });
 });
 
 test('without bash, sh runs it', () => {
-  expect(checkCommand('make test', { PATH: '' })).toEqual(['/bin/sh', '-ec', 'make test']);
+  expect(checkCommand(realWorld, 'make test', { PATH: '' }).command).toEqual(['/bin/sh', '-ec', 'make test']);
+});
+
+test.each([
+  '[[ -f none ]]; true',
+  '(( 0 )); true',
+  '(cd . && false)\ntrue',
+  'false && true\ntrue',
+  'for n in 1; do true && [[ $n = 2 ]]; true; done',
+])('`%s` fails in a shell whose -e sees only simple commands, as in bash 3.2', async (script) => {
+  const checked = checkCommand(realWorld, script, process.env).command.at(-1);
+  const oldErrexit = 'eval() { builtin eval "$@" || exit; }';
+  expect(await exec('bash', ['-c', `${oldErrexit}\n${checked}`])).toMatchObject({ exitCode: 1 });
+});
+
+test('CI is true unless it is set', () => {
+  expect([{}, { CI: '0' }].map((env) => checkCommand(realWorld, 'true', env).env.CI)).toEqual(['true', '0']);
 });
