@@ -1,18 +1,24 @@
 import type * as z from 'zod';
-import type { Graph, GraphNode, Model, ModelOverrides } from './graph.ts';
-import { mapping, Text } from './typed.ts';
+import { AgentName, type Graph, type GraphNode, type Model, type ModelOverrides } from './graph.ts';
+import { mapping, Text, word } from './typed.ts';
 
 export const ROLES = ['executor', 'light_review', 'deep_review', 'root_cause'] as const;
 export type Role = (typeof ROLES)[number];
 
-/** `provider/model`, where the model may hold slashes of its own, or a mapping of the two. */
+/** A mapping, or one text that `parseModelFlag` reads. */
 export const TypedModel: z.ZodType<Model> = mapping(
   {
-    provider: Text.describe('A provider that OpenCode knows, such as openai.'),
-    model: Text.describe("The model's id at that provider."),
+    agent: word(AgentName.options).optional().describe("The program that runs it. The default is the loop's."),
+    provider: Text.optional().describe('A provider that OpenCode knows, such as openai.'),
+    model: Text.optional().describe("The model's id, such as sonnet. The default is the agent's own."),
   },
-  (text) => /^(?<provider>[^/]+)\/(?<model>.+)$/.exec(text.trim())?.groups ?? text,
-);
+  parseModelFlag,
+)
+  .refine(
+    ({ agent, provider, model }) => model !== undefined || (agent !== undefined && provider === undefined),
+    'Name a model, as in openai/gpt-5 or {agent: claude, model: sonnet}.',
+  )
+  .transform((typed) => (typed.model && !typed.provider ? { ...typed, ...splitProvider(typed.model) } : typed));
 
 export const TypedOverrides: z.ZodType<ModelOverrides> = mapping({
   executor: TypedModel.optional().describe('The model that does the work.'),
@@ -21,6 +27,24 @@ export const TypedOverrides: z.ZodType<ModelOverrides> = mapping({
   deep_review: TypedModel.optional().describe('The model that scans diffs.'),
   root_cause: TypedModel.optional().describe('The model that diagnoses repeated failure.'),
 });
+
+/** `provider/model`, a bare name such as `sonnet`, or an agent's name, which stands for that agent's default model. */
+export function parseModelFlag(text: string): Model {
+  const agent = AgentName.safeParse(text.trim().toLowerCase()).data;
+  return agent ? { agent } : splitProvider(text.trim());
+}
+
+/** Why the model cannot run where `loopAgent` plays the roles that name no agent, and what to write instead. */
+export function modelFault(
+  { agent, provider, model }: Model,
+  loopAgent: AgentName,
+): { what: string; fix: string } | undefined {
+  if ((agent ?? loopAgent) !== 'opencode' || provider !== undefined || model === undefined) return undefined;
+  return {
+    what: `The model ${JSON.stringify(model)} has no provider, which OpenCode needs.`,
+    fix: 'Write it as provider/model, such as openai/gpt-5, or name claude or codex as the agent.',
+  };
+}
 
 /** The model as its agent names it. Undefined leaves the choice to the agent. */
 export function modelId({ provider, model }: Model): string | undefined {
@@ -48,4 +72,9 @@ export function modelsInUse(graph: Graph, plugin: ModelOverrides): Model[] {
 
 function overrideFor(role: Role, overrides: ModelOverrides): Model | undefined {
   return overrides[role] ?? (role === 'light_review' || role === 'deep_review' ? overrides.review : undefined);
+}
+
+/** Only the first slash ends the provider, as a model's id may hold slashes of its own. */
+function splitProvider(id: string): Model {
+  return { ...(/^(?<provider>[^/]+)\/(?<model>.+)$/.exec(id)?.groups ?? { model: id }) };
 }

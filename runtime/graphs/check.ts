@@ -2,7 +2,7 @@ import type { Graph } from '../../machines/graph/graph.ts';
 import { TOP_LEVEL_KEYS, toGraph } from '../../machines/graph/graph-file.ts';
 import { MAX_NODES, TOO_MANY_NODES } from './limits.ts';
 import { type Finding, isError, nearest, type Problem } from './problem.ts';
-import { checkRules } from './rules.ts';
+import { checkModels, checkRules } from './rules.ts';
 import { checkShape } from './shape.ts';
 import { YamlSource } from './yaml-source.ts';
 
@@ -25,7 +25,7 @@ function checkData(data: unknown): { graph?: Graph; findings: Finding[] } {
   }
   const { file, findings } = checkShape(data);
   const broken = nodes instanceof Map ? checkRules(nodes, child(child(data, 'graph'), 'edges')) : [];
-  return { graph: file && toGraph(file), findings: [...findings, ...broken] };
+  return { graph: file && toGraph(file), findings: [...findings, ...broken, ...(file ? checkModels(file) : [])] };
 }
 
 /** Anchors need somewhere to be set: under `x-anything`, or under any key that is not a slip for one of ours. */

@@ -1,6 +1,7 @@
 import { type Cycle, findCycles, type Link } from '../../machines/graph/cycles.ts';
 import type { Gate } from '../../machines/graph/graph.ts';
-import { NodeId, spelledAs, TypedEdge, TypedNode } from '../../machines/graph/graph-file.ts';
+import { type GraphFile, NodeId, spelledAs, TypedEdge, TypedNode } from '../../machines/graph/graph-file.ts';
+import { modelFault } from '../../machines/graph/models.ts';
 import { parseOption } from '../../machines/run/slurm/options.ts';
 import { type Finding, nearest, type Path, quoted } from './problem.ts';
 
@@ -27,6 +28,22 @@ export function checkRules(nodes: Map<string, unknown>, edges: unknown): Finding
     ...checkRepeats(joined),
     ...findCycles(nodes.keys(), joined).map(describeCycle),
   ];
+}
+
+/** If neither the model nor the file names an agent, `--agent` still may, so a missing provider is only a warning. */
+export function checkModels({ agent, graph, model_overrides }: GraphFile): Finding[] {
+  const placed = [
+    ...Object.entries(model_overrides).map(([role, model]) => ({ model, path: ['model_overrides', role] })),
+    ...[...graph.nodes].map(([id, node]) => ({
+      model: node.model_override,
+      path: ['graph', 'nodes', id, 'model_override'],
+    })),
+  ];
+  return placed.flatMap(({ model = {}, path }): Finding[] => {
+    const fault = modelFault(model, agent ?? 'opencode');
+    if (!fault) return [];
+    return [{ severity: (model.agent ?? agent) ? 'error' : 'warning', path, message: `${fault.what} ${fault.fix}` }];
+  });
 }
 
 type PlacedLink = Link & { path: Path };

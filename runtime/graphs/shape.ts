@@ -53,7 +53,7 @@ function fixFor(issue: z.core.$ZodRawIssue): string | undefined {
       return issue.keys.map((key) => fixForKey(key, keys)).join('\n');
     case 'invalid_type':
       if (issue.expected === 'string') return fixForText(issue.input);
-      if (keys.includes('provider')) return 'Write it as provider/model, such as openai/gpt-5.';
+      if (keys.includes('provider')) return 'Write one model, as in openai/gpt-5 or {agent: claude, model: sonnet}.';
       return EXPECTED[issue.expected] ?? `Write a mapping, with keys from: ${listed(keys)}.`;
     case 'invalid_value': {
       const words = issue.values.map(String);

@@ -1,6 +1,14 @@
 import { expect, test } from 'vitest';
 import { GraphFile, toGraph } from '../../../machines/graph/graph-file.ts';
-import { chooseModel, modelName, modelsInUse, ROLES, TypedModel } from '../../../machines/graph/models.ts';
+import {
+  chooseModel,
+  modelFault,
+  modelName,
+  modelsInUse,
+  parseModelFlag,
+  ROLES,
+  TypedModel,
+} from '../../../machines/graph/models.ts';
 
 const graph = toGraph(
   GraphFile.parse({
@@ -25,7 +33,47 @@ test('the models in use leave out one that is overridden everywhere', () => {
   ]);
 });
 
-test('only the first slash ends the provider', () => {
-  expect(TypedModel.parse('openrouter/qwen/coder')).toEqual({ provider: 'openrouter', model: 'qwen/coder' });
-  expect(TypedModel.safeParse('coder').success).toBe(false);
+test.each([
+  ['openrouter/qwen/coder', { provider: 'openrouter', model: 'qwen/coder' }],
+  [' sonnet ', { model: 'sonnet' }],
+  ['Codex', { agent: 'codex' }],
+])('the text %j is the same model in a file and after --model', (text, model) => {
+  expect(TypedModel.parse(text)).toEqual(model);
+  expect(parseModelFlag(text)).toEqual(model);
+});
+
+test.each([
+  [
+    { agent: 'Claude', model: 'sonnet' },
+    { agent: 'claude', model: 'sonnet' },
+  ],
+  [{ agent: 'codex', model: null }, { agent: 'codex' }],
+  [
+    { agent: 'opencode', model: 'p/m/x' },
+    { agent: 'opencode', provider: 'p', model: 'm/x' },
+  ],
+  [
+    { provider: 'p', model: 'm/x' },
+    { provider: 'p', model: 'm/x' },
+  ],
+])('the mapping %j is read', (typed, model) => {
+  expect(TypedModel.parse(typed)).toEqual(model);
+});
+
+test('one model name under two agents is two models in use', () => {
+  const roles = {
+    executor: { agent: 'claude', model: 'm' },
+    review: { agent: 'codex', model: 'm' },
+    root_cause: 'codex',
+  };
+  const mixed = toGraph(GraphFile.parse({ graph: { nodes: { a: null } }, model_overrides: roles }));
+  expect(modelsInUse(mixed, {})).toEqual([roles.executor, roles.review, { agent: 'codex' }]);
+});
+
+test('only OpenCode needs a provider', () => {
+  expect(modelFault({ model: 'sonnet' }, 'opencode').fix).toContain('provider/model');
+  expect(modelFault({ agent: 'opencode', model: 'sonnet' }, 'claude')).toBeDefined();
+  expect(modelFault({ model: 'sonnet' }, 'claude')).toBeUndefined();
+  expect(modelFault({ agent: 'claude', model: 'sonnet' }, 'opencode')).toBeUndefined();
+  expect(modelFault({ agent: 'opencode' }, 'opencode')).toBeUndefined();
 });

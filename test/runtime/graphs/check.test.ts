@@ -93,7 +93,13 @@ test.each([
   ['a timeout of nothing', withGate('command: x', 'timeout: 0'), /above zero/],
   ['sbatch options for a local command', withGate('command: x', 'sbatch: -N2'), /Add "on: slurm"/],
   ['a bad sbatch option', withGate('command: x', 'on: slurm', 'sbatch: [-N2, --gres]'), /^g:7:23: .*needs its value/],
-  ['a model with no provider', withNode('{model_override: gpt}'), /as provider\/model/],
+  [
+    'no provider for OpenCode',
+    `agent: OpenCode\n${withNode('{skip: on, model_override: gpt}')}`,
+    /^g:4:35: .*as provider\/model/,
+  ],
+  ['a provider with no model', withNode('{model_override: {provider: p}}'), /Name a model/],
+  ['an agent that is misspelt', withNode('{model_override: {agent: cluade}}'), /Did you mean "claude"/],
   ['a negative limit', `max_retries: -1\n${withGate('command: x')}`, /of at least 0/],
   ['a decimal comma', `max_cost_usd: 2,500\n${withGate('command: x')}`, /cannot be "2,500". Write a number/],
   ['a slip that holds an anchor', `max_retry: &n 2\nmax_sleeps: *n\n${withGate('command: x')}`, /"max_retries"/],
@@ -107,6 +113,11 @@ test.each([
 test.each([
   ['a gate with nothing in it', withGate('command:', 'checklist: [""]'), /has no gate/],
   ['text cut short by a comment', withGate('checklist: Fixes issue #12'), /^g:5:32: .*ignores the line/],
+  [
+    'no provider and no agent',
+    `model_overrides: {review: sonnet}\n${withGate('command: x')}`,
+    /^g:1:27: .*claude or codex/,
+  ],
   ['a fallback on a hard edge', edges('{from: a, to: b, fallback: x}'), /never uses its fallback/],
   ['an edge given twice', edges('{from: a, to: b}, {from: a, to: b, type: soft}'), /already an edge/],
 ])('%s is only a warning', (_, text, message) => {
