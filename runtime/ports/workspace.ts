@@ -15,6 +15,12 @@ export type Workspace = {
   status(): Promise<{ branch?: string; head?: string; uncommitted: string[] }>;
   /** The id of the files that git does not ignore, whose contents it keeps. Equal files give an equal id. */
   snapshot(): Promise<string>;
+  /** The paths of a snapshot's files. */
+  list(tree: string): Promise<string[]>;
+  /** A file of a snapshot, even a secret one, or a link's target. Undefined if there is none, or it is over 1 MB. */
+  read(tree: string, path: string): Promise<Buffer | undefined>;
+  /** `tree` with the text of some files replaced. `undefined` removes a file. */
+  withFiles(tree: string, files: Map<string, string | undefined>): Promise<string>;
   changes(from: string, to: string): Promise<Change[]>;
   diff(from: string, to: string): Promise<Diff>;
   /** The change as `git apply` takes it, binary files included. */
@@ -27,8 +33,19 @@ export type Workspace = {
   wasTouchedSince(time: number, paths?: string[]): Promise<boolean>;
   /** Puts each check in the folder as its snapshot has it, and keeps what was there under `id`. */
   swap(id: string, checks: Check[]): Promise<void>;
-  /** Puts back what `swap` kept. Does nothing if that is done, or was never begun. */
-  unswap(id: string): Promise<void>;
+  /**
+   * Puts back what `swap` kept. Does nothing if that is done, or was never begun. Returns where it saved the checks that
+   * were edited in between.
+   */
+  unswap(id: string): Promise<string[]>;
+};
+
+/** The user's tree as a review sees it: without the review's own files. */
+export type ReviewWorkspace = Workspace & {
+  /** As `changes`, for rules that cannot wait. */
+  changedPaths(from: string, to: string): string[];
+  /** The snapshot that the tree would have without its uncommitted work, that in submodules included. */
+  snapshotAsCommitted(): Promise<string>;
 };
 
 /** The user's own tree. */
@@ -45,6 +62,8 @@ export type ProjectWorkspace = Workspace & {
 
 /** One node's own folder. */
 export type Worktree = Workspace & {
+  /** From 1. No two of a loop's folders share one, so a gate can choose its ports by it. */
+  number: number;
   /** Whether `command` has yet to prepare this folder for its present lockfiles. */
   needsSetup(command: string): Promise<boolean>;
   markSetUp(command: string): Promise<void>;

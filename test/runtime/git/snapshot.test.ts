@@ -1,19 +1,17 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { snapshotAsCommitted } from '../../../runtime/git/committed.ts';
-import { changesBetween, diffBetween } from '../../../runtime/git/diff.ts';
-import { currentBranch, headCommit, uncommittedPaths } from '../../../runtime/git/repository.ts';
-import { takeSnapshot } from '../../../runtime/git/snapshot.ts';
+import { openReviewWorkspace } from '../../../runtime/git/workspaces.ts';
 import { gitProject, tempFolder } from '../../support/cli.ts';
 import { commit, git, write } from './project.ts';
 
-const treeAt = (root, exclude = []) => ({ root, store: join(tempFolder(), 'snapshots'), exclude });
+const treeAt = (root, exclude = [], logDir = tempFolder()) =>
+  openReviewWorkspace({ root, stateDir: logDir }, logDir, exclude);
 
 async function diffOf(tree, edit) {
-  const before = await takeSnapshot(tree);
+  const before = await tree.snapshot();
   edit();
-  return diffBetween(tree, before, await takeSnapshot(tree));
+  return tree.diff(before, await tree.snapshot());
 }
 
 afterEach(() => vi.useRealTimers());
@@ -47,22 +45,23 @@ test('the hash follows content and mode, not commits, ignored files or excluded 
   const root = gitProject();
   const tree = treeAt(root, ['PLAN.md', join(root, 'notes')]);
   write(root, { 'a.sh': 'true\n', '.gitignore': 'out/\n' });
-  const first = await takeSnapshot(tree);
+  const first = await tree.snapshot();
   commit(root, { 'PLAN.md': 'plan', 'notes/a': 'note', 'out/a': 'built' });
-  expect(await takeSnapshot(tree)).toBe(first);
+  expect(await tree.snapshot()).toBe(first);
   chmodSync(join(root, 'a.sh'), 0o755);
-  expect(changesBetween(tree, first, await takeSnapshot(tree))).toEqual([{ path: 'a.sh', status: 'modified' }]);
+  expect(await tree.changes(first, await tree.snapshot())).toEqual([{ path: 'a.sh', status: 'modified' }]);
 });
 
-test('secret, binary and large files are named and never copied, and a link is not followed', async () => {
+test('a review names secret, binary and large files and never copies them, and a link is not followed', async () => {
   const root = gitProject();
-  const tree = treeAt(root);
+  const logDir = tempFolder();
+  const tree = treeAt(root, [], logDir);
   const { changes, patch } = await diffOf(tree, () =>
     write(root, { 'app/.env.local': 'KEY=hunter2', 'a.bin': 'a\0b', 'big.txt': 'x'.repeat(2 ** 20 + 1) }),
   );
   expect(changes.map((change) => change.withheld)).toEqual(['binary', 'secret', 'large']);
   expect(patch).toBe('');
-  expect(existsSync(join(tree.store, 'objects'))).toBe(false);
+  expect(existsSync(join(logDir, 'kept/copies'))).toBe(false);
 
   const linked = await diffOf(tree, () => symlinkSync('app/.env.local', join(root, 'link')));
   expect(linked.patch).toContain('+app/.env.local');
@@ -97,15 +96,18 @@ test('a nested repository, and a file that becomes a folder, are followed', asyn
 test('outside git the changed files are named, with no patch', async () => {
   const root = tempFolder();
   write(root, { 'a.txt': 'one' });
-  const tree = { root, store: join(root, 'state') };
+  const tree = treeAt(root, [], join(root, 'state'));
   const diff = await diffOf(tree, () => write(root, { 'a.txt': 'two', 'node_modules/x': 'installed' }));
   expect(diff).toEqual({ changes: [{ path: 'a.txt', status: 'modified' }], patch: undefined });
-  expect([await currentBranch(root), await headCommit(root)]).toEqual([undefined, undefined]);
+  expect(await tree.status()).toEqual({ uncommitted: [] });
 });
 
 test('branch, HEAD and uncommitted paths, before and after the first commit', async () => {
   const root = gitProject();
-  const facts = () => Promise.all([currentBranch(root), headCommit(root), uncommittedPaths(root)]);
+  const facts = () =>
+    treeAt(root)
+      .status()
+      .then(({ branch, head, uncommitted }) => [branch, head, uncommitted]);
   write(root, { 'src/a b.txt': 'one' });
   expect(await facts()).toEqual(['main', undefined, ['src/a b.txt']]);
   commit(root);
@@ -117,11 +119,11 @@ test('the committed snapshot leaves out staged, unstaged and untracked work', as
   const root = gitProject();
   const tree = treeAt(root);
   commit(root, { 'a.txt': 'one\n', 'same.txt': 'one\n', 'a.bin': 'a\0b', '.env': 'KEY=1' });
-  const clean = await takeSnapshot(tree);
+  const clean = await tree.snapshot();
   write(root, { 'a.txt': 'two\n', 'staged.txt': '', 'new/untracked.txt': '' });
   git(root, 'rm', '--quiet', 'a.bin', '.env');
   git(root, 'add', 'staged.txt');
-  expect(await snapshotAsCommitted(tree)).toBe(clean);
+  expect(await tree.snapshotAsCommitted()).toBe(clean);
 });
 
 test('work in a submodule or a nested repository is uncommitted until the outer repository has it', async () => {
@@ -134,7 +136,7 @@ test('work in a submodule or a nested repository is uncommitted until the outer 
   commit(lib);
   git(root, 'init', '--quiet', 'new');
   write(root, { 'lib/a.txt': 'two\n', 'lib/b.txt': 'untracked\n', 'new/c.txt': 'nested\n' });
-  const { changes, patch } = await diffBetween(tree, await snapshotAsCommitted(tree), await takeSnapshot(tree));
+  const { changes, patch } = await tree.diff(await tree.snapshotAsCommitted(), await tree.snapshot());
   expect(changes.map(({ path }) => path)).toEqual(['lib/a.txt', 'lib/b.txt', 'lib/gone.txt', 'new/c.txt']);
   for (const lines of ['-one\n+two\n', '-bye\n']) expect(patch).toContain(lines);
 });
@@ -145,7 +147,7 @@ test('a linked worktree is diffed against its own commit', async () => {
   git(main, 'worktree', 'add', '--quiet', root);
   write(root, { 'a.txt': 'two\n' });
   const tree = treeAt(root);
-  const { patch } = await diffBetween(tree, await snapshotAsCommitted(tree), await takeSnapshot(tree));
+  const { patch } = await tree.diff(await tree.snapshotAsCommitted(), await tree.snapshot());
   expect(patch).toContain('-one\n+two\n');
 });
 
@@ -154,5 +156,5 @@ test('a tree has the same hash whether its files are read or remembered', async 
   const tree = treeAt(root);
   write(root, { 'a,b.txt': 'one', '.env': 'KEY=1', ['__proto__']: 'two' });
   vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 60_000 });
-  expect(await takeSnapshot(tree)).toBe(await takeSnapshot(tree));
+  expect(await tree.snapshot()).toBe(await tree.snapshot());
 });

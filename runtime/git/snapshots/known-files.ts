@@ -1,0 +1,37 @@
+import type { Stats } from 'node:fs';
+import { readText } from '../../system/files.ts';
+import { pace } from '../pace.ts';
+import { save } from './store.ts';
+
+/** A folder's last snapshot, and the fingerprint that each of its files had then. Deleting it only costs time. */
+export type KnownFiles = { tree: string | undefined; fingerprints: Map<string, string> };
+
+/** A file this young could change again within one tick of its file system's clock, and keep its fingerprint. */
+const SETTLED_MS = 2000;
+
+/** Changes whenever a settled file does. No program can set the ctime back. */
+export function fingerprint({ size, ino, mtimeMs, ctimeMs }: Stats): string {
+  return `${size} ${ino} ${Math.trunc(mtimeMs)} ${Math.trunc(ctimeMs)}`;
+}
+
+export function isSettled({ ctimeMs }: Stats, now: number): boolean {
+  return ctimeMs < now - SETTLED_MS;
+}
+
+/** The file holds the snapshot's id, then each path and its fingerprint, split by NULs. That is faster than JSON. */
+export async function loadKnownFiles(file: string): Promise<KnownFiles> {
+  const fields = readText(file)?.split('\0') ?? [];
+  const fingerprints = new Map<string, string>();
+  for (let index = 1; index < fields.length; index += 2) {
+    await pace();
+    fingerprints.set(fields[index] ?? '', fields[index + 1] ?? '');
+  }
+  return { tree: fields[0] || undefined, fingerprints };
+}
+
+export async function saveKnownFiles(file: string, { tree = '', fingerprints }: KnownFiles): Promise<void> {
+  const fields = [tree];
+  for (const [path, seen] of fingerprints) fields.push(path, seen);
+  await pace();
+  save(file, fields.join('\0'));
+}

@@ -1,0 +1,61 @@
+import { join } from 'node:path';
+import { sha256 } from '../../hash.ts';
+import { pace } from '../pace.ts';
+import { isFileOrLink, statOf } from '../paths.ts';
+import { readEntry } from './entry.ts';
+import { type Keeping, keepContents, type ReadFile } from './keep.ts';
+import { fingerprint, isSettled, loadKnownFiles, saveKnownFiles } from './known-files.ts';
+import type { SnapshotStore } from './store.ts';
+import { type Edits, withEdits } from './trees.ts';
+
+/** A folder that snapshots are taken of. */
+export type Tree = {
+  store: SnapshotStore;
+  folder: string;
+  /** The paths that may be files of the snapshot. */
+  listPaths(): Promise<Iterable<string>>;
+  isExcluded(path: string): boolean;
+  keeping: Keeping;
+};
+
+/**
+ * The id depends on contents and modes alone, not on what is staged or committed. Only the files that were touched since
+ * the folder's last snapshot are read. The repository is never written.
+ */
+export async function takeSnapshot(tree: Tree): Promise<string> {
+  const { store, folder } = tree;
+  const knownFile = join(store.dir, 'known', sha256(folder));
+  const startedAt = Date.now();
+  const [paths, known] = await Promise.all([tree.listPaths(), loadKnownFiles(knownFile)]);
+  const fingerprints = new Map<string, string>();
+  const read: ReadFile[] = [];
+  const edits: Edits = new Map();
+  for (const path of paths) {
+    await pace();
+    const stats = tree.isExcluded(path) ? undefined : statOf(`${folder}/${path}`);
+    if (!isFileOrLink(stats)) continue;
+    const seen = fingerprint(stats);
+    fingerprints.set(path, isSettled(stats, startedAt) ? seen : '');
+    if (known.fingerprints.get(path) === seen) continue;
+    const entry = await readEntry(`${folder}/${path}`, stats, await store.algorithm());
+    read.push({ path, entry, stats });
+    edits.set(path, entry);
+  }
+  for (const path of known.fingerprints.keys()) if (!fingerprints.has(path)) edits.set(path, undefined);
+  if (known.tree !== undefined && edits.size === 0) return known.tree;
+
+  for (const path of await keepContents(store, folder, read, tree.keeping)) {
+    await pace();
+    // Our link has changed the file's ctime. Any other change shows in the rest of the fingerprint.
+    const [stats, before] = [statOf(`${folder}/${path}`), fingerprints.get(path)];
+    const now = stats ? fingerprint(stats) : '';
+    if (before && withoutCtime(now) === withoutCtime(before)) fingerprints.set(path, now);
+  }
+  const id = await withEdits(store, known.tree, edits);
+  await saveKnownFiles(knownFile, { tree: id, fingerprints });
+  return id;
+}
+
+function withoutCtime(seen: string): string {
+  return seen.slice(0, seen.lastIndexOf(' '));
+}

@@ -1,0 +1,166 @@
+import { mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import * as z from 'zod';
+import { parseJson } from '../../json.ts';
+import { crashPoint } from '../../log/crash-point.ts';
+import { readText } from '../../system/files.ts';
+import { pace } from '../pace.ts';
+import { foldersAbove, removeEmptyFolders, statOf, walk } from '../paths.ts';
+import { tryLink } from '../snapshots/keep.ts';
+import { save } from '../snapshots/store.ts';
+
+/** One path to write, with the identity of the file that is there and of the one to put there, if any. */
+const Step = z.object({ path: z.string(), old: z.string().optional(), new: z.string().optional() });
+export type Step = z.infer<typeof Step>;
+
+/** `result` is for the caller, who may be another process by the time that the write is done. */
+const Plan = z.object({
+  phase: z.enum(['writing', 'written', 'reverting']),
+  steps: z.array(Step),
+  result: z.unknown(),
+});
+type Plan = z.infer<typeof Plan>;
+
+/** Stays the same when a file is renamed or linked, and changes when it is written. A folder has none. */
+export function identityOf(file: string): string | undefined {
+  const stats = statOf(file);
+  return stats && !stats.isDirectory() ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.mode}` : undefined;
+}
+
+/**
+ * One change of a folder that somebody may be editing. No file is overwritten: the old one is moved into `old/` and
+ * checked there, and the new one is linked in, which fails if the name is taken. Every step can be repeated after a kill.
+ * `dir` must be on the folder's file system.
+ */
+export class Journal {
+  readonly folder: string;
+  readonly dir: string;
+
+  constructor(folder: string, dir: string) {
+    this.folder = folder;
+    this.dir = dir;
+  }
+
+  plan(): Plan | undefined {
+    return parseJson(Plan, readText(join(this.dir, 'plan.json')));
+  }
+
+  /** Where the file for `path` waits, and where the one that it replaces goes. */
+  fileIn(place: 'new' | 'old', path: string): string {
+    return join(this.dir, place, path);
+  }
+
+  begin(steps: Step[], result: unknown): void {
+    // Deletions come first, since a new file or folder may need the name.
+    const ordered = [...steps.filter((step) => !step.new), ...steps.filter((step) => step.new)];
+    this.#record({ phase: 'writing', steps: ordered, result });
+  }
+
+  /** Carries out the plan. If a path is not as planned, it takes back what it wrote and returns that path. */
+  async write(): Promise<string | undefined> {
+    const plan = this.plan();
+    if (plan?.phase !== 'writing') return undefined;
+    for (const step of plan.steps) {
+      await pace();
+      if (this.#writeStep(step)) continue;
+      await this.revert({ overEdits: false });
+      return step.path;
+    }
+    this.#record({ ...plan, phase: 'written' });
+    return undefined;
+  }
+
+  /**
+   * Puts the old files back, and forgets the plan. A file edited since it was written stays, unless `overEdits` is set.
+   * Returns where it saved the versions that lost their place.
+   */
+  async revert({ overEdits }: { overEdits: boolean }): Promise<string[]> {
+    const plan = this.plan();
+    if (!plan) return [];
+    this.#record({ ...plan, phase: 'reverting' });
+    const savedIn = `${this.dir}-saved-${statOf(join(this.dir, 'new'))?.ctimeMs.toFixed(0)}`;
+    for (const step of plan.steps.toReversed()) {
+      await pace();
+      this.#revertStep(step, join(savedIn, step.path), overEdits);
+    }
+    rmSync(join(this.dir, 'plan.json'));
+    crashPoint('file-write');
+    rmSync(this.dir, { recursive: true });
+    return [...walk(savedIn, '')].flatMap(({ path, isFolder }) => (isFolder ? [] : join(savedIn, path)));
+  }
+
+  #record(plan: Plan): void {
+    crashPoint('file-write');
+    save(join(this.dir, 'plan.json'), JSON.stringify(plan), { durable: true });
+    crashPoint('file-write');
+  }
+
+  #writeStep(step: Step): boolean {
+    const [file, staged, old] = [
+      join(this.folder, step.path),
+      this.fileIn('new', step.path),
+      this.fileIn('old', step.path),
+    ];
+    if (step.new && !statOf(staged)) return true;
+    if (this.#isBlocked(step.path)) return !step.new;
+    if (step.old && !statOf(old)) {
+      if (identityOf(file) !== step.old) return false;
+      move(file, old);
+    }
+    if (step.old && identityOf(old) !== step.old) return false;
+    if (step.new) return place(staged, file);
+    removeEmptyFolders(this.folder, step.path);
+    return true;
+  }
+
+  #revertStep(step: Step, saved: string, overEdits: boolean): void {
+    const [file, staged, old] = [
+      join(this.folder, step.path),
+      this.fileIn('new', step.path),
+      this.fileIn('old', step.path),
+    ];
+    const isBlocked = this.#isBlocked(step.path);
+    const now = isBlocked ? undefined : identityOf(file);
+    const wasWritten = step.old ? identityOf(old) !== undefined : !statOf(staged) || now === step.new;
+    if (!wasWritten) return;
+    if (now !== undefined && now !== identityOf(old) && (overEdits || now === step.new)) {
+      move(file, saved);
+      if (identityOf(saved) === step.new) rmSync(saved);
+      removeEmptyFolders(dirname(this.dir), saved.slice(dirname(this.dir).length + 1));
+    }
+    if (!step.old) removeEmptyFolders(this.folder, step.path);
+    else if (isBlocked || !place(old, file)) move(old, saved);
+  }
+
+  /** Whether a file or a link stands where a folder above `path` should be. A link could lead out of the tree. */
+  #isBlocked(path: string): boolean {
+    return foldersAbove(path).some((above) => identityOf(join(this.folder, above)) !== undefined);
+  }
+}
+
+function move(from: string, to: string): void {
+  mkdirSync(dirname(to), { recursive: true });
+  renameSync(from, to);
+  crashPoint('file-write');
+}
+
+/** Moves `source` to `file`, unless something else is there. */
+function place(source: string, file: string): boolean {
+  if (statOf(file)?.isDirectory() && !removeIfEmpty(file)) return false;
+  mkdirSync(dirname(file), { recursive: true });
+  // On macOS a hard link to a symbolic link names its target instead.
+  if (statOf(source)?.isFile() && tryLink(source, file)) crashPoint('file-write');
+  const there = statOf(file);
+  if (there && there.ino !== statOf(source)?.ino) return false;
+  if (there) rmSync(source);
+  else renameSync(source, file);
+  crashPoint('file-write');
+  return true;
+}
+
+function removeIfEmpty(folder: string): boolean {
+  const inside = [...walk(folder, '')];
+  if (inside.some(({ isFolder }) => !isFolder)) return false;
+  for (const { path } of [...inside.reverse(), { path: '' }]) rmdirSync(join(folder, path));
+  return true;
+}
