@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { Duration } from '../duration.ts';
 import { AgentName, ConcernKind, Edge, Gate, type Graph, type GraphNode } from './graph.ts';
 import { TypedModel, TypedOverrides } from './models.ts';
-import { entriesOf, Flag, list, mapping, numeral, Text, word } from './typed.ts';
+import { commaList, entriesOf, Flag, list, mapping, numeral, ProjectPath, Text, word } from './typed.ts';
 
 const YEAR_MS = 365 * 86_400_000;
 
@@ -16,13 +16,15 @@ export const NodeId = z.preprocess(
 
 const count = numeral(z.int().min(0));
 
-const kinds = list(word(ConcernKind.options));
+const kinds = commaList(word(ConcernKind.options));
+
+const paths = commaList(ProjectPath.refine((path) => path !== '.', 'Name files or folders, not the whole project.'));
 
 const TypedGate = mapping({
   checklist: list(Text).describe('Statements that a read-only reviewer must find true.'),
-  files_exist: list(Text).describe('Paths that must exist, relative to the project.'),
+  files_exist: list(Text).describe('Paths that must exist, relative to the project whatever dir is.'),
   command: Text.optional().describe('A shell command that must exit 0.'),
-  dir: Text.optional().describe('The folder that the command runs in, relative to the project.'),
+  dir: ProjectPath.optional().describe('The folder that the command runs in, relative to the project.'),
   timeout: Duration.refine((ms) => ms > 0, 'Write a duration above zero, such as 10m.')
     .prefault('1h')
     .describe('How long the command may run: 45s, 10m, 2h. A bare number is seconds.'),
@@ -88,11 +90,11 @@ const TOP_LEVEL = {
   max_tokens: numeral(z.int().min(1)).optional().describe('The loop pauses once it has used this many tokens.'),
   max_cost_usd: numeral(z.number().positive()).optional().describe('The loop pauses once it has cost this much.'),
   allow: kinds.describe('Kinds of concern that are accepted in advance for every node.'),
-  protect: list(Text).describe('Globs of further files that count as checks.'),
+  protect: paths.describe('Further files that count as checks: paths, folders or globs.'),
   parallel: numeral(z.int().min(1).max(64)).default(1).describe('How many nodes work at once, each in a worktree.'),
   isolate: Flag.default(false).describe('Give each node a worktree, even one at a time.'),
   setup: Text.optional().describe('A shell command that prepares a worktree, such as npm ci.'),
-  copy: list(Text).describe('Ignored files that each worktree gets a copy of, such as .env.'),
+  copy: paths.describe('Ignored files that each worktree gets a copy of, such as .env.'),
   commit: Flag.default(false).describe('Make one commit for each node that is done.'),
 };
 

@@ -26,14 +26,30 @@ export function list<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
     .default([]);
 }
 
+/** As `list`, and also one line of items with commas between them. A comma in a glob's `{a, b}` parts nothing. */
+export function commaList<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
+  return z
+    .preprocess((input) => (typeof input === 'string' ? input.match(/(?:\{[^{}]*\}|[^,])+/g) : input), list(item))
+    .default([]);
+}
+
 export const Text = z.preprocess(
   (input) => (typeof input === 'number' || typeof input === 'boolean' ? String(input) : input),
   z.string().trim(),
 );
 
-/** One of `words`, in any letter case. */
+/** A path or a glob that stays inside the project, without its `.` and `..` steps. The root itself is `.`. */
+export const ProjectPath = Text.refine(
+  (path) => !/^([/~]|[a-z]:[/\\]|\$\{?(HOME|PWD)\b)/i.test(path) && stepsOf(path)[0] !== '..',
+  "Write a path inside the project, starting from the project's root.",
+).transform((path) => stepsOf(path).join('/') || '.');
+
+/** One of `words`, in any letter case, with a space or an underscore for a hyphen. */
 export function word<const Word extends string>(words: readonly Word[]): z.ZodType<Word> {
-  return z.preprocess((input) => (typeof input === 'string' ? input.trim().toLowerCase() : input), z.enum(words));
+  return z.preprocess(
+    (input) => (typeof input === 'string' ? input.trim().toLowerCase().replace(/[ _]/g, '-') : input),
+    z.enum(words),
+  );
 }
 
 const FLAG_WORDS = z.stringbool();
@@ -58,6 +74,16 @@ export function numeral(schema: z.ZodNumber): z.ZodType<number> {
 export function entriesOf(input: unknown): [string, unknown][] | undefined {
   if (input instanceof Map) return [...input].map(([key, value]) => [String(key), value]);
   return typeof input === 'object' && input !== null && !Array.isArray(input) ? Object.entries(input) : undefined;
+}
+
+function stepsOf(path: string): string[] {
+  const steps: string[] = [];
+  // A backslash before a letter is a Windows separator. Before any other character it is a glob's escape.
+  for (const step of path.split(/\/|\\(?=[\p{L}\p{N}._]|$)/u)) {
+    if (step === '..' && steps.length > 0 && steps.at(-1) !== '..') steps.pop();
+    else if (step !== '' && step !== '.') steps.push(step);
+  }
+  return steps;
 }
 
 function isEmpty(value: unknown): boolean {

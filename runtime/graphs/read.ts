@@ -4,6 +4,7 @@ import type { Graph } from '../../machines/graph/graph.ts';
 import { LmasError } from '../errors.ts';
 import { readInput } from '../system/input.ts';
 import { type Checked, checkGraph } from './check.ts';
+import { packageAround } from './packages.ts';
 import { formatProblem, isError } from './problem.ts';
 
 export const USUAL_FILES = ['.todolist-loop/graph.yaml', 'graph.yaml', 'target.yaml'] as const;
@@ -40,7 +41,7 @@ export function readGraph(root: string, file?: string, cwd: string = root): Grap
   }
   const name = file || relative(cwd, path);
   const { text } = readInput(path, name);
-  return { path, name, text, ...checkGraph(text) };
+  return { path, name, text, ...checkGraph(text, packageAround(root, path)) };
 }
 
 /** The graph that a loop takes when none is named. */

@@ -1,8 +1,9 @@
 import { type Cycle, findCycles, type Link } from '../../machines/graph/cycles.ts';
-import type { Gate } from '../../machines/graph/graph.ts';
+import type { Gate, Graph } from '../../machines/graph/graph.ts';
 import { type GraphFile, NodeId, spelledAs, TypedEdge, TypedNode } from '../../machines/graph/graph-file.ts';
 import { modelFault } from '../../machines/graph/models.ts';
 import { parseOption } from '../../machines/run/slurm/options.ts';
+import { counted } from '../text.ts';
 import { type Finding, nearest, type Path, quoted } from './problem.ts';
 
 /** Each suggestion compares a name with every id, so without a bound they would make the check quadratic. */
@@ -46,6 +47,17 @@ export function checkModels({ agent, graph, model_overrides }: GraphFile): Findi
   });
 }
 
+/** The root's `npm test` would pass a broken package. A command that names the package's folder knows where it runs. */
+export function checkPackage({ nodes }: Graph, folder: string): Finding[] {
+  const [first, ...others] = nodes.filter(
+    ({ skip, gate: { command, dir } }) => !skip && command && dir === undefined && !command.includes(folder),
+  );
+  if (!first) return [];
+  const gates = others.length > 0 ? `this gate and ${counted(others.length, 'other')} like it` : 'this gate';
+  const message = `This graph is kept in the package ${folder}, but a command runs in the project's root. Add "dir: ${folder}" to ${gates}, or "dir: ." if the root is meant.`;
+  return [{ severity: 'warning', path: ['graph', 'nodes', first.id, 'gate', 'command'], inKey: true, message }];
+}
+
 type PlacedLink = Link & { path: Path };
 
 /** Empty if it is missing or mistyped, which the schema reports. */
@@ -56,9 +68,14 @@ function endOf(edge: unknown, end: keyof Link): string {
 function checkGate(id: string, typed: unknown): Finding[] {
   const node = TypedNode.safeParse(typed).data;
   if (!node) return [];
-  const { checklist, files_exist, command, on, sbatch } = node.gate;
+  const { checklist, files_exist, command, dir, on, sbatch } = node.gate;
   const path = ['graph', 'nodes', id];
   const findings = checkSbatch(sbatch, on, [...path, 'gate', 'sbatch']);
+  if (dir !== undefined && !command) {
+    const message =
+      'This gate has no command, and "dir" is only where a command runs. Write files_exist from the project\'s root, and remove "dir".';
+    findings.push({ severity: 'warning', path: [...path, 'gate', 'dir'], inKey: true, message });
+  }
   if (node.skip || command || checklist.length + files_exist.length > 0) return findings;
   const message = `Node ${quoted(id)} has no gate, so nothing shows that its task was done. Add a gate with a command, files_exist or a checklist.`;
   return [...findings, { severity: 'warning', path, inKey: true, message }];

@@ -5,7 +5,15 @@ import { type Finding, nearest, type Path, quoted } from './problem.ts';
 const MISPLACED: [keys: RegExp, fix: string][] = [
   [/^(depends_?on|dependencies|deps|needs|after|requires)$/i, 'Write a dependency as an item of graph.edges.'],
   [/^(nodes|edges|constraints)$/, 'Move it directly under "graph".'],
-  [/^(checklist|files_exist|command|timeout|sbatch)$/, 'Move it under the "gate" of a node.'],
+  [/^(checklist|files_exist|command|dir|timeout|sbatch)$/, 'Move it under the "gate" of a node.'],
+  [/^(cwd|folder|work(ing)?[-_]?dir(ectory)?)$/i, 'Write it as "dir", under the "gate" of a node.'],
+  [/^(protect|parallel|isolate|setup|copy|commit)$/, 'Move it to the top level, beside "graph".'],
+  [/^allow$/, 'Move it directly under a node, or to the top level.'],
+  [/^in_place$/, 'Move it directly under a node.'],
+  [
+    /^(agent|model)$/,
+    'Write it under a node\'s "model_override" or a role of "model_overrides". Only "agent" may stand at the top level.',
+  ],
 ];
 
 const EXPECTED: Record<string, string> = {

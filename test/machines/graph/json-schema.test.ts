@@ -17,7 +17,17 @@ test('an editor accepts the short forms', () => {
   expect(accepts(`goal: Ship\ngraph: {nodes: ${nodes}, edges: {from: 1, to: 2, type: }}`)).toBe(true);
 });
 
+test('an editor accepts agents, concerns and worktrees', () => {
+  const node = '{allow: no-change, in_place: true, model_override: {agent: codex}, gate: {command: x, dir: api}}';
+  const top =
+    'agent: claude\nallow: [flaky-gate]\nprotect: [a/**]\nparallel: 4\nsetup: npm ci\ncopy: .env\ncommit: true';
+  expect(accepts(`${top}\nmodel_overrides: {review: sonnet}\ngraph: {nodes: {a: ${node}}}`)).toBe(true);
+});
+
 test.each([
+  'graph: {nodes: {a: {allow: [everything]}}}',
+  'graph: {nodes: {a: {model_override: {agent: other}}}}',
+  'graph: {nodes: {a: {}}}\nparallel: 0',
   'graph: {nodes: {a: {gate: {comand: x}}}}',
   'graph: {nodes: {a: {}}, edges: [{from: a}]}',
   'graph: {nodes: {a: {}}, edges: [{from: a, to: a, type: firm}]}',

@@ -100,6 +100,18 @@ test.each([
   ],
   ['a provider with no model', withNode('{model_override: {provider: p}}'), /Name a model/],
   ['an agent that is misspelt', withNode('{model_override: {agent: cluade}}'), /Did you mean "claude"/],
+  ['a dir above the project', withGate('command: x', 'dir: a/../../b'), /^g:6:14: .*inside the project/],
+  ['an absolute dir', withGate('command: x', 'dir: /srv/app'), /inside the project/],
+  ['a copy from the home folder', `copy: [.env, ~/.npmrc]\n${withGate('command: x')}`, /^g:1:14: .*inside the project/],
+  ['a copy of everything', `copy: ./\n${withGate('command: x')}`, /not the whole project/],
+  ['a glob above the project', `protect: ../**\n${withGate('command: x')}`, /inside the project/],
+  ['a kind that is misspelt', withNode('{allow: [no-changes]}'), /Did you mean "no-change"/],
+  ['allow for everything', `allow: true\n${withGate('command: x')}`, /one of: changed-checks, broken-gate/],
+  ['parallel as a flag', `parallel: true\n${withGate('command: x')}`, /Write a number/],
+  ['setup as a list', `setup: [a, b]\n${withGate('command: x')}`, /Join commands with &&/],
+  ['parallel under graph', `${withGate('command: x')}  parallel: 2`, /to the top level/],
+  ['cwd for dir', withGate('command: x', 'cwd: api'), /Write it as "dir"/],
+  ['an agent on a node', withNode('{agent: codex}'), /"model_override"/],
   ['a negative limit', `max_retries: -1\n${withGate('command: x')}`, /of at least 0/],
   ['a decimal comma', `max_cost_usd: 2,500\n${withGate('command: x')}`, /cannot be "2,500". Write a number/],
   ['a slip that holds an anchor', `max_retry: &n 2\nmax_sleeps: *n\n${withGate('command: x')}`, /"max_retries"/],
@@ -118,6 +130,7 @@ test.each([
     `model_overrides: {review: sonnet}\n${withGate('command: x')}`,
     /^g:1:27: .*claude or codex/,
   ],
+  ['a dir with no command', withGate('files_exist: x', 'dir: api'), /only where a command runs/],
   ['a fallback on a hard edge', edges('{from: a, to: b, fallback: x}'), /never uses its fallback/],
   ['an edge given twice', edges('{from: a, to: b}, {from: a, to: b, type: soft}'), /already an edge/],
 ])('%s is only a warning', (_, text, message) => {
@@ -184,6 +197,19 @@ max_tokens: 2000000
     ],
   ])('with %s reads like a clean one', (_, text) => {
     expect(checkGraph(text)).toEqual({ graph: checkGraph(clean).graph, problems: [] });
+  });
+
+  test('has its kinds and paths tidied', () => {
+    const top =
+      'agent: Codex\nallow: No_Change, broken gate\ncopy: ./.env, data/\nprotect: spec/*.{a,b}, app/\\[id\\]\n';
+    const { graph } = checkGraph(top + withGate('command: x', 'dir: .\\packages\\old/../api/'));
+    expect(graph).toMatchObject({
+      agent: 'codex',
+      allow: ['no-change', 'broken-gate'],
+      protect: ['spec/*.{a,b}', 'app/\\[id\\]'],
+      policy: { copy: ['.env', 'data'] },
+      nodes: [{ gate: { dir: 'packages/api' } }],
+    });
   });
 
   test('keeps the order and spelling of any id', () => {

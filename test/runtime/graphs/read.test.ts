@@ -1,5 +1,5 @@
 import { mkdirSync, readdirSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadGraph } from '../../../runtime/graphs/read.ts';
 import { packagePath } from '../../../runtime/package.ts';
@@ -38,6 +38,28 @@ test.each(['latin1', 'utf16le'])('a file in %s is refused, not misread', (encodi
 
 test.each(readdirSync(packagePath('fixtures/graphs')))('the sample %s has no problem', (file) => {
   expect(loadGraph(packagePath('fixtures/graphs'), file).warnings).toEqual([]);
+});
+
+test('a graph kept in a package is warned about gates that would run in the root', () => {
+  const root = projectWith('');
+  const warningsFor = (file, ...gates) => {
+    mkdirSync(dirname(join(root, file)), { recursive: true });
+    writeFileSync(
+      join(root, file),
+      `graph:\n nodes:\n${gates.map((gate, id) => `  ${id}: {gate: ${gate}}\n`).join('')}`,
+    );
+    return loadGraph(root, file).warnings;
+  };
+  mkdirSync(join(root, 'packages/api'), { recursive: true });
+  for (const folder of ['.', 'packages/api']) writeFileSync(join(root, folder, 'package.json'), '{}');
+  const bare = '{command: npm test}';
+  const placed = ['{command: x, dir: .}', '{command: npm test -w packages/api}', '{checklist: x}'];
+
+  expect(warningsFor('packages/api/plans/next.yaml', ...placed, bare, bare)).toEqual([
+    expect.stringMatching(/next.yaml:6:14: warning: .*Add "dir: packages\/api" to this gate and 1 other like it/),
+  ]);
+  expect(warningsFor('packages/api/target.yaml', ...placed)).toEqual([]);
+  expect(warningsFor('plans/next.yaml', bare)).toEqual([]);
 });
 
 test('a missing file, a folder and a file over 5 MB are refused by name', () => {
