@@ -41,6 +41,16 @@ export function errorCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
 
+/** The result of `act`, or undefined if the file system refuses it. For files that lmas can do without. */
+export function ifPossible<T>(act: () => T): T | undefined {
+  try {
+    return act();
+  } catch (error) {
+    if (errorCode(error) !== undefined) return undefined;
+    throw error;
+  }
+}
+
 /** The result of `read`, or undefined if the file or folder that it reads is not there. */
 export function ifPresent<T>(read: () => T): T | undefined {
   try {

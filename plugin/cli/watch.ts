@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { runDefinition } from '../../machines/run/log.ts';
 import { EventLog } from '../../runtime/log/event-log.ts';
-import { restoreRun } from '../../runtime/runs/restore.ts';
 import { watchRun } from '../../runtime/runs/wait.ts';
 import { FifoToken } from '../../runtime/system/process/liveness.ts';
+import { restoreRun } from '../../runtime/system/restore.ts';
 import { realWorld } from '../../runtime/system/world.ts';
 import { reopenCommand, watcherWaker } from '../hosts/all.ts';
 

@@ -28,7 +28,7 @@ export function prune(
       const entry = lstatSync(join(store.dir, id), { throwIfNoEntry: false });
       if (!entry || !isSpent(log) || (log.updatedAt || entry.mtimeMs) > cutoff) continue;
       // A run's folder is also where its job puts results by default. Of a pointer, only the pointer would go.
-      const [artifact] = log.definition.kind === 'run' && !entry.isSymbolicLink() ? artifactsIn(log.dir) : [];
+      const [artifact] = log.definition.kind === 'run' && !entry.isSymbolicLink() ? artifactsIn(log) : [];
       if (artifact) {
         pruned.kept.push({ id, reason: `its folder holds what the job saved there, such as ${artifact}` });
         continue;

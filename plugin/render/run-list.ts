@@ -41,5 +41,5 @@ export function displayCommand(quoted: string): string {
 }
 
 function elapsedOf({ startedAt, endedAt }: RunRow): number | undefined {
-  return startedAt === undefined ? undefined : elapsedMs({ startedAt, endedAt });
+  return startedAt === undefined ? undefined : elapsedMs({ startedAt, endedAt, seenAt: Date.now() });
 }

@@ -9,7 +9,7 @@ export function statusRecord(log: RunLog): TextRecord {
   const view = viewRun(log);
   const paths = runPaths(log.dir);
   const isLive = view.endedAt === undefined && view.status !== 'LOST';
-  const progress = lastProgress(log.dir);
+  const progress = lastProgress(log);
   return {
     name: 'LMAS_STATUS',
     fields: {

@@ -1,7 +1,18 @@
 import type { Owner } from '../../machines/log-definition.ts';
+import type { Jobs } from './jobs.ts';
+
+export type { LivenessToken } from './jobs.ts';
 
 /** All that logs, runs, loops and reviews need of a machine. runtime/system/ is the real one; the simulator fakes it. */
-export type World = { clock: Clock; store: Store; jobs: Jobs };
+export type World = {
+  clock: Clock;
+  store: Store;
+  jobs: Jobs;
+  /** This process's environment. */
+  env: NodeJS.ProcessEnv;
+  /** Posts plain text, and returns the HTTP status. Its errors leave the URL out, since a URL can be a secret. */
+  post(url: string, text: string): Promise<number>;
+};
 
 export type Clock = {
   now(): number;
@@ -24,9 +35,13 @@ export type Store = {
   setByte(path: string, position: number, byte: number): void;
   /** Replaces a file in one step. Pass `durable` unless the file can be derived again. */
   write(path: string, text: string, options?: { durable: boolean }): void;
+  /** Adds to a diagnostic file, which it creates. What cannot be written is dropped. */
+  note(path: string, text: string): void;
   /** Creates an empty file if its folder exists, and leaves an existing one as it is. */
   touch(path: string): void;
   exists(path: string): boolean;
+  /** A text that changes whenever the file does, or undefined if it cannot be reached. */
+  fingerprint(path: string): string | undefined;
   /** The names in a folder, sorted. A missing folder has none. */
   list(dir: string): string[];
   /** Creates a folder and those above it. False if it was there. */
@@ -48,18 +63,3 @@ export type Store = {
 };
 
 export type OwnerMismatch = { kind: 'copied' | 'remote'; reason: string };
-
-export type Jobs = {
-  newToken(): LivenessToken;
-  isAlive(token: string | undefined): boolean;
-  /** Where a shell with this environment would find the program. */
-  findProgram(name: string, env: NodeJS.ProcessEnv): string | undefined;
-};
-
-/** What a claim in a log names: a token that is alive for as long as its process, or plugin instance, is. */
-export type LivenessToken = {
-  readonly token: string;
-  /** Makes the token alive, and returns it. Call it before the token is written anywhere. */
-  announce(): string;
-  withdraw(): void;
-};

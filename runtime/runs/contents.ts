@@ -1,4 +1,3 @@
-import { readdirSync } from 'node:fs';
 import { LOG_FILE } from '../log/event-log.ts';
 import { runPaths } from './paths.ts';
 import type { RunLog } from './store.ts';
@@ -11,7 +10,7 @@ export function partOf({ state }: RunLog): string | undefined {
 }
 
 /** The names in a run's folder that lmas did not write. */
-export function artifactsIn(dir: string): string[] {
+export function artifactsIn({ world, dir }: Pick<RunLog, 'world' | 'dir'>): string[] {
   const ours = new Set([LOG_FILE, ...Object.values(runPaths('')).map((path) => path.split('/')[1])]);
-  return readdirSync(dir).filter((name) => !ours.has(name));
+  return world.store.list(dir).filter((name) => !ours.has(name));
 }

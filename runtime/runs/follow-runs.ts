@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { type Follower, follow } from '../log/follow.ts';
 import type { WakeSender } from '../ports/wake.ts';
 import { pathsToFollow, settleRun } from './settle.ts';
@@ -34,7 +33,8 @@ export function followRuns(store: RunStore, sender: WakeSender, onError: (error:
         void follower.stop();
       }
       // A run is in the index a moment before its folder can be reached.
-      for (const id of unfinished) if (!runs.has(id) && existsSync(`${store.dir}/${id}`)) runs.set(id, followRun(id));
+      for (const id of unfinished)
+        if (!runs.has(id) && store.world.store.exists(`${store.dir}/${id}`)) runs.set(id, followRun(id));
       return [store.indexDir];
     },
     onError,

@@ -1,10 +1,10 @@
-import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { ifPresent } from '../errors.ts';
+import { ifPossible } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import { EventLog, LOG_FILE } from '../log/event-log.ts';
-import { readText, writePrivate } from '../system/files.ts';
+import { readText } from '../log/files.ts';
+import type { World } from '../ports/world.ts';
 import { clip } from '../text.ts';
 import { partOf } from './contents.ts';
 import { refreshRuns, settleRun } from './settle.ts';
@@ -31,15 +31,16 @@ const LONGEST_COMMAND = 96;
 /** Every run in the store, settled. Replaying a log costs thirty times a `stat`, so finished ones come from a cache. */
 export async function listRuns(store: RunStore): Promise<RunRow[]> {
   const cacheFile = join(store.dir, '.list.json');
-  const cache = parseJson(Cache, readText(cacheFile));
+  const cache = parseJson(Cache, readText(store.world, cacheFile));
   const cached = new Map(cache?.dir === store.dir ? cache.rows : []);
   const kept = new Map<string, RunRow>();
   const rows: RunRow[] = [];
   let isCacheStale = false;
 
   const entries = store.ids().flatMap((id) => {
-    const print = fingerprint(store, id);
-    return print === undefined ? [] : { print, source: cached.get(print) ?? store.open(id) };
+    const fingerprint = store.world.store.fingerprint(`${store.dir}/${id}/${LOG_FILE}`);
+    const print = `${id} ${fingerprint}`;
+    return fingerprint === undefined ? [] : { print, source: cached.get(print) ?? store.open(id) };
   });
   await refreshRuns(entries.map(({ source }) => source).filter((source) => source instanceof EventLog));
 
@@ -51,13 +52,8 @@ export async function listRuns(store: RunStore): Promise<RunRow[]> {
     isCacheStale ||= isFinished && !known;
   }
 
-  if (isCacheStale) saveCache(cacheFile, { dir: store.dir, rows: [...kept] });
+  if (isCacheStale) saveCache(store.world, cacheFile, { dir: store.dir, rows: [...kept] });
   return rows;
-}
-
-function fingerprint(store: RunStore, id: string): string | undefined {
-  const stats = ifPresent(() => statSync(`${store.dir}/${id}/${LOG_FILE}`));
-  return stats && `${id} ${stats.size} ${stats.ctimeMs}`;
 }
 
 async function settledRow(log: RunLog): Promise<{ row?: RunRow; isFinished: boolean }> {
@@ -81,12 +77,11 @@ async function settledRow(log: RunLog): Promise<{ row?: RunRow; isFinished: bool
   return { row, isFinished };
 }
 
-function saveCache(file: string, cache: z.infer<typeof Cache>): void {
-  try {
+/** On a full or read-only disk the list is only slower. */
+function saveCache({ store }: World, file: string, cache: z.infer<typeof Cache>): void {
+  ifPossible(() => {
     // A cloned project could have put a symlink here, which the write would follow.
-    rmSync(file, { force: true });
-    writePrivate(file, JSON.stringify(cache));
-  } catch {
-    // On a full or read-only disk the list is only slower.
-  }
+    store.remove(file);
+    store.write(file, JSON.stringify(cache));
+  });
 }

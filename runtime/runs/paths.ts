@@ -1,5 +1,3 @@
-import { machineName } from '../system/ownership.ts';
-
 const FILES = {
   stdout: 'stdout.log',
   stderr: 'stderr.log',
@@ -28,10 +26,4 @@ export type RunPaths = Record<keyof typeof FILES, string>;
 /** The files in a run's folder. */
 export function runPaths(dir: string): RunPaths {
   return Object.fromEntries(Object.entries(FILES).map(([name, file]) => [name, `${dir}/${file}`])) as RunPaths;
-}
-
-/** The files of the process that watches a store's Slurm jobs. Each login node has its own, as a FIFO is local. */
-export function queuePaths(storeDir: string): Record<'dir' | 'log' | 'onDuty', string> {
-  const dir = `${storeDir}/.slurm/${encodeURIComponent(machineName())}`;
-  return { dir, log: `${dir}/watcher.log`, onDuty: `${dir}/on-duty` };
 }

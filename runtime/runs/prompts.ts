@@ -1,4 +1,4 @@
-import { readFrom } from '../system/files.ts';
+import { realWorld } from '../system/world.ts';
 import { quoteLines } from '../text.ts';
 import { formatDuration } from '../time.ts';
 import { runPaths } from './paths.ts';
@@ -26,14 +26,15 @@ export function resumePrompt(log: RunLog): string {
 }
 
 export function wakePrompt(log: RunLog): string {
-  return [`${wakeSummary(log)}\n`, formatForModel(completionRecord(log)), outputTail(log.dir), NEXT_STEPS].join('\n');
+  return [`${wakeSummary(log)}\n`, formatForModel(completionRecord(log)), outputTail(log), NEXT_STEPS].join('\n');
 }
 
 /** The end of both streams, in `bytes` between them, marked as the job's own words. */
-export function outputTail(dir: string, bytes: number = OUTPUT_BYTES): string {
+export function outputTail(log: Pick<RunLog, 'world' | 'dir'> | string, bytes: number = OUTPUT_BYTES): string {
+  const { world, dir } = typeof log === 'string' ? { world: realWorld, dir: log } : log;
   const paths = runPaths(dir);
-  const stdout = readFrom(paths.stdout, -bytes) ?? Buffer.alloc(0);
-  const stderr = readFrom(paths.stderr, -Math.max(bytes / 2, bytes - stdout.length)) ?? Buffer.alloc(0);
+  const stdout = world.store.read(paths.stdout, -bytes) ?? Buffer.alloc(0);
+  const stderr = world.store.read(paths.stderr, -Math.max(bytes / 2, bytes - stdout.length)) ?? Buffer.alloc(0);
   const streams = { stdout: stdout.subarray(Math.max(0, stdout.length + stderr.length - bytes)), stderr };
   const quoted = Object.entries(streams)
     .filter(([, tail]) => tail.length > 0)

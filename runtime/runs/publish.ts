@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { writePrivate } from '../system/files.ts';
 import { oneLine } from '../text.ts';
 import { localTime } from '../time.ts';
 import { runPaths } from './paths.ts';
@@ -18,21 +16,22 @@ export function isPublished(log: RunLog): boolean {
     paths.metadata,
     ...(run.status === 'done' ? [paths.resumePrompt, paths.completionEvent] : []),
   ];
-  return run.value === 'starting' || files.every((file) => existsSync(file));
+  return run.value === 'starting' || files.every((file) => log.world.store.exists(file));
 }
 
 export function publishRun(log: RunLog): void {
+  const { store } = log.world;
   const paths = runPaths(log.dir);
-  writePrivate(paths.handoff, formatRecord(handoffRecord(log)));
+  store.write(paths.handoff, formatRecord(handoffRecord(log)));
   // If the run ended meanwhile, a faster process may have published that, and this one has just undone it.
   for (let length = -1; length !== log.length; log.refresh()) {
     length = log.length;
-    writePrivate(paths.metadata, metadataText(log));
+    store.write(paths.metadata, metadataText(log));
   }
   if (log.state.run.status !== 'done') return;
-  writePrivate(paths.resumePrompt, resumePrompt(log));
+  store.write(paths.resumePrompt, resumePrompt(log));
   // Last, since scripts wait for it.
-  writePrivate(paths.completionEvent, formatRecord(completionRecord(log)));
+  store.write(paths.completionEvent, formatRecord(completionRecord(log)));
 }
 
 function metadataText(log: RunLog): string {

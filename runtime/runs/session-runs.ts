@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { keepsAsleep } from '../../machines/handoff/view.ts';
+import { readText } from '../log/files.ts';
 import type { Project } from '../ports/project.ts';
-import { readText } from '../system/files.ts';
-import { existingFolder } from '../system/project.ts';
 import { environmentDigest } from './job-environment.ts';
 import { runPaths } from './paths.ts';
 import { settleRun } from './settle.ts';
@@ -31,10 +30,11 @@ export function servicesOf(project: Project, session: string): RunLog[] {
  */
 export async function findTwin(request: RunRequest, { byEnvironment = false } = {}): Promise<RunLog | undefined> {
   const { project, handoff, cwd, env } = request;
+  const { world } = project;
   for (const log of handoff ? (request.service ? servicesOf : openHandoffs)(project, handoff.session) : []) {
     const { created } = log.state;
-    if (created.cwd !== existingFolder(cwd) || !isDeepStrictEqual(work(created), work(request))) continue;
-    if (byEnvironment && readText(runPaths(log.dir).environmentDigest) !== environmentDigest(env)) continue;
+    if (created.cwd !== world.store.resolve(cwd) || !isDeepStrictEqual(work(created), work(request))) continue;
+    if (byEnvironment && readText(world, runPaths(log.dir).environmentDigest) !== environmentDigest(env)) continue;
     await settleRun(log);
     if (log.state.run.status !== 'done') return log;
   }

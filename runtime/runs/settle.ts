@@ -1,4 +1,3 @@
-import { closeSync, existsSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { WakeAction } from '../../machines/handoff/owed.ts';
 import type { Effect } from '../../machines/log-definition.ts';
@@ -6,15 +5,12 @@ import type { RunLogEvent, RunState } from '../../machines/run/log.ts';
 import { type JobAction, needsClock } from '../../machines/run/owed.ts';
 import { reconcile } from '../log/reconcile.ts';
 import type { WakeSender } from '../ports/wake.ts';
-import { hold, isHeld } from '../system/process/fifo.ts';
-import { startSelf } from '../system/process/self.ts';
-import { forgetWebhook, postWebhook, savedWebhook } from '../system/webhook.ts';
 import { isWakeUnattended, owedDelivery, performDelivery } from './deliver.ts';
-import { launcherFor } from './launcher.ts';
-import { queuePaths, runPaths } from './paths.ts';
+import { runPaths } from './paths.ts';
 import { resumePrompt } from './prompts.ts';
 import { isPublished, publishRun } from './publish.ts';
 import { type RunLog, runStoreAt } from './store.ts';
+import { forgetWebhook, postWebhook, savedWebhook } from './webhook.ts';
 
 type Action = JobAction | WakeAction | { do: 'publish' } | { do: 'notify' };
 
@@ -29,16 +25,16 @@ export type SettleOptions = {
 /** Brings a run's log up to date with its job, and does what is owed. Any process may call it at any time. */
 export async function settleRun(log: RunLog, { sender, isWatcher = false, wanted }: SettleOptions = {}): Promise<void> {
   if (!log.refresh().isReadable || log.readOnly) return;
-  const launcher = await launcherFor(log.state.created);
+  const launcher = await log.world.jobs.launcher(log.state.created);
   // Read now: once the notice is claimed, any process may delete it.
-  const webhook = isWatcher ? savedWebhook(log.dir) : undefined;
+  const webhook = isWatcher ? savedWebhook(log) : undefined;
 
   await reconcile(log, {
     owed: (state): Effect<RunLogEvent, Action>[] => [
       ...(state.run.status === 'done' ? [] : launcher.owed(log)),
       ...(wanted?.(state) ?? []),
       ...(isPublished(log) ? [] : [{ do: 'publish' } as const]),
-      ...(sender ? owedDelivery(state, sender) : []),
+      ...(sender ? owedDelivery(log, sender) : []),
       ...(isWatcher && isNoticeDue(state) ? [{ do: 'notify', intent: { type: 'notice.sending' } } as const] : []),
     ],
     perform: async (action: Action): Promise<RunLogEvent | undefined> => {
@@ -53,21 +49,22 @@ export async function settleRun(log: RunLog, { sender, isWatcher = false, wanted
         case 'confirm':
           return sender && performDelivery(log, sender, action);
         case 'notify':
-          return void (webhook && (await postWebhook(log.dir, webhook, resumePrompt(log))));
+          return void (webhook && (await postWebhook(log, webhook, resumePrompt(log))));
       }
     },
   });
 
   if (log.readOnly) return;
   tidyUp(log);
-  if (!isWatcher && needsWatcher(log.state, sender)) ensureWatcher(log.dir);
+  if (!isWatcher && needsWatcher(log, sender)) log.world.jobs.ensureWatcher(log.dir);
   await ensureQueueWatcher(log);
 }
 
 /** Asks the scheduler about those of the runs that it holds, with one call. Settling goes by its last answer. */
 export async function refreshRuns(logs: RunLog[]): Promise<void> {
   const queued = logs.filter(isQueued);
-  if (queued[0]) await (await launcherFor(queued[0].state.created)).queue?.ask(queued);
+  const launcher = await queued[0]?.world.jobs.launcher({ on: 'slurm' });
+  await launcher?.queue?.ask(queued);
 }
 
 /** Whether Slurm holds the run's job. Then another login node can reach it, though it cannot write the log. */
@@ -85,32 +82,21 @@ function isNoticeDue({ run, isNoticeOwed }: RunState): boolean {
   return isNoticeOwed && run.status === 'done';
 }
 
-function needsWatcher(state: RunState, sender: WakeSender | undefined): boolean {
-  return needsClock(state) || isNoticeDue(state) || (sender === undefined && isWakeUnattended(state));
+function needsWatcher(log: RunLog, sender: WakeSender | undefined): boolean {
+  return needsClock(log.state) || isNoticeDue(log.state) || (sender === undefined && isWakeUnattended(log));
 }
 
-function ensureWatcher(dir: string): void {
-  const { watcherFifo, watcherLog } = runPaths(dir);
-  if (!existsSync(watcherFifo) || isHeld(watcherFifo)) return;
-  const held = hold(watcherFifo);
-  try {
-    startSelf(['watch', dir], watcherLog, held);
-  } finally {
-    closeSync(held);
-  }
-}
-
-/** A look at any run in the store brings back a watcher that was killed on duty. */
+/** A look at any run in the store restarts a watcher that was killed. */
 async function ensureQueueWatcher(log: RunLog): Promise<void> {
+  const { jobs } = log.world;
   const storeDir = dirname(log.dir);
-  if (isQueued(log) || existsSync(queuePaths(storeDir).onDuty))
-    (await launcherFor({ on: 'slurm' })).queue?.watch(storeDir);
+  if (isQueued(log) || jobs.hasQueueWatcher(storeDir)) (await jobs.launcher({ on: 'slurm' })).queue?.watch(storeDir);
 }
 
 function tidyUp(log: RunLog): void {
   const { state } = log;
-  if (state.created.notify && !state.isNoticeOwed) forgetWebhook(log.dir);
-  if (state.handoff?.status === 'done') rmSync(runPaths(log.dir).wakeSecret, { force: true });
+  if (state.created.notify && !state.isNoticeOwed) forgetWebhook(log);
+  if (state.handoff?.status === 'done') log.world.store.remove(runPaths(log.dir).wakeSecret);
   const store = runStoreAt(log.world, dirname(log.dir));
   if (log.definition.isFinished(state)) store.markFinished(log.id);
   // In case its entry in the index was deleted: a host finds the wakes that it owes there.

@@ -1,18 +1,16 @@
-import { closeSync, mkdirSync, openSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import type { Handoff } from '../../machines/handoff/events.ts';
-import { errorCode, explain, LmasError } from '../errors.ts';
+import type { RunCreated } from '../../machines/run/events.ts';
+import { explain, LmasError } from '../errors.ts';
 import { crashPoint } from '../log/crash-point.ts';
+import { appendNote } from '../log/files.ts';
+import type { Launch, Launcher, Supervision } from '../ports/jobs.ts';
 import type { Project } from '../ports/project.ts';
-import { writePrivate } from '../system/files.ts';
-import { hold, makeFifos } from '../system/process/fifo.ts';
-import { existingFolder } from '../system/project.ts';
-import { checkWebhook, saveWebhook } from '../system/webhook.ts';
 import { environmentDigest } from './job-environment.ts';
-import { type Launch, launcherFor } from './launcher.ts';
 import { runPaths } from './paths.ts';
 import { settleRun } from './settle.ts';
 import { type RunLog, type RunStore, runStore } from './store.ts';
+import { checkWebhook, saveWebhook } from './webhook.ts';
 
 const DEFAULT_GRACE_MS = 10_000;
 /** Linux takes no longer argument. */
@@ -41,8 +39,10 @@ export type RunRequest = Launch & {
   wakeSecret?: string;
 };
 
+/** Throws only if nothing was started. */
 export async function startRun(request: RunRequest): Promise<RunLog> {
-  const { project, command, handoff, service, wakeSecret, id = project.world.clock.newLogId('lmas') } = request;
+  const { project, id = project.world.clock.newLogId('lmas') } = request;
+  const { world } = project;
   const store = request.storedIn ?? runStore(project);
   if (request.id !== undefined) {
     const existing = store.open(id);
@@ -50,80 +50,91 @@ export async function startRun(request: RunRequest): Promise<RunLog> {
     // With no first record, nothing was launched.
     store.remove(id);
   }
-  const cwd = existingFolder(request.cwd);
-  const notifyUrl = request.notifyUrl && checkWebhook(request.notifyUrl);
-  checkCommand(command);
-  const launch = { ...request, cwd };
-  const launcher = await launcherFor(launch);
+  const launch = checked(request);
+  const launcher = await world.jobs.launcher(launch);
   const plan = await launcher.plan(launch);
 
-  let supervisor = -1;
+  let supervision: Supervision | undefined;
+  const prepare = (dir: string): RunCreated => {
+    supervision = world.jobs.prepare(dir);
+    writeSideFiles(id, dir, launch);
+    return { ...firstRecord(launch), ...plan };
+  };
   try {
-    const log = store.create(
-      id,
-      (dir) => {
-        supervisor = prepareJob(dir);
-        if (notifyUrl) saveWebhook(dir, notifyUrl);
-        if (wakeSecret && !service) writePrivate(runPaths(dir).wakeSecret, wakeSecret, { durable: true });
-        if (handoff) {
-          writePrivate(runPaths(dir).environmentDigest, environmentDigest(request.env));
-          runStore(project).point(id, dir);
-        }
-        return {
-          type: 'run.created',
-          command: [...command],
-          cwd,
-          on: request.on,
-          sbatch: request.sbatch,
-          ...plan,
-          artifactsDir: request.artifactsDir,
-          metadata: request.metadata ?? [],
-          graceMs: request.graceMs ?? DEFAULT_GRACE_MS,
-          stopSignal: request.stopSignal,
-          stopsLeftovers: request.stopsLeftovers,
-          notify: Boolean(notifyUrl),
-          ...(service ? { service: { session: handoff?.session } } : { handoff }),
-        };
-      },
-      request.format,
-    );
-    // First, so that a job is followed even if we die while submitting it.
-    launcher.queue?.watch(dirname(log.dir));
-    crashPoint('before:launch');
-    const jobId = await launcher.launch(log.dir, launch, supervisor).catch((error: unknown) => {
+    const log = store.create(id, prepare, request.format);
+    const jobId = await launchJob(log, launcher, launch, supervision as Supervision).catch((error: unknown) => {
       store.remove(id);
       runStore(project).remove(id);
-      throw new LmasError(`Cannot launch the command in ${cwd}: ${explain(error)}.`, 'Nothing was started.');
+      throw new LmasError(`Cannot launch the command in ${launch.cwd}: ${explain(error)}.`, 'Nothing was started.');
     });
-    crashPoint('after:launch');
-    try {
-      if (jobId) log.offer({ type: 'run.started', jobId });
-      await settleRun(log);
-    } catch (error) {
-      // A job may begin by deleting the state folder. It has started all the same, and must not be started again.
-      if (errorCode(error) !== 'ENOENT') throw error;
-    }
+    await recordLaunch(log, jobId);
     return log;
   } finally {
-    if (supervisor !== -1) closeSync(supervisor);
+    supervision?.release();
   }
 }
 
-/**
- * Lays out a new run's folder, and returns a descriptor that stands for its supervisor. Holding it from before the
- * log exists until the shim or sbatch has inherited it means that a launch cut short is seen as such at once.
- */
-function prepareJob(dir: string): number {
+async function launchJob(
+  log: RunLog,
+  launcher: Launcher,
+  launch: Launch,
+  supervision: Supervision,
+): Promise<string | undefined> {
+  // First, so that a job is followed even if we die while submitting it.
+  launcher.queue?.watch(dirname(log.dir));
+  crashPoint('before:launch');
+  return launcher.launch(log.dir, launch, supervision);
+}
+
+/** The job may fill the disk or delete the state folder at once. An error here would have the caller start it again. */
+async function recordLaunch(log: RunLog, jobId: string | undefined): Promise<void> {
+  crashPoint('after:launch');
+  try {
+    if (jobId) log.offer({ type: 'run.started', jobId });
+    await settleRun(log);
+  } catch (error) {
+    appendNote(log.world, runPaths(log.dir).watcherLog, `after the launch: ${explain(error)}`);
+  }
+}
+
+function writeSideFiles(id: string, dir: string, request: RunRequest): void {
+  const { project, notifyUrl, wakeSecret, handoff, service, env } = request;
+  const { world } = project;
   const paths = runPaths(dir);
-  mkdirSync(join(dir, 'job'), { mode: 0o700 });
-  for (const file of [paths.stdout, paths.stderr, paths.watcherLog, paths.adapterLog, paths.jobStatus]) {
-    closeSync(openSync(file, 'wx', 0o600));
-  }
-  makeFifos(paths.supervisorFifo, paths.processesFifo, paths.watcherFifo);
-  return hold(paths.supervisorFifo);
+  if (notifyUrl) saveWebhook({ world, dir }, notifyUrl);
+  if (wakeSecret && !service) world.store.write(paths.wakeSecret, wakeSecret, { durable: true });
+  if (!handoff) return;
+  world.store.write(paths.environmentDigest, environmentDigest(env));
+  runStore(project).point(id, dir);
 }
 
-function checkCommand(command: readonly string[]): void {
+function firstRecord(request: RunRequest): RunCreated {
+  const { cwd, on, sbatch, artifactsDir, stopSignal, stopsLeftovers, handoff } = request;
+  return {
+    type: 'run.created',
+    command: [...request.command],
+    cwd,
+    on,
+    sbatch,
+    artifactsDir,
+    metadata: request.metadata ?? [],
+    graceMs: request.graceMs ?? DEFAULT_GRACE_MS,
+    stopSignal,
+    stopsLeftovers,
+    notify: Boolean(request.notifyUrl),
+    ...(request.service ? { service: { session: handoff?.session } } : { handoff }),
+  };
+}
+
+/** The request with its folder resolved, unless something in it cannot be run. */
+function checked(request: RunRequest): RunRequest {
+  const cwd = request.project.world.store.resolve(request.cwd);
+  if (!cwd) throw new LmasError(`There is no folder ${request.cwd}.`, 'Create it, or name one that exists.');
+  checkArguments(request.command);
+  return { ...request, cwd, notifyUrl: request.notifyUrl && checkWebhook(request.notifyUrl) };
+}
+
+function checkArguments(command: readonly string[]): void {
   if (command.some((word) => Buffer.byteLength(word) > LONGEST_ARGUMENT_BYTES)) {
     throw new LmasError('The command has an argument of over 128 kB.', 'Put it in a script file, and run that.');
   }

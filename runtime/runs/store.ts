@@ -1,4 +1,3 @@
-import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { RunCreated } from '../../machines/run/events.ts';
 import { type RunLogEvent, type RunState, runDefinition } from '../../machines/run/log.ts';
@@ -23,8 +22,11 @@ export function runStoreAt(world: World, dir: string): RunStore {
 
 /** `typed` is a run's folder, its id, or as much of the id as is unique. */
 export function findRun(store: RunStore, typed: string): RunLog {
-  if (existsSync(join(resolve(typed), LOG_FILE))) return new EventLog(store.world, runDefinition, realpathSync(typed));
-  const id = existsSync(join(store.dir, typed, LOG_FILE)) ? typed : matchId(typed, store.ids());
+  const { world } = store;
+  const hasLog = (dir: string): boolean => world.store.exists(join(dir, LOG_FILE));
+  const folder = hasLog(resolve(typed)) && world.store.resolve(resolve(typed));
+  if (folder) return new EventLog(world, runDefinition, folder);
+  const id = hasLog(join(store.dir, typed)) ? typed : matchId(typed, store.ids());
   if (id !== undefined) return store.open(id);
   throw new LmasError(`There is no run "${typed}" in ${store.dir}.`, "See `lmas list`, or give the run's folder.");
 }

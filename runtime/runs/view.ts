@@ -2,8 +2,9 @@ import { describeWake } from '../../machines/handoff/view.ts';
 import type { Outcome } from '../../machines/run/events.ts';
 import { QueueReport } from '../../machines/run/queue-report.ts';
 import { parseJson } from '../json.ts';
-import { readFrom, readText } from '../system/files.ts';
-import { sightJob } from '../system/local-job.ts';
+import { readText } from '../log/files.ts';
+import type { World } from '../ports/world.ts';
+import { realWorld } from '../system/world.ts';
 import { clip, printable, shellQuote } from '../text.ts';
 import { runPaths } from './paths.ts';
 import type { RunLog } from './store.ts';
@@ -19,6 +20,8 @@ export type RunView = {
   command: string;
   startedAt: number;
   endedAt?: number;
+  /** When this view was made. */
+  seenAt: number;
   exitCode?: number;
   /** Why it ended or is ending, where the exit code does not say. */
   reason?: string;
@@ -30,7 +33,7 @@ export type RunView = {
 /** Reads and never writes. Settle the run first for the latest word. */
 export function viewRun(log: RunLog): RunView {
   const { created, run, handoff } = log.state;
-  const queue = created.on === 'slurm' ? queueReport(log.dir) : undefined;
+  const queue = created.on === 'slurm' ? queueReport(log.world, log.dir) : undefined;
   // Another login node can hear of the end before the log's owner has recorded it.
   const { ending = log.readOnly && queue?.ending, stop } = run.context;
   return {
@@ -40,6 +43,7 @@ export function viewRun(log: RunLog): RunView {
     command: shellQuote(created.command),
     startedAt: created.at,
     endedAt: ending?.endedAt,
+    seenAt: log.world.clock.now(),
     exitCode: ending?.exitCode,
     reason: ending ? ending.reason : stop?.reason,
     wake: handoff && describeWake(handoff),
@@ -47,24 +51,25 @@ export function viewRun(log: RunLog): RunView {
   };
 }
 
-export function queueReport(dir: string): QueueReport | undefined {
-  return parseJson(QueueReport, readText(runPaths(dir).queueReport));
+export function queueReport(world: World, dir: string): QueueReport | undefined {
+  return parseJson(QueueReport, readText(world, runPaths(dir).queueReport));
 }
 
-export function elapsedMs({ startedAt, endedAt = Date.now() }: Pick<RunView, 'startedAt' | 'endedAt'>): number {
-  return Math.max(0, endedAt - startedAt);
+export function elapsedMs({ startedAt, endedAt, seenAt }: Pick<RunView, 'startedAt' | 'endedAt' | 'seenAt'>): number {
+  return Math.max(0, (endedAt ?? seenAt) - startedAt);
 }
 
 /** The last line that the job wrote to `progress.txt`. */
-export function lastProgress(dir: string): string | undefined {
-  const tail = printable(readFrom(runPaths(dir).progress, -4096)?.toString() ?? '').trimEnd();
+export function lastProgress(log: RunLog | string): string | undefined {
+  const { world, dir } = typeof log === 'string' ? { world: realWorld, dir: log } : log;
+  const tail = printable(world.store.read(runPaths(dir).progress, -4096)?.toString() ?? '').trimEnd();
   return tail === '' ? undefined : clip(tail.slice(tail.lastIndexOf('\n') + 1), 500);
 }
 
 /** The log alone would call a dead job running for ever if nobody may append to it. */
 function unsettledStatus(log: RunLog, queue: QueueReport | undefined): RunStatus {
   if (log.state.created.on === 'slurm') return queuedStatus(log, queue);
-  const job = sightJob(log.dir);
+  const job = log.world.jobs.observe(log.dir);
   if (job.exit) return 'FINALIZING';
   // A FIFO says nothing about another machine.
   return log.readOnly?.kind === 'remote' || job.isSupervised || job.hasProcesses() ? 'RUNNING' : 'LOST';

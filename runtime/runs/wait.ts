@@ -1,10 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunState } from '../../machines/run/log.ts';
 import { needsClock, terminate } from '../../machines/run/owed.ts';
 import { LmasError } from '../errors.ts';
 import { followUntil } from '../log/follow.ts';
 import type { WakeSender } from '../ports/wake.ts';
-import { launcherFor } from './launcher.ts';
 import { isQueued, pathsToFollow, type SettleOptions, settleRun } from './settle.ts';
 import type { RunLog } from './store.ts';
 
@@ -22,14 +20,14 @@ export async function cancelRun(
   { reason = 'it was cancelled', graceMs }: { reason?: string; graceMs?: number } = {},
 ): Promise<void> {
   if (isQueued(log.refresh())) {
-    await (await launcherFor(log.state.created)).queue?.cancel(log, reason);
+    await (await log.world.jobs.launcher(log.state.created)).queue?.cancel(log, reason);
     // On another login node, the end is left for the log's owner to record.
     return log.readOnly ? undefined : awaitRun(log);
   }
   return settleUntil(log, hasEnded, {
     wanted: ({ created, run }) =>
       run.value === 'running' || run.value === 'orphaned'
-        ? [terminate({ outcome: 'cancelled', reason, killAt: Date.now() + (graceMs ?? created.graceMs) })]
+        ? [terminate({ outcome: 'cancelled', reason, killAt: log.world.clock.now() + (graceMs ?? created.graceMs) })]
         : [],
   });
 }
@@ -60,7 +58,7 @@ function hasEnded({ run }: RunState): boolean {
 
 async function settleUntil(log: RunLog, isDone: (state: RunState) => boolean, options?: SettleOptions): Promise<void> {
   const look = async (): Promise<true | undefined> => {
-    for (; ; await sleep(STOPPING_POLL_MS)) {
+    for (; ; await log.world.clock.sleep(STOPPING_POLL_MS)) {
       if (!log.exists)
         throw new LmasError(`The run in ${log.dir} was deleted.`, 'If its job still runs, it is back when that ends.');
       await settleRun(log, options);

@@ -1,7 +1,5 @@
-import { appendFileSync, closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
 import { ifPresent } from '../errors.ts';
-import { oneLine } from '../text.ts';
-import { localTime } from '../time.ts';
 import { replaceFile } from './replace-file.ts';
 
 export function readText(path: string): string | undefined {
@@ -25,9 +23,4 @@ export function readFrom(path: string, start: number): Buffer | undefined {
 /** Replaces a file in one step, for its owner only. Pass `durable` unless the file can be derived again. */
 export function writePrivate(path: string, text: string, { durable = false } = {}): void {
   replaceFile(path, text, { mode: 0o600, fsync: durable });
-}
-
-/** Adds a timed line to a diagnostic log that only people read. */
-export function appendNote(path: string, note: string): void {
-  appendFileSync(path, `${localTime(Date.now())} ${oneLine(note)}\n`, { mode: 0o600 });
 }

@@ -7,10 +7,9 @@ import type { RunEvent } from '../../machines/run/events.ts';
 import { type JobAction, type JobObservation, owedJob, stopped } from '../../machines/run/owed.ts';
 import { LmasError } from '../errors.ts';
 import { packagePath } from '../package.ts';
+import type { Launch, Launcher, Run, Supervision } from '../ports/jobs.ts';
 import { jobEnvironment } from '../runs/job-environment.ts';
-import type { Launch, Launcher } from '../runs/launcher.ts';
 import { runPaths } from '../runs/paths.ts';
-import type { RunLog } from '../runs/store.ts';
 import { shellQuote } from '../text.ts';
 import { readText } from './files.ts';
 import { jobProcesses, killJob, stopLeftovers, terminateJob } from './job-processes.ts';
@@ -29,7 +28,7 @@ async function plan({ timeoutMs, sbatch = [] }: Launch): ReturnType<Launcher['pl
 }
 
 /** Starts the shim in a session of its own, and returns its pid. */
-async function launchJob(dir: string, { command, cwd, env }: Launch, supervisor: number): Promise<string> {
+async function launchJob(dir: string, { command, cwd, env }: Launch, { descriptor }: Supervision): Promise<string> {
   const watcher = shellQuote(selfCommand('watch', dir));
   // Among the shim's arguments, it would have `pkill -9 -f train.py` kill the one process that reports the end.
   writeFileSync(runPaths(dir).jobCommand, `set -- ${shellQuote(command)}\n`, { mode: 0o600 });
@@ -39,7 +38,7 @@ async function launchJob(dir: string, { command, cwd, env }: Launch, supervisor:
       cwd,
       env: jobEnvironment(env, cwd),
       detached: true,
-      stdio: ['ignore', output, output, supervisor],
+      stdio: ['ignore', output, output, descriptor],
     });
     shim.unref();
     await once(shim, 'spawn');
@@ -49,11 +48,11 @@ async function launchJob(dir: string, { command, cwd, env }: Launch, supervisor:
   }
 }
 
-function owed({ dir, state }: RunLog): Effect<RunEvent, JobAction>[] {
-  return owedJob(state, sightJob(dir), Date.now());
+function owed({ dir, state }: Run): Effect<RunEvent, JobAction>[] {
+  return owedJob(state, observeJob(dir), Date.now());
 }
 
-async function perform({ dir, state }: RunLog, action: JobAction): Promise<RunEvent | undefined> {
+async function perform({ dir, state }: Run, action: JobAction): Promise<RunEvent | undefined> {
   const { jobId, stop } = state.run.context;
   if (action.do === 'terminate') return void terminateJob(dir, Number(jobId), state.created.stopSignal);
   const survivors = await (action.do === 'kill' ? killJob : stopLeftovers)(dir, Number(jobId));
@@ -62,7 +61,7 @@ async function perform({ dir, state }: RunLog, action: JobAction): Promise<RunEv
   return ending && { type: 'run.ended', ...ending, ...(survivors.length > 0 && { survivors }) };
 }
 
-export function sightJob(dir: string): JobObservation {
+export function observeJob(dir: string): JobObservation {
   const paths = runPaths(dir);
   // In this order: a supervisor that is seen dead has written all that it ever will.
   const isSupervised = isHeld(paths.supervisorFifo);

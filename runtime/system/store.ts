@@ -10,10 +10,11 @@ import {
   realpathSync,
   renameSync,
   rmSync,
+  statSync,
   symlinkSync,
   writeSync,
 } from 'node:fs';
-import { ifPresent, LmasError } from '../errors.ts';
+import { ifPossible, ifPresent, LmasError } from '../errors.ts';
 import type { Store } from '../ports/world.ts';
 import { readFrom, writePrivate } from './files.ts';
 import { claimOwnership, ownerMismatch } from './ownership.ts';
@@ -28,9 +29,14 @@ export const diskStore: Store = {
     writeDurably(path, options?.create ? 'ax' : constants.O_WRONLY | constants.O_APPEND, bytes),
   setByte: (path, position, byte) => writeDurably(path, 'r+', Buffer.of(byte), position),
   write: writePrivate,
+  note: (path, text) => ifPossible(() => appendFileSync(path, text, { mode: 0o600 })),
   // Appending nothing, unlike writing it, cannot empty a file that a cloned project's symlink points to.
   touch: (path) => ifPresent(() => appendFileSync(path, '', { mode: 0o600 })),
   exists: existsSync,
+  fingerprint(path): string | undefined {
+    const stats = ifPossible(() => statSync(path));
+    return stats && `${stats.size} ${stats.ctimeMs}`;
+  },
   list: (dir) => (ifPresent(() => readdirSync(dir)) ?? []).sort(),
   makeFolder: (dir) => mkdirSync(dir, { recursive: true, mode: 0o700 }) !== undefined,
   makeStateFolder: createStateFolder,

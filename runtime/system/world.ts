@@ -3,8 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { nanoid } from 'nanoid';
 import { logId } from '../log/ids.ts';
 import type { World } from '../ports/world.ts';
-import { findOnPath } from './process/exec.ts';
-import { FifoToken, isAlive } from './process/liveness.ts';
+import { realJobs } from './jobs.ts';
 import { diskStore } from './store.ts';
 
 export const realWorld: World = {
@@ -19,5 +18,11 @@ export const realWorld: World = {
     newLogId: (prefix) => logId(prefix, Date.now(), process.pid, randomInt(32768)),
   },
   store: diskStore,
-  jobs: { newToken: () => new FifoToken(), isAlive, findProgram: findOnPath },
+  jobs: realJobs,
+  env: process.env,
+  async post(url, body): Promise<number> {
+    const { httpRequest } = await import('./http.ts');
+    const headers = { 'content-type': 'text/plain; charset=utf-8' };
+    return (await httpRequest(url, { method: 'POST', headers, body })).status;
+  },
 };

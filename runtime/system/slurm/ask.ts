@@ -3,25 +3,26 @@ import type { QueueReport, Task } from '../../../machines/run/queue-report.ts';
 import { isArray, parseOption } from '../../../machines/run/slurm/options.ts';
 import { hasEnded, mergeTasks, standing } from '../../../machines/run/slurm/tasks.ts';
 import { ifPresent } from '../../errors.ts';
+import type { Run } from '../../ports/jobs.ts';
 import { runPaths } from '../../runs/paths.ts';
-import type { RunLog } from '../../runs/store.ts';
 import { queueReport } from '../../runs/view.ts';
 import { writePrivate } from '../files.ts';
+import { realWorld } from '../world.ts';
 import { type JobRecord, type QueueRow, sacct, scancel, squeue } from './commands.ts';
 import { cancelRequest, gatherOutput, readMarks, readSubmission } from './job-files.ts';
 
 /** An account that ended longer than this before the run began is that of an earlier job with the same id. */
 const CLOCK_SKEW_MS = 60_000;
 
-type Job = { log: RunLog; jobId: string | undefined; endedTasks: Task[] };
+type Job = { log: Run; jobId: string | undefined; endedTasks: Task[] };
 type SeenJob = Job & { queued: Task[] };
 
 /** Renews the report on each run with one `squeue` call for all, and cancels the jobs that are to be stopped. */
-export async function askSlurm(logs: RunLog[]): Promise<void> {
+export async function askSlurm(logs: Run[]): Promise<void> {
   const clusters = new Map<string, { cluster: Cluster; jobs: Job[] }>();
   for (const log of logs) {
     const { cluster } = log.state.created;
-    const report = queueReport(log.dir);
+    const report = queueReport(realWorld, log.dir);
     if (!cluster || report?.ending) continue;
     const key = JSON.stringify(cluster);
     const group = clusters.get(key) ?? { cluster, jobs: [] };
@@ -82,8 +83,8 @@ function allTasks({ log, jobId, queued, endedTasks }: SeenJob, accounts: JobReco
   return isWhole ? tasks : [...tasks, { index: 'the rest', state: 'FORGOTTEN' }];
 }
 
-function saveReport(log: RunLog, report: QueueReport): void {
-  const saved = queueReport(log.dir);
+function saveReport(log: Run, report: QueueReport): void {
+  const saved = queueReport(realWorld, log.dir);
   // Another process asked later and heard sooner.
   if (saved?.ending || (saved && !report.ending && saved.askedAt > report.askedAt && saved.askedAt <= Date.now()))
     return;
@@ -94,7 +95,7 @@ function saveReport(log: RunLog, report: QueueReport): void {
   });
 }
 
-function stopOf(log: RunLog): Stop | undefined {
+function stopOf(log: Run): Stop | undefined {
   return log.refresh().state.run.context.stop ?? cancelRequest(log.dir);
 }
 

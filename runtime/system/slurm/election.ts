@@ -2,10 +2,10 @@ import { closeSync, linkSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { nanoid } from 'nanoid';
 import { errorCode } from '../../errors.ts';
 import { listFolder } from '../../log/store.ts';
-import { queuePaths } from '../../runs/paths.ts';
 import { hold, isHeld, makeFifos } from '../process/fifo.ts';
 import { startSelf } from '../process/self.ts';
 import { realWorld } from '../world.ts';
+import { queuePaths } from './paths.ts';
 
 /** The descriptor at which the watcher inherits its FIFO. */
 const OFFICE_FD = 3;

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { owedSlurmJob } from '../../../machines/run/slurm/owed.ts';
 import { LmasError } from '../../errors.ts';
-import type { Launcher } from '../../runs/launcher.ts';
+import type { Launcher, Run } from '../../ports/jobs.ts';
 import { runPaths } from '../../runs/paths.ts';
-import type { RunLog } from '../../runs/store.ts';
 import { queueReport } from '../../runs/view.ts';
 import { isHeld } from '../process/fifo.ts';
+import { realWorld } from '../world.ts';
 import { askSlurm } from './ask.ts';
 import { electWatcher } from './election.ts';
 import { cancelRequest, readSubmission, requestCancel } from './job-files.ts';
@@ -24,7 +24,7 @@ export const slurmLauncher: Launcher = {
     const job = {
       isSubmitting,
       submission: readSubmission(dir),
-      report: queueReport(dir),
+      report: queueReport(realWorld, dir),
       request: cancelRequest(dir),
     };
     return owedSlurmJob(state, job, Date.now());
@@ -33,11 +33,11 @@ export const slurmLauncher: Launcher = {
 };
 
 /** scancel exits with 0 whatever became of the job, so only the queue can confirm the end. */
-async function cancel(log: RunLog, reason: string): Promise<void> {
+async function cancel(log: Run, reason: string): Promise<void> {
   requestCancel(log.dir, reason);
   for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
     await askSlurm([log]);
-    const report = queueReport(log.dir);
+    const report = queueReport(realWorld, log.dir);
     if (report?.ending || log.refresh().state.run.status === 'done') return;
     if (report?.trouble) {
       throw new LmasError(

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { parseOption, type SbatchOption } from '../../../machines/run/slurm/options.ts';
 import { LmasError } from '../../errors.ts';
-import type { Launch, Launcher } from '../../runs/launcher.ts';
+import type { Launch, Launcher } from '../../ports/jobs.ts';
 import { clip } from '../../text.ts';
 import { readText } from '../files.ts';
 import { exec, findOnPath } from '../process/exec.ts';

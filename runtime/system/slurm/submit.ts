@@ -4,8 +4,8 @@ import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { basename } from 'node:path';
 import { batchSignal, formatOption, isArray, type SbatchOption } from '../../../machines/run/slurm/options.ts';
 import { readAsset } from '../../package.ts';
+import type { Launch, Supervision } from '../../ports/jobs.ts';
 import { jobEnvironment } from '../../runs/job-environment.ts';
-import type { Launch } from '../../runs/launcher.ts';
 import { runPaths } from '../../runs/paths.ts';
 import { shellQuote } from '../../text.ts';
 import { writePrivate } from '../files.ts';
@@ -15,7 +15,7 @@ import { checkedOptions, findSlurm } from './plan.ts';
 /** After these, the controller may have the job although sbatch failed. */
 const ANSWER_LOST = /Socket timed out|Zero Bytes were transmitted|receive failure|Connection reset/i;
 
-export async function submit(dir: string, launch: Launch, supervisor: number): Promise<string | undefined> {
+export async function submit(dir: string, launch: Launch, { descriptor }: Supervision): Promise<string | undefined> {
   const { command, cwd, env } = launch;
   const paths = slurmPaths(dir);
   const options = await checkedOptions(launch);
@@ -35,7 +35,7 @@ export async function submit(dir: string, launch: Launch, supervisor: number): P
       cwd,
       env: { ...jobEnvironment(env, cwd), SBATCH_WAIT: undefined, SBATCH_ARRAY_INX: undefined },
       detached: true,
-      stdio: ['ignore', output, output, supervisor],
+      stdio: ['ignore', output, output, descriptor],
     });
     const [, signal] = await once(sbatch, 'exit');
     const { jobId, output: said = '' } = readSubmission(dir) ?? {};

@@ -4,15 +4,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { nextAskAt } from '../../../machines/run/slurm/owed.ts';
 import { explain, ifPresent } from '../../errors.ts';
-import { queuePaths } from '../../runs/paths.ts';
+import { appendNote } from '../../log/files.ts';
 import { isQueued, settleRun } from '../../runs/settle.ts';
 import { type RunLog, type RunStore, runStoreAt } from '../../runs/store.ts';
 import { queueReport } from '../../runs/view.ts';
-import { appendNote } from '../files.ts';
 import { realWorld } from '../world.ts';
 import { askSlurm } from './ask.ts';
 import { electWatcher, resign } from './election.ts';
 import { slurmPaths } from './job-files.ts';
+import { queuePaths } from './paths.ts';
 
 /** File events do not cross a network file system. A look costs one `stat` for each job, and nothing of Slurm. */
 const LOOK_MS = 2000;
@@ -22,7 +22,7 @@ export async function watchQueue(storeDir: string): Promise<void> {
   // Left to grow, V8's nursery adds 25 MB to a process that only ever makes short-lived garbage.
   if (!process.versions.bun) setFlagsFromString('--semi-space-growth-factor=1');
   const liveRuns = liveRunsOf(runStoreAt(realWorld, storeDir));
-  const note = (error: unknown): void => ifPresent(() => appendNote(queuePaths(storeDir).log, explain(error)));
+  const note = (error: unknown): void => appendNote(realWorld, queuePaths(storeDir).log, explain(error));
   let signs = new Set<string>();
   let newsAt = 0;
   let askedAt = 0;
@@ -60,6 +60,6 @@ function markedAt(log: RunLog): number | undefined {
 
 /** The tasks of a long array come and go all the time, which is no reason to ask again. */
 function hasTasksToCome(log: RunLog): boolean {
-  const report = queueReport(log.dir);
+  const report = queueReport(realWorld, log.dir);
   return (report?.endedTasks.length ?? 0) > 0 && (report?.state?.includes('PENDING') ?? false);
 }

@@ -2,13 +2,13 @@ import { createReadStream, createWriteStream, existsSync, mkdirSync, readFileSyn
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { LOG_FILE } from '../log/event-log.ts';
-import { writePrivate } from '../system/files.ts';
-import { makeFifos } from '../system/process/fifo.ts';
-import { findProject } from '../system/project.ts';
-import { createStateFolder } from '../system/state-folder.ts';
-import { realWorld } from '../system/world.ts';
-import { runPaths } from './paths.ts';
-import { runStore, runStoreAt } from './store.ts';
+import { runPaths } from '../runs/paths.ts';
+import { runStore, runStoreAt } from '../runs/store.ts';
+import { writePrivate } from './files.ts';
+import { makeFifos } from './process/fifo.ts';
+import { findProject } from './project.ts';
+import { createStateFolder } from './state-folder.ts';
+import { realWorld } from './world.ts';
 
 /** The descriptors on which shim.sh keeps the run's files open. */
 const HELD = { log: 5, stdout: 6, stderr: 7 };
