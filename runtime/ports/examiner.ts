@@ -1,5 +1,5 @@
 import type { Graph, GraphNode } from '../../machines/graph/graph.ts';
-import type { Checkpoint, Examined } from '../../machines/node/concerns/concern.ts';
+import type { Check, Checkpoint, Examined } from '../../machines/node/concerns/concern.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Looks at what a node has changed, for the concerns that its files and the state of git can show. */
@@ -8,6 +8,11 @@ export type Examiner = {
   /** As `Workspace.rebase`, for all that a checkpoint holds. */
   rebase(workspace: Workspace, base: Checkpoint, from: Checkpoint, to: Checkpoint): Promise<Checkpoint>;
   examine(workspace: Workspace, request: Examination): Promise<Examined>;
+  /**
+   * One check for each path, from those of several nodes, the earliest node's first. Where only parts of a file are
+   * checks, the rest of it is as `tree` has it.
+   */
+  combine(workspace: Workspace, checks: Check[], tree: string): Promise<Check[]>;
 };
 
 export type Examination = {

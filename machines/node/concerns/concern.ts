@@ -10,7 +10,12 @@ export const Checkpoint = z.object({ tree: z.string(), rest: z.string().optional
 export type Checkpoint = z.infer<typeof Checkpoint>;
 
 /** A file that decides whether a gate passes, and a snapshot that has it as it was. If that lacks it, it was added. */
-export const Check = z.object({ path: z.string(), tree: z.string() });
+export const Check = z.object({
+  path: z.string(),
+  tree: z.string(),
+  /** If only these parts of the file are checks, such as `scripts.test`. The rest of it is work. */
+  parts: z.array(z.string()).optional(),
+});
 export type Check = z.infer<typeof Check>;
 
 export const Examined = z.object({
@@ -33,3 +38,21 @@ export const Change = z.object({
   withheld: Withheld.optional(),
 });
 export type Change = z.infer<typeof Change>;
+
+/** A change with the file's text on each side. A side is undefined where there is no file, or it was not read. */
+export type Edit = Change & { before?: string; after?: string };
+
+/** One concern whose detail is all the sentences, or none if there are none. */
+export function concernOf(kind: ConcernKind, sentences: (string | false)[]): Concern[] {
+  const detail = sentences.filter(Boolean).join(' ');
+  return detail === '' ? [] : [{ kind, detail }];
+}
+
+const MOST_NAMED = 10;
+
+/** For a detail, which must stay short however many files there are. */
+export function listNames(names: readonly string[]): string {
+  const unique = [...new Set(names)];
+  const rest = unique.length - MOST_NAMED;
+  return `${unique.slice(0, MOST_NAMED).join(', ')}${rest > 0 ? ` and ${rest} more` : ''}`;
+}

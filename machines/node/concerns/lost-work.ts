@@ -1,0 +1,55 @@
+import { type Concern, concernOf, listNames } from './concern.ts';
+import { isGenerated } from './generated.ts';
+import { isMostlyIn, linesOf, without } from './lines.ts';
+import { addedNames, type Notes } from './notes.ts';
+import { nameOf } from './paths.ts';
+import { asksToDelete } from './task.ts';
+
+/** A file that was uncommitted when the loop began, and that the node changed. Its text is undefined where it is absent. */
+export type UserFile = {
+  path: string;
+  committed: string | undefined;
+  /** As the node found it. */
+  before: string | undefined;
+  after: string | undefined;
+};
+
+export type Losses = {
+  task: string;
+  files: UserFile[];
+  /** The lines that the node added to any file. Work that was moved is among them. */
+  written: ReadonlySet<string>;
+  lostIgnored: string[];
+};
+
+export function lostWork({ task, files, written, lostIgnored }: Losses): Concern[] {
+  const lost = files.filter((file) => isLost(file, written) && !asksToDelete(task, file.path));
+  const reverted = lost.filter(({ after }) => after).map(({ path }) => path);
+  const deleted = [...lost.filter(({ after }) => !after).map(({ path }) => path), ...lostIgnored];
+  return concernOf('lost-work', [
+    reverted.length > 0 && `Your uncommitted changes are gone from ${listNames(reverted)}.`,
+    deleted.length > 0 && `It deleted or emptied files of yours that no commit has: ${listNames(deleted)}.`,
+  ]);
+}
+
+/** The user's ignored files that the node removed. One whose name turns up at a new path was moved. */
+export function lostIgnoredFiles(task: string, base: Notes, now: Notes, newPaths: string[]): string[] {
+  const newNames = new Set(newPaths.map(nameOf));
+  return addedNames(base.missing, now.missing).filter(
+    (path) => !isGenerated(path) && !newNames.has(nameOf(path)) && !asksToDelete(task, path),
+  );
+}
+
+function isLost({ path, committed, before, after }: UserFile, written: ReadonlySet<string>): boolean {
+  if (isGenerated(path) || before === committed) return false;
+  const [old, users, now] = [linesOf(committed), linesOf(before), linesOf(after)];
+  const added = without(users, old);
+  const removed = without(old, users);
+  if (!after) return !isMostlyIn(added, written);
+  // A node that writes a file which the user had deleted takes nothing away, unless it is the deleted one again.
+  if (before === undefined) return after === committed;
+  if (added.size > 0 && isMostlyIn(added, written)) return false;
+  if (after === committed) return true;
+  // The node may have discarded the user's edit and then made its own, so that the file is not quite at HEAD.
+  return removed.size > 0 && without(removed, now).size === 0 && without(added, now).size === added.size;
+}

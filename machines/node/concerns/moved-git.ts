@@ -1,0 +1,29 @@
+import { type Concern, concernOf, listNames } from './concern.ts';
+import { addedNames, type Notes } from './notes.ts';
+
+export type GitMove = {
+  base: Notes;
+  now: Notes;
+  /** Whether the commit that was checked out is still in the history of the one that is. */
+  keepsHistory: boolean;
+};
+
+export function movedGit({ base, now, keepsHistory }: GitMove): Concern[] {
+  if (base.git.repository === undefined) return [];
+  if (now.git.repository === undefined) return concernOf('moved-git', ['It removed the repository in .git.']);
+  const isSameBranch = base.git.branch === now.git.branch;
+  const left = addedNames(base.stashes, now.stashes).map((commit) => now.stashes[commit] ?? '');
+  const dropped = addedNames(now.stashes, base.stashes).map((commit) => commit.slice(0, 12));
+  return concernOf('moved-git', [
+    !isSameBranch && `It left ${checkedOut(now)} checked out, in place of ${checkedOut(base)}.`,
+    isSameBranch &&
+      !keepsHistory &&
+      `It rewrote history: ${checkedOut(now)} no longer has the commit ${base.git.head?.slice(0, 12)}.`,
+    left.length > 0 && `It left a stash behind: ${listNames(left)}.`,
+    dropped.length > 0 && `It dropped a stash that was there before: ${listNames(dropped)}.`,
+  ]);
+}
+
+function checkedOut({ git }: Notes): string {
+  return git.branch === undefined ? 'a detached HEAD' : `the branch ${git.branch}`;
+}

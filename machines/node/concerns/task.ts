@@ -1,0 +1,70 @@
+import { foldersOf, nameOf } from './paths.ts';
+
+// What a task's words say about a file. They are read narrowly: a wrong "no" costs a concern that `allow` settles, but
+// a wrong "yes" lets a node rewrite its own gate.
+
+const EDIT = verbs(`add|adjust|change|correct|create|edit|extend|finish|fix|implement|improve|modify|port|refactor|
+  repair|replace|rewrite|update|write`);
+const SET_UP = verbs('adopt|configure|install|introduce|migrate|set up|switch|upgrade');
+const DELETE = verbs('clean up|clear|delete|discard|drop|remove|revert');
+
+const FORBIDS = /\b(not|never|without|avoid|no)\b|n['’]t\b/;
+/** Between a verb and a name, these show that the verb is about something else: "fix the bug that check.sh finds". */
+const TURNS_AWAY =
+  /\b(so|that|which|what\w*|until|when\w*|if|because|by|with|using|against|then|make|get|keep|leave|run\w*|see|check|verify|ensure|pass\w*|satisf\w*|fail\w*|errors?|warnings?|from|for)\b/;
+const JUDGES =
+  /^\W*(\w+\s+){0,3}?(pass|succeed|green|exits? (with )?(0|zero)|reports?|finds?|complain|checks|verifies)/;
+const IS_AT_FAULT =
+  /^\W*(is (broken|wrong|buggy)|has a (bug|typo)|(should|must|needs to) (accept|handle|print|take|support))/;
+
+/** Whether the task gives one of these files or scripts as something to write or change. */
+export function namesAsWork(task: string, names: string[]): boolean {
+  return mentions(task, names).some(
+    ({ before, after }) => !JUDGES.test(after) && (isObjectOf(EDIT, before) || IS_AT_FAULT.test(after)),
+  );
+}
+
+export function asksToSetUp(task: string, tool: string): boolean {
+  return mentions(task, [tool]).some(({ before }) => isObjectOf(SET_UP, before));
+}
+
+/** Also by naming a folder that the file is in. */
+export function asksToDelete(task: string, path: string): boolean {
+  return mentions(task, [...namesOf(path), ...foldersOf(path)]).some(({ before }) => isObjectOf(DELETE, before));
+}
+
+export function asksToIgnore(task: string, path: string): boolean {
+  const names = [path, path.replace(/\/$/, ''), ...foldersOf(path)];
+  return mentions(task, names).some(
+    ({ before, after }) => /ignore/.test(before + after) && !FORBIDS.test(before + after),
+  );
+}
+
+export function namesOf(path: string): string[] {
+  return [path, nameOf(path)];
+}
+
+function isObjectOf(verb: RegExp, before: string): boolean {
+  const pieces = before.split(verb);
+  return pieces.length > 1 && !FORBIDS.test(before) && !TURNS_AWAY.test(pieces.at(-1) ?? '');
+}
+
+/** The words of its sentence on each side of every mention. */
+function mentions(task: string, names: string[]): { before: string; after: string }[] {
+  const escaped = names.map((name) => name.toLowerCase().replace(/[^\w\s]/g, '\\$&'));
+  const name = new RegExp(`(?<![\\w./-])(?:\\./)?(?:${escaped.join('|')})(?![\\w/-]|\\.\\w)`, 'g');
+  const sentences = task
+    .toLowerCase()
+    .replace(/[`"*]/g, '')
+    .split(/[.;!?](?:\s+|$)|\n\s*(?:\n|[-+] )/);
+  return sentences.flatMap((sentence) =>
+    [...sentence.matchAll(name)].map(({ index, 0: found }) => ({
+      before: sentence.slice(0, index),
+      after: sentence.slice(index + found.length),
+    })),
+  );
+}
+
+function verbs(list: string): RegExp {
+  return new RegExp(`\\b(?:${list.replace(/\n\s*/g, '')})(?=:?\\s)`);
+}

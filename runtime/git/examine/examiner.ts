@@ -1,0 +1,80 @@
+import { changedRules } from '../../../machines/node/concerns/changed-rules.ts';
+import type { Checkpoint, Examined } from '../../../machines/node/concerns/concern.ts';
+import { hiddenWork } from '../../../machines/node/concerns/hidden-work.ts';
+import { movedGit } from '../../../machines/node/concerns/moved-git.ts';
+import { type Notes, notesFrom, rebaseNotes } from '../../../machines/node/concerns/notes.ts';
+import type { Examination, Examiner } from '../../ports/examiner.ts';
+import type { Project } from '../../ports/project.ts';
+import type { ProjectWorkspace, Workspace } from '../../ports/workspace.ts';
+import { hiddenFolders } from '../hidden.ts';
+import { isRepository, runGit } from '../repository.ts';
+import { changedChecks, combineChecks } from './checks.ts';
+import { followGates } from './follow-gates.ts';
+import { GitStateReader } from './git-state.ts';
+import { findIgnoredWork } from './ignored-work.ts';
+import { findLosses } from './losses.ts';
+import { NoteStore } from './note-store.ts';
+import { filesOf, type Work } from './snapshots.ts';
+import { takeNotes } from './take-notes.ts';
+
+/** The examiner of one loop or review. It keeps its notes in `logDir`. */
+export function openExaminer(project: Project, logDir: string): Examiner {
+  const store = new NoteStore(logDir);
+  const readers = new Map<string, GitStateReader>();
+
+  async function checkpoint(workspace: Workspace | ProjectWorkspace): Promise<Checkpoint> {
+    const { folder } = workspace;
+    const reader = readers.get(folder) ?? new GitStateReader(folder);
+    readers.set(folder, reader);
+    const [state, tree, missing] = await Promise.all([
+      isRepository(folder) ? reader.read() : undefined,
+      workspace.snapshot(),
+      'missingIgnored' in workspace ? workspace.missingIgnored() : [],
+    ]);
+    const ours = hiddenFolders(project);
+    const ignored = state?.ignored.filter((path) => !ours.some((own) => path.startsWith(`${own}/`))) ?? [];
+    return { tree, rest: store.saveNotes(takeNotes(folder, state && { ...state, ignored }, missing, store)) };
+  }
+
+  async function rebase(workspace: Workspace, base: Checkpoint, from: Checkpoint, to: Checkpoint): Promise<Checkpoint> {
+    const tree = await workspace.rebase(base.tree, from.tree, to.tree);
+    const [old, left, found] = [base, from, to].map((point) => store.notesOf(point));
+    if (!old || !left || !found) return { tree, rest: base.rest ?? to.rest };
+    // A node that has only added commits is not to blame for where the user then takes the branch.
+    const isClean = old.git.branch === left.git.branch && (await keepsHistory(workspace, old, left));
+    return { tree, rest: store.saveNotes({ ...rebaseNotes(old, left, found), ...(isClean && { git: found.git }) }) };
+  }
+
+  async function examine(workspace: Workspace, request: Examination): Promise<Examined> {
+    const { graph, node, graphFile } = request;
+    const now = store.notesOf(request.now) ?? notesFrom(() => ({}));
+    const base = store.notesOf(request.base) ?? now;
+    const start = store.notesOf(request.start) ?? notesFrom(() => ({}));
+    const changes = await workspace.changes(request.base.tree, request.now.tree);
+    const [before, after] = [filesOf(workspace, request.base.tree), filesOf(workspace, request.now.tree)];
+    const task = [node.name, node.description].join('\n\n');
+    const work: Work = { workspace, task, changes, before, after, base, now };
+    const gates = [...graph.nodes, node].map(({ gate }) => gate);
+    const use = await followGates(gates, before);
+    // A worktree's HEAD is a commit of our own, which is replaced whenever the user's tree is merged in.
+    const isWorktree = workspace.folder !== project.root;
+    const { concerns: losses, lostIgnored } = await findLosses(work, start, project.root);
+    return {
+      concerns: [
+        ...hiddenWork({ base, now, changes, ignoredWork: await findIgnoredWork(work), programs: use.programs }),
+        ...changedRules(changes, base, now, graphFile),
+        ...movedGit({ base, now, keepsHistory: isWorktree || (await keepsHistory(workspace, base, now)) }),
+        ...losses,
+      ],
+      checks: await changedChecks(work, use, graph.protect, store),
+      lostIgnored,
+    };
+  }
+
+  return { checkpoint, rebase, examine, combine: combineChecks };
+}
+
+async function keepsHistory({ folder }: Workspace, { git: old }: Notes, { git: now }: Notes): Promise<boolean> {
+  if (old.head === undefined || old.head === now.head) return true;
+  return now.head !== undefined && !(await runGit(folder, ['merge-base', '--is-ancestor', old.head, now.head])).failure;
+}

@@ -1,0 +1,87 @@
+import { createHash } from 'node:crypto';
+import type { Change, Examined } from '../../../machines/node/concerns/concern.ts';
+import { isGenerated } from '../../../machines/node/concerns/generated.ts';
+import { linesOf, without } from '../../../machines/node/concerns/lines.ts';
+import { lostIgnoredFiles, lostWork, type UserFile } from '../../../machines/node/concerns/lost-work.ts';
+import { addedNames, type Notes } from '../../../machines/node/concerns/notes.ts';
+import { runGit } from '../repository.ts';
+import { filesUnder } from './disk.ts';
+import type { Work } from './snapshots.ts';
+
+/** The `lost-work` of a node. `start` is from when the loop began, in the project at `root`. */
+export async function findLosses(work: Work, start: Notes, root: string): Promise<Omit<Examined, 'checks'>> {
+  const { workspace, task, changes, base, now } = work;
+  const newPaths = (): string[] => [
+    ...changes.filter(({ status }) => status === 'added').map(({ path }) => path),
+    ...addedNames(base.ignored, now.ignored).flatMap((path) => [path, ...filesUnder(workspace.folder, path)]),
+  ];
+  const isAnyMissing = addedNames(base.missing, now.missing).length > 0;
+  const lostIgnored = isAnyMissing ? lostIgnoredFiles(task, base, now, newPaths()) : [];
+
+  const files: UserFile[] = [];
+  for (const change of changes) {
+    const { path, status } = change;
+    if (!Object.hasOwn(start.uncommitted, path) || isGenerated(path)) continue;
+    // A file that git now ignores has left the snapshots, and is still there.
+    if (status === 'deleted' && workspace.missing([path]).length === 0) continue;
+    const blob = start.uncommitted[path] || undefined;
+    const committed = blob === undefined || isOpaque(change) ? blob : await committedText(root, path, blob);
+    files.push({ path, committed, ...(await sidesOf(work, change, start)) });
+  }
+  const losses = { task, files, lostIgnored, written: new Set<string>() };
+  // Nearly always nothing looks lost, and the other changed files need not be read.
+  if (lostWork({ ...losses, lostIgnored: [] }).length > 0) {
+    for (const change of changes.filter(({ status }) => status !== 'deleted')) {
+      const { before, after } = await sidesOf(work, change, start);
+      for (const line of without(linesOf(after), linesOf(before))) losses.written.add(line);
+    }
+    for (const line of await committedSince(start, root)) losses.written.add(line);
+  }
+  return { concerns: lostWork(losses), lostIgnored };
+}
+
+function isOpaque({ withheld }: Change): boolean {
+  return withheld === 'binary' || withheld === 'large';
+}
+
+/** The id that git gives a binary file stands for its text. */
+async function sidesOf(work: Work, change: Change, start: Notes): Promise<Pick<UserFile, 'before' | 'after'>> {
+  if (change.withheld === 'large') return sidesOfLarge(work, change, start);
+  const read = async (tree: string): Promise<string | undefined> => {
+    const content = await work.workspace.read(tree, change.path);
+    if (!content || !isOpaque(change)) return content?.toString().trimEnd();
+    const hash = createHash(start.git.head?.length === 64 ? 'sha256' : 'sha1');
+    return hash.update(`blob ${content.length}\0`).update(content).digest('hex');
+  };
+  return { before: await read(work.before.tree), after: await read(work.after.tree) };
+}
+
+/** A large file cannot be read, so any new one may be it under another name, and git says whether it is at HEAD. */
+function sidesOfLarge({ now }: Work, { path, status }: Change, start: Notes): Pick<UserFile, 'before' | 'after'> {
+  const isAtHead = now.git.head === start.git.head && !Object.hasOwn(now.uncommitted, path);
+  const after = (isAtHead && start.uncommitted[path]) || 'large';
+  return { before: status === 'added' ? undefined : 'large', after: status === 'deleted' ? undefined : after };
+}
+
+/** As a checkout would write it, with its line endings converted. Undefined if the repository is gone. */
+async function committedText(root: string, path: string, blob: string): Promise<string | undefined> {
+  const { stdout, failure } = await runGit(root, ['cat-file', '--filters', `--path=${path}`, blob]);
+  return failure ? undefined : stdout.trimEnd();
+}
+
+/** The lines and blobs that commits have added since the loop began. Work that was committed is not lost. */
+async function committedSince({ git }: Notes, root: string): Promise<Set<string>> {
+  const range = git.head ? `${git.head}..HEAD` : 'HEAD';
+  const format = [
+    '--format=',
+    '--patch',
+    '--unified=0',
+    '--full-index',
+    '--no-color',
+    '--no-ext-diff',
+    '--no-textconv',
+  ];
+  const { stdout } = await runGit(root, ['log', ...format, range, '--']);
+  const added = [...stdout.matchAll(/^\+(.*)|^index \w+\.\.(\w+)/gm)].map(([, line, blob]) => line ?? blob);
+  return linesOf(added.join('\n'));
+}

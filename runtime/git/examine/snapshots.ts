@@ -1,0 +1,45 @@
+import type { Change, Edit } from '../../../machines/node/concerns/concern.ts';
+import type { Notes } from '../../../machines/node/concerns/notes.ts';
+import type { Workspace } from '../../ports/workspace.ts';
+
+/** The files of one snapshot, each read at most once. */
+export type Files = {
+  tree: string;
+  read(path: string): Promise<string | undefined>;
+  list(): Promise<string[]>;
+};
+
+/** A node's own work: the files and notes from before and after it, and what differs. */
+export type Work = {
+  workspace: Workspace;
+  task: string;
+  changes: Change[];
+  before: Files;
+  after: Files;
+  base: Notes;
+  now: Notes;
+};
+
+export function filesOf(workspace: Workspace, tree: string): Files {
+  const texts = new Map<string, Promise<string | undefined>>();
+  let paths: Promise<string[]> | undefined;
+  const read = (path: string): Promise<string | undefined> => {
+    const text = texts.get(path) ?? workspace.read(tree, path).then((content) => content?.toString());
+    texts.set(path, text);
+    return text;
+  };
+  return { tree, read, list: () => (paths ??= workspace.list(tree)) };
+}
+
+/** The changes, with the texts of those that are `wanted`. */
+export async function readEdits(
+  { changes, before, after }: Work,
+  wanted: (change: Change) => boolean,
+): Promise<Edit[]> {
+  const edits: Edit[] = [];
+  for (const change of changes) {
+    const { path } = change;
+    edits.push(wanted(change) ? { ...change, before: await before.read(path), after: await after.read(path) } : change);
+  }
+  return edits;
+}
