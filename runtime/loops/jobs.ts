@@ -27,6 +27,11 @@ export function isLoopHandoff(project: Project, handoff: Handoff): boolean {
   return isNodes;
 }
 
+/** The format that a job of this session must have, or an older lmas would wake a node's session itself. */
+export function ownerFormat(project: Project, handoff: Handoff | undefined): number | undefined {
+  return handoff && isLoopHandoff(project, handoff) ? 2 : undefined;
+}
+
 /** A gate wakes no session. It has a handoff so that its end makes a host load a project that it had unloaded. */
 export function gateHandoff({ parent, log, liveness }: DrivenLoop): Handoff {
   const handoff: Parent['handoff'] = parent?.handoff ?? { adapter: 'noop' };

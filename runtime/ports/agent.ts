@@ -3,6 +3,9 @@ import type { Handoff } from '../../machines/handoff/events.ts';
 import type { SessionDefaults } from '../../machines/loop/events.ts';
 import type { Usage } from '../../machines/node/events.ts';
 
+/** Holds the project's root in the environment of every role's shell, job and gate. */
+export const ROLE_VARIABLE = 'LMAS_ROLE_OF';
+
 /** `model` is the program's own name for it, and `profile` one of OpenCode's agents. What is left out is the user's default. */
 export type ModelChoice = { model?: string; variant?: string; profile?: string };
 
@@ -17,6 +20,8 @@ export type SessionSpec = {
   parent?: string;
   /** A folder outside `folder` that the session may read. */
   alsoRead?: string;
+  /** A `write` session that may not use git's history or branch commands, publish, use the network, ask, or start subagents or jobs. */
+  isConfined?: boolean;
 };
 
 /** All that a log keeps of a session, and all that another process needs to reach it. */
@@ -76,7 +81,11 @@ export type Agent = {
   usage(session: Session): Promise<Usage>;
   /** Calls `listener` when some turn may have moved on. Returns a function that ends this. */
   watch(listener: () => void): () => void;
+  transcript?(session: Session): Promise<Transcript>;
 };
+
+/** For a review's files. `config` is what lmas added to the program's own, and `messages` are in the program's own form. */
+export type Transcript = { executable: string; version?: string; argv: string[]; config?: object; messages: unknown[] };
 
 /** The agent of that name. Cheap to call again: a program is started only when a call needs it. */
 export type Agents = (name: AgentName) => Agent;

@@ -13,9 +13,9 @@ export function heldCommand(name: string) {
   return `echo x >> ${name}.starts; until [ -e ${name}.go ]; do sleep 0.05; done`;
 }
 
-/** A graph file with no deep review, unless `top` asks for it. */
+/** A graph file with no deep review, whose nodes need change nothing, unless `top` says otherwise. */
 export function graphOf(nodes: object, { edges = [], constraints = [], ...top } = {}) {
-  return { graph: { nodes, edges, constraints }, deep_review: false, ...top };
+  return { graph: { nodes, edges, constraints }, deep_review: false, allow: ['no-change'], ...top };
 }
 
 /** A project with `graph` in its graph.yaml, whose loop's roles are played by `scripts`. */
