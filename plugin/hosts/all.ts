@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import type { AgentName } from '../../machines/graph/graph.ts';
 import type { Handoff } from '../../machines/handoff/events.ts';
 import { LmasError } from '../../runtime/errors.ts';
-import type { Agents } from '../../runtime/ports/agent.ts';
+import { type Agents, ROLE_VARIABLE } from '../../runtime/ports/agent.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import type { Waker } from '../../runtime/ports/wake.ts';
 import { findOnPath } from '../../runtime/system/process/exec.ts';
@@ -80,7 +80,7 @@ export function refuseSandbox(env: NodeJS.ProcessEnv): void {
     if (wayOut) {
       throw new LmasError(
         'Nothing was done: this shell is in a sandbox, where lmas can neither keep a job alive nor stop one.',
-        wayOut,
+        env[ROLE_VARIABLE] ? 'Start a job with the lmas_start tool instead.' : wayOut,
       );
     }
   }

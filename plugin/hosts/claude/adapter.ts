@@ -1,7 +1,9 @@
 import type { Handoff } from '../../../machines/handoff/events.ts';
 import { LmasError } from '../../../runtime/errors.ts';
+import { ROLE_VARIABLE } from '../../../runtime/ports/agent.ts';
 import { shellWord } from '../../../runtime/text.ts';
 import type { Adapter, Target } from '../shared/host.ts';
+import { roleTarget } from '../shared/role-target.ts';
 import { isOneShot, livingProcess } from './process.ts';
 
 export const claudeAdapter: Adapter = {
@@ -15,6 +17,7 @@ export const claudeAdapter: Adapter = {
         "Run this from the agent's shell, set CLAUDE_CODE_SESSION_ID, or pass --adapter noop.",
       );
     }
+    if (env[ROLE_VARIABLE]) return roleTarget(session, cwd);
     const socket = isOneShot(env) ? undefined : env.CLAUDE_CODE_MESSAGING_SOCKET;
     const address = { process: livingProcess(env.CLAUDE_PID) ?? '', socket: socket ?? '' };
     return {

@@ -1,9 +1,11 @@
-import { LmasError } from '../../../runtime/errors.ts';
-import type { Host } from '../shared/host.ts';
+import type { Engine, Host } from '../shared/host.ts';
 import { claudeAdapter } from './adapter.ts';
 
 export const claudeHost: Host = {
   adapter: claudeAdapter,
   setup: async () => (await import('./setup.ts')).claudeSetup,
-  engine: () => Promise.reject(new LmasError('Claude Code cannot play a role from here.', 'Choose another agent.')),
+  async engine(project): Promise<Engine> {
+    const { HeadlessEngine } = await import('../shared/headless/engine.ts');
+    return new HeadlessEngine(project, (await import('./headless.ts')).headlessClaude);
+  },
 };

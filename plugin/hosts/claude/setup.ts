@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { LmasError } from '../../../runtime/errors.ts';
 import { packagePath } from '../../../runtime/package.ts';
 import { exec } from '../../../runtime/system/process/exec.ts';
@@ -18,6 +17,7 @@ import { fillIn, installDir } from '../../setup/installed-copy.ts';
 import { JsonConfig } from '../../setup/json-config.ts';
 import { changeFolder, filesUnder, type Step } from '../../setup/steps.ts';
 import { findProgram } from '../shared/program.ts';
+import { configDir } from './files.ts';
 
 const PLUGIN = 'openclaude-loop';
 const MARKETPLACE = 'lmas';
@@ -122,10 +122,6 @@ function probeHooks(claude: string): Promise<Finding> {
 
 function marketplaceDir(): string {
   return join(installDir(), 'marketplace');
-}
-
-function configDir(): string {
-  return resolve(process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude'));
 }
 
 function openConfig(name: string): JsonConfig {

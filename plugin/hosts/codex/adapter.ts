@@ -1,9 +1,11 @@
 import { homedir } from 'node:os';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { LmasError } from '../../../runtime/errors.ts';
+import { ROLE_VARIABLE } from '../../../runtime/ports/agent.ts';
 import { findOnPath } from '../../../runtime/system/process/exec.ts';
 import { ancestors } from '../shared/ancestors.ts';
 import type { Adapter, Target } from '../shared/host.ts';
+import { roleTarget } from '../shared/role-target.ts';
 
 export const codexAdapter: Adapter = {
   isCaller: (env) => Boolean(env.CODEX_THREAD_ID),
@@ -16,6 +18,8 @@ export const codexAdapter: Adapter = {
         "Run this from the agent's shell, set CODEX_THREAD_ID, or pass --adapter noop.",
       );
     }
+    // A subagent has a thread of its own, and its job is the role's.
+    if (env[ROLE_VARIABLE]) return roleTarget(env.CODEX_SESSION_ID || session, cwd);
     // Whichever process delivers the wake may have another environment.
     const address = { program: findCodex(env), home: codexHome(env) };
     return { handoff: { adapter: 'codex', session, directory: cwd, address } };

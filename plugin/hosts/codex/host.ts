@@ -1,9 +1,11 @@
-import { LmasError } from '../../../runtime/errors.ts';
-import type { Host } from '../shared/host.ts';
+import type { Engine, Host } from '../shared/host.ts';
 import { codexAdapter } from './adapter.ts';
 
 export const codexHost: Host = {
   adapter: codexAdapter,
   setup: async () => (await import('./setup.ts')).codexSetup,
-  engine: () => Promise.reject(new LmasError('Codex cannot play a role from here.', 'Choose another agent.')),
+  async engine(project): Promise<Engine> {
+    const { HeadlessEngine } = await import('../shared/headless/engine.ts');
+    return new HeadlessEngine(project, (await import('./headless.ts')).headlessCodex);
+  },
 };

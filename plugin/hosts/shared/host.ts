@@ -13,7 +13,7 @@ export type Host = {
 };
 
 /** `close` ends the programs that the agent has started. */
-export type Engine = Agent & { close(): Promise<void> };
+export type Engine = Required<Agent> & { close(): Promise<void> };
 
 export type Target = { handoff: Handoff; wakeSecret?: string };
 

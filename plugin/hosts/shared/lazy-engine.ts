@@ -21,6 +21,7 @@ export function lazyEngine(load: () => Promise<Engine>): Engine {
     abort: async (session) => (await loaded()).abort(session),
     reply: async (request, reply) => (await loaded()).reply(request, reply),
     usage: async (session) => (await loaded()).usage(session),
+    transcript: async (session) => (await loaded()).transcript(session),
     watch(listener): () => void {
       listeners.add(listener);
       return () => listeners.delete(listener);

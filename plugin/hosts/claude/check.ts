@@ -1,0 +1,56 @@
+import { closest } from 'fastest-levenshtein';
+import * as z from 'zod';
+import { LmasError } from '../../../runtime/errors.ts';
+import { parseJson } from '../../../runtime/json.ts';
+import type { ModelChoice } from '../../../runtime/ports/agent.ts';
+import type { Project } from '../../../runtime/ports/project.ts';
+import { exec } from '../../../runtime/system/process/exec.ts';
+import { roleEnvironment } from '../shared/headless/environment.ts';
+import { programPath } from '../shared/program.ts';
+import { ISOLATED } from './reader.ts';
+
+const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];
+const ALIASES = ['default', 'best', 'fable', 'opus', 'opusplan', 'sonnet', 'haiku'];
+const TIMEOUT_MS = 30_000;
+
+const Login = z.object({
+  loggedIn: z.boolean(),
+  authMethod: z.string().catch(''),
+  apiKeySource: z.string().optional(),
+});
+const NotFound = z.object({ api_error_status: z.literal(404) });
+
+export async function checkClaude(project: Project, { model, variant }: ModelChoice): Promise<{ isPriced: boolean }> {
+  if (variant && !EFFORTS.includes(variant)) {
+    throw new LmasError(`Claude Code has no effort level "${variant}".`, `Use one of ${EFFORTS.join(', ')}.`);
+  }
+  const place = { cwd: project.root, env: roleEnvironment(project), timeoutMs: TIMEOUT_MS };
+  await findLogin(place);
+  if (!model || ALIASES.includes(ownName(model).replace(/\[1m\]$/, ''))) return { isPriced: true };
+  // Only the provider knows every name that it takes, so it is asked one short question. A turn reports any other fault.
+  const question = ['--print', '--output-format', 'json', '--no-session-persistence', '--tools', '', ...ISOLATED];
+  const args = [...question, '--system-prompt', 'Reply with OK.', `--model=${ownName(model)}`];
+  const env = { ...place.env, CLAUDE_CODE_MAX_RETRIES: '0' };
+  const { stdout } = await exec(claudePath(), args, { ...place, env, input: 'OK?' });
+  if (!parseJson(NotFound, stdout)) return { isPriced: true };
+  throw new LmasError(
+    `Claude Code has no model "${model}".`,
+    `Did you mean ${closest(model, ALIASES)}? Its /model command lists the others.`,
+  );
+}
+
+/** What pays for Claude Code's requests, if it says. Throws if nothing does. */
+export async function findLogin(place: { cwd: string; env: NodeJS.ProcessEnv; timeoutMs: number }): Promise<string> {
+  const login = parseJson(Login, (await exec(claudePath(), ['auth', 'status'], place)).stdout);
+  if (login?.loggedIn === false) throw new LmasError('Claude Code is not logged in.', 'Run `claude auth login`.');
+  return login?.apiKeySource ?? login?.authMethod ?? '';
+}
+
+export function claudePath(): string {
+  return programPath('claude', 'Claude Code');
+}
+
+/** A model may be written as it is for OpenCode. */
+export function ownName(model: string): string {
+  return model.replace(/^anthropic\//, '');
+}

@@ -1,0 +1,62 @@
+import { realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import * as z from 'zod';
+import { ifPresent, LmasError } from '../../../runtime/errors.ts';
+import { isSecretFile, SECRET_FILES } from '../../../runtime/secrets.ts';
+import { isInside } from '../shared/headless/environment.ts';
+import type { Setting } from '../shared/headless/program.ts';
+import type { Rights } from './rights.ts';
+import { projectRules, RulesInForce } from './rules.ts';
+
+/** The user's own settings stay, since they may hold the login. No hook, plugin, skill or CLAUDE.md is loaded. */
+export const ISOLATED = ['--safe-mode', '--setting-sources', 'user'];
+
+const HookCall = z.object({
+  input: z.object({ tool_input: z.object({ file_path: z.string().optional(), path: z.string().optional() }) }),
+});
+
+/** A session that can only read and search its folder. */
+export function readerRights(setting: Setting): Rights {
+  const { project, spec } = setting;
+  const { ask, deny } = projectRules(project.root);
+  const hidden = [...SECRET_FILES, '.git', '.lmas'].flatMap((name) => [`**/${name}`, `**/${name}/**`]);
+  const denied = [...hidden, `/${project.stateDir}/**`].map((pattern) => `Read(${pattern})`);
+  return {
+    flags: [
+      ...ISOLATED,
+      ...['--tools', 'Read,Grep,Glob', '--disallowedTools', 'mcp__*', '--permission-mode', 'dontAsk'],
+      ...(spec.alsoRead ? ['--add-dir', spec.alsoRead] : []),
+    ],
+    settings: { permissions: { deny: [...denied, ...deny, ...ask], blockReadsOutsideWorkingDirectories: true } },
+    initialize: { hooks: { PreToolUse: [{ hookCallbackIds: ['lmas'] }] } },
+
+    async establish(stream): Promise<void> {
+      if (!RulesInForce.parse(await stream.request('list_permission_rules')).managedOnly) return;
+      throw new LmasError(
+        'Claude Code cannot review here: with allowManagedPermissionRulesOnly in its managed settings, it ignores the rules that keep secrets from a reviewer.',
+        'Give the review to another agent.',
+      );
+    },
+
+    async onRequest(request): Promise<object> {
+      const { file_path: file, path = '.' } = HookCall.parse(request).input.tool_input;
+      if (mayRead(setting, file ?? path)) return {};
+      const permissionDecisionReason = 'A reviewer cannot read secrets, or anything outside its folder.';
+      return {
+        hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason },
+      };
+    },
+  };
+}
+
+/** Rules cannot take back the `additionalDirectories` of the user's settings, nor say where a link may lead. */
+function mayRead({ project, spec: { folder, alsoRead } }: Setting, named: string): boolean {
+  const path = realPath(resolve(folder, named.trim().replace(/^~(?=\/|$)/, homedir)));
+  const isHidden = [project.stateDir, join(project.root, '.git')].some((hidden) => isInside(realPath(hidden), path));
+  return !isHidden && !isSecretFile(path) && [folder, alsoRead].some((open) => open && isInside(realPath(open), path));
+}
+
+function realPath(path: string): string {
+  return ifPresent(() => realpathSync(path)) ?? path;
+}

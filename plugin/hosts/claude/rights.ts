@@ -1,0 +1,13 @@
+import type { ClaudeStream, StreamHandlers } from './stream.ts';
+
+/** All that differs between a session that reads and one that writes. Claude Code must be given it on every start. */
+export type Rights = {
+  flags: string[];
+  /** For `--settings`. */
+  settings: Record<string, unknown>;
+  /** For the request `initialize`. */
+  initialize: object;
+  /** Runs before the prompt. Throws if the session cannot have these rights. */
+  establish(stream: ClaudeStream): Promise<void>;
+  onRequest: StreamHandlers['onRequest'];
+};

@@ -1,0 +1,128 @@
+import { resolve } from 'node:path';
+import * as z from 'zod';
+import { explain, LmasError } from '../../../runtime/errors.ts';
+import type { PermissionReply } from '../../../runtime/ports/agent.ts';
+import { findOnPath } from '../../../runtime/system/process/exec.ts';
+import { BUILDER_REFUSES } from '../shared/builder-limits.ts';
+import { isInside, readOnlyFolders } from '../shared/headless/environment.ts';
+import type { Setting } from '../shared/headless/program.ts';
+import { describeJob, JobInput } from '../shared/headless/start-tool.ts';
+import { mainInput } from './events.ts';
+import { configDir } from './files.ts';
+import type { Rights } from './rights.ts';
+import { allowsAnyCommand, bashPatterns, judgeScript, projectRules, type Rules, RulesInForce } from './rules.ts';
+import { answerMcp, START_TOOL, TOOL_FLAGS } from './tool-server.ts';
+
+/** These wait for a person, leave the folder, or would start a turn that lmas knows nothing of. */
+const UNATTENDED = 'AskUserQuestion,EnterPlanMode,EnterWorktree,Monitor,ScheduleWakeup,CronCreate,Workflow';
+const NOT_FOR_BUILDERS = 'Agent,WebFetch,WebSearch';
+/** The modes in which nobody is asked. Any other is for a chat, and an executor must be able to edit. */
+const KEPT_MODES = ['auto', 'bypassPermissions', 'dontAsk'];
+const SANDBOX = { enabled: true, failIfUnavailable: true, autoAllowBashIfSandboxed: true };
+
+const UserSettings = z.object({
+  effective: z.object({
+    permissions: z.object({ defaultMode: z.string().catch('') }).catch({ defaultMode: '' }),
+    sandbox: z.object({ enabled: z.boolean().optional() }).catch({}),
+  }),
+});
+
+const ToolRequest = z.object({
+  subtype: z.literal('can_use_tool'),
+  tool_name: z.string(),
+  input: z.record(z.string(), z.unknown()),
+  permission_suggestions: z.array(z.looseObject({})).catch([]),
+});
+const Request = z.discriminatedUnion('subtype', [
+  ToolRequest,
+  z.object({ subtype: z.literal('mcp_message'), message: z.unknown() }),
+]);
+
+/** The rights of the user's own settings. Where those say nothing of commands, Claude Code's sandbox runs them. */
+export function writerRights(setting: Setting, session: string): Rights {
+  const { spec, activity } = setting;
+  let rules: Rules = { allow: [], ask: [], deny: [] };
+  let isUserSandboxed = false;
+
+  async function decide({ tool_name: tool, input }: z.infer<typeof ToolRequest>, id: string): Promise<PermissionReply> {
+    if (tool !== START_TOOL) {
+      const leaves = input.dangerouslyDisableSandbox === true ? ' outside the sandbox' : '';
+      return activity.ask(
+        `${tool}${leaves}: ${tool.startsWith('mcp__') ? JSON.stringify(input) : mainInput(input)}`,
+        null,
+        id,
+      );
+    }
+    // Claude Code's sandbox ends with each command, so a job needs the right to run that command without one.
+    const job = JobInput.parse(input);
+    const verdict = judgeScript(rules, job.command);
+    const isHere = job.on !== 'slurm' && isInside(spec.folder, resolve(spec.folder, job.cwd ?? ''));
+    const isAllowed = verdict === 'allow' && !isUserSandboxed && (isHere || allowsAnyCommand(rules));
+    // The tool itself refuses what is denied, in the modes that skip this request too.
+    return isAllowed || verdict === 'deny' ? { decision: 'once' } : activity.ask(describeJob(job), null, id);
+  }
+
+  return {
+    flags: spec.isConfined
+      ? ['--disallowedTools', `${UNATTENDED},${NOT_FOR_BUILDERS}`]
+      : ['--disallowedTools', UNATTENDED, ...TOOL_FLAGS],
+    settings: { permissions: addedRules(setting) },
+    initialize: {},
+
+    async establish(stream): Promise<void> {
+      const [settings, inForce] = await Promise.all([
+        stream.request('get_settings'),
+        stream.request('list_permission_rules'),
+      ]);
+      const { permissions, sandbox } = UserSettings.parse(settings).effective;
+      rules = RulesInForce.parse(inForce);
+      isUserSandboxed = sandbox.enabled === true;
+      if (KEPT_MODES.includes(permissions.defaultMode)) return;
+      await stream.request('set_permission_mode', { mode: 'acceptEdits' });
+      if (sandbox.enabled !== undefined || allowsAnyCommand(rules)) return;
+      if (canSandbox()) await stream.request('apply_flag_settings', { settings: { sandbox: SANDBOX } });
+      else if (bashPatterns(rules.allow).length === 0) {
+        throw new LmasError(
+          'Claude Code would ask before every command: its settings allow none, and its sandbox needs bubblewrap and socat.',
+          `Install both, or put {"permissions": {"allow": ["Bash"]}} in ${configDir()}/settings.json.`,
+        );
+      }
+    },
+
+    async onRequest(raw, id): Promise<object> {
+      const request = Request.parse(raw);
+      if (request.subtype === 'mcp_message')
+        return { mcp_response: await answerMcp(setting, session, rules, request.message) };
+      const { decision, message } = await decide(request, id).catch(
+        (error: unknown): PermissionReply => ({ decision: 'reject', message: explain(error) }),
+      );
+      if (decision === 'reject') return { behavior: 'deny', message: message || 'The user refused this.' };
+      // As they come, the suggestions would be written to the project's settings. The one for a job would allow every job.
+      const suggestions =
+        decision === 'always' && request.tool_name !== START_TOOL ? request.permission_suggestions : [];
+      return {
+        behavior: 'allow',
+        updatedPermissions: suggestions.map((rule) => ({ ...rule, destination: 'session' })),
+      };
+    },
+  };
+}
+
+function addedRules({ project, spec }: Setting): Rules & { additionalDirectories: string[] } {
+  const { allow = [], ask = [], deny = [] } = spec.folder === project.root ? {} : projectRules(project.root);
+  const readOnly = [...readOnlyFolders(project, spec.folder), ...(spec.isConfined ? [`${project.root}/.git`] : [])];
+  const refused = spec.isConfined
+    ? BUILDER_REFUSES.flatMap((command) => [`Bash(${command})`, `Bash(${command} *)`])
+    : [];
+  return {
+    allow,
+    ask,
+    // The sandbox takes its read-only folders from these rules too.
+    deny: [...deny, ...readOnly.map((folder) => `Edit(/${folder}/**)`), ...refused],
+    additionalDirectories: spec.alsoRead ? [spec.alsoRead] : [],
+  };
+}
+
+function canSandbox(): boolean {
+  return process.platform === 'darwin' || ['bwrap', 'socat'].every((name) => findOnPath(name));
+}

@@ -1,0 +1,132 @@
+import { randomUUID } from 'node:crypto';
+import type { Usage } from '../../../../machines/node/events.ts';
+import { NO_USAGE } from '../../../../machines/node/history.ts';
+import type {
+  ModelChoice,
+  PermissionReply,
+  PermissionRequest,
+  Session,
+  SessionSpec,
+  Transcript,
+  TurnRef,
+  TurnState,
+} from '../../../../runtime/ports/agent.ts';
+import type { Project } from '../../../../runtime/ports/project.ts';
+import type { Engine } from '../host.ts';
+import { endLeftovers } from '../leftovers.ts';
+import { TAG_VARIABLE } from './environment.ts';
+import type { HeadlessProgram } from './program.ts';
+import { findRecord, readRecord, type SessionRecord, saveRecord } from './records.ts';
+import { RunningTurn } from './running-turn.ts';
+import { type Started, startProgram } from './start.ts';
+
+/** How long the process that opened a session waits for the first prompt. */
+const UNSENT_MS = 30_000;
+
+/** The `Agent` port on a program that runs once for each turn. Between turns, a session is only its record on disk. */
+export class HeadlessEngine implements Engine {
+  readonly #listeners = new Set<() => void>();
+  readonly #unsent = new Map<string, Started>();
+  readonly #turns = new Map<string, RunningTurn>();
+  /** An "always" holds for later sessions too, as long as this process lives. */
+  readonly #allowed = new Set<string>();
+
+  constructor(
+    readonly project: Project,
+    readonly program: HeadlessProgram,
+  ) {}
+
+  check(model: ModelChoice): Promise<{ isPriced: boolean }> {
+    return this.program.check(this.project, model);
+  }
+
+  async open(spec: SessionSpec): Promise<Session> {
+    const tag = randomUUID();
+    const started = await startProgram(this.program, this.project, { spec, tag, allowed: this.#allowed });
+    const { id, launch } = started;
+    this.#unsent.set(id, started);
+    setTimeout(() => this.#dropUnsent(id), UNSENT_MS).unref();
+    await started.connection.setTitle(spec.title);
+    const unused = { usage: NO_USAGE, allowed: [], turns: {}, unconfirmed: [], hasHistory: false };
+    saveRecord(this.project, id, { spec, tag, launch, ...unused });
+    return { agent: this.program.name, id, folder: spec.folder };
+  }
+
+  async send({ session, number }: TurnRef, text: string): Promise<void> {
+    const { id } = session;
+    const record = readRecord(this.project, id);
+    if (record.turns[number]) return;
+    await this.#turns.get(id)?.stop();
+    // The program of a turn whose driver died may not have ended yet, and two must never work at once.
+    if (Object.values(record.turns).some(({ end }) => !end)) await this.abort(session);
+    const turn = new RunningTurn(this.project, id, number, () => this.#notify());
+    turn.begin(text, () => this.#connect(session, record));
+    this.#turns.set(id, turn);
+    void turn.finished.then(() => this.#turns.get(id) === turn && this.#turns.delete(id));
+  }
+
+  async look({ session, number }: TurnRef): Promise<TurnState> {
+    const running = this.#turns.get(session.id);
+    if (running?.number === number) return running.state(session);
+    const turn = readRecord(this.project, session.id).turns[number];
+    return turn ? (turn.end ?? { is: 'cut' }) : { is: 'unsent' };
+  }
+
+  async abort({ id }: Session): Promise<void> {
+    await Promise.all([this.#dropUnsent(id), this.#turns.get(id)?.stop()]);
+    const tag = findRecord(this.project, id)?.tag;
+    if (tag) await endLeftovers((variable) => variable(TAG_VARIABLE) === tag);
+  }
+
+  async reply({ id, session }: PermissionRequest, reply: PermissionReply): Promise<void> {
+    this.#turns.get(session.id)?.reply(id, reply);
+  }
+
+  async usage({ id }: Session): Promise<Usage> {
+    return this.#turns.get(id)?.usage ?? readRecord(this.project, id).usage;
+  }
+
+  async transcript({ id }: Session): Promise<Transcript> {
+    // The program writes the end of the conversation as it exits.
+    await this.#turns.get(id)?.finished;
+    const { launch } = readRecord(this.project, id);
+    const { file: _, ...command } = launch;
+    return { ...command, messages: this.program.messages(id, launch) };
+  }
+
+  watch(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return (): void => void this.#listeners.delete(listener);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([
+      ...[...this.#unsent.keys()].map((id) => this.#dropUnsent(id)),
+      // Nobody asked to stop these turns, so the next driver must not take them for the user's interruption.
+      ...[...this.#turns.values()].map((turn) => turn.stop('cut')),
+    ]);
+  }
+
+  async #connect({ id, folder }: Session, record: SessionRecord): Promise<Started> {
+    const started = this.#unsent.get(id);
+    if (started && this.#unsent.delete(id) && started.isRunning()) return started;
+    for (const subject of record.allowed) this.#allowed.add(subject);
+    return startProgram(this.program, this.project, {
+      // The project may have been moved since the session was opened.
+      spec: { ...record.spec, folder },
+      tag: record.tag,
+      allowed: this.#allowed,
+      resume: { id, hasHistory: record.hasHistory },
+    });
+  }
+
+  async #dropUnsent(id: string): Promise<void> {
+    const started = this.#unsent.get(id);
+    this.#unsent.delete(id);
+    await started?.connection.child.stop();
+  }
+
+  #notify(): void {
+    for (const listener of this.#listeners) listener();
+  }
+}

@@ -1,0 +1,7 @@
+import { describe } from 'vitest';
+import { agentContract } from '../support/agent-contract.ts';
+import { useEngine } from '../support/engines.ts';
+
+describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
+  agentContract(useEngine(name).stage);
+});
