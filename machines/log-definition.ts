@@ -7,7 +7,13 @@ export type Typed = { type: string };
 export type Dated<Event extends Typed> = Event & { at: number };
 
 /** In a log's first record: whose log it is, and on which machine it was started. */
-export const Owner = z.object({ stamp: z.string(), machine: z.string() });
+export const Owner = z.object({
+  stamp: z.string(),
+  machine: z.string(),
+  /** The log's folder then, by which a project that has moved is told from a copy. */
+  path: z.string().optional(),
+  inode: z.string().optional(),
+});
 export type Owner = z.infer<typeof Owner>;
 
 /** What one kind of log means: which records it may hold, and the state that they fold into. */

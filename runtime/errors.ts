@@ -41,6 +41,10 @@ export function errorCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
 
+export function isDiskFull(error: unknown): boolean {
+  return ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(errorCode(error) ?? '');
+}
+
 /** The result of `act`, or undefined if the file system refuses it. For files that lmas can do without. */
 export function ifPossible<T>(act: () => T): T | undefined {
   try {

@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { readFileSync, statSync } from 'node:fs';
+import { homedir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import manifest from '../package.json' with { type: 'json' };
@@ -18,5 +18,11 @@ export function readAsset(path: string): string {
 
 /** What lmas keeps for this user outside any project. */
 export function userStateDir(): string {
+  // sudo may keep the user's HOME, and what root created there would lock the user out.
+  if (isRootAndNotOwner(homedir())) return join(userInfo().homedir, '.local', 'state', 'lmas');
   return join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'lmas');
+}
+
+export function isRootAndNotOwner(path: string): boolean {
+  return process.getuid?.() === 0 && (statSync(path, { throwIfNoEntry: false })?.uid ?? 0) !== 0;
 }

@@ -10,6 +10,8 @@ export type JobObservation = {
   exit?: { code: number; at: number; signalled: boolean };
   /** Whether something lives that will record the job's exit. */
   isSupervised: boolean;
+  /** Whether a timer is still counting down the job's time limit. It does not count while the machine sleeps. */
+  hasTimer?: boolean;
   /** Whether any of the job's processes lives. A function, because finding out is slow and seldom needed. */
   hasProcesses(): boolean;
 };
@@ -45,7 +47,7 @@ export function owedJob({ created, run }: RunState, job: JobObservation, now: nu
       return lose('its supervisor was killed or the machine restarted, so its exit code is unknown');
     if (run.value === 'running') return [{ do: 'record', event: { type: 'run.orphaned' } }];
   }
-  if (created.deadline === undefined || now < created.deadline) return [];
+  if (created.deadline === undefined || now < created.deadline || job.hasTimer) return [];
   return [terminate({ outcome: 'timeout', reason: 'it reached its time limit', killAt: now + created.graceMs })];
 }
 
@@ -58,8 +60,8 @@ export function stopped({ outcome, reason }: Stop, endedAt: number): Ending {
 }
 
 /** Whether the run can move on with no process exiting to say so, and so needs one that watches the time. */
-export function needsClock({ created, run }: RunState): boolean {
+export function needsClock({ created, run }: RunState, hasTimer: () => boolean | undefined): boolean {
   // The jobs on a cluster share one watcher, and Slurm keeps their time.
   if (run.status === 'done' || created.on === 'slurm') return false;
-  return created.deadline !== undefined || run.value === 'stopping' || run.value === 'orphaned';
+  return run.value === 'stopping' || run.value === 'orphaned' || (created.deadline !== undefined && !hasTimer());
 }

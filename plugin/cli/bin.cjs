@@ -5,5 +5,4 @@ const runBundle = require('./run-bundle.cjs');
 
 // Nothing generated is committed, and a `prepare` script breaks `npm install -g git+URL`, so the first use bundles.
 const bundle = join(__dirname, '../../dist/cli.cjs');
-if (existsSync(bundle)) runBundle(bundle);
-else import('../entry/bundle.js').then(() => runBundle(bundle));
+runBundle(existsSync(bundle) ? bundle : require('./first-use.cjs')());

@@ -10,6 +10,7 @@ import { counted, oneLine } from '../../runtime/text.ts';
 import { prune } from '../commands/prune.ts';
 import { findWork, type Work } from '../commands/work.ts';
 import { timelineEnd, timelineHead, timelineStep } from '../render/timeline.ts';
+import { registerAdopt } from './adopt.ts';
 import { parsedBy, report, terminalWidth } from './output.ts';
 
 type LogOptions = { follow?: boolean; at?: number; json?: boolean };
@@ -26,6 +27,7 @@ export function register(program: Command): void {
     .option('-f, --follow', 'keep printing events until it has finished')
     .addOption(new Option('--at <seq>', 'show the state as of that event').argParser(parsedBy(Seq)).conflicts('follow'))
     .option('--json', 'print JSON; with --follow, a line for each event')
+    .addHelpText('after', '\nExample:\n  lmas log --follow')
     .action(showLog);
 
   program
@@ -39,12 +41,15 @@ export function register(program: Command): void {
     )
     .option('--dry-run', 'only say what would go')
     .option('--json', 'print JSON')
+    .addHelpText('after', '\nExample:\n  lmas prune --older-than 7d --dry-run')
     .action((options: PruneOptions) => {
       const { removed, kept } = prune(findProjectAround('.'), options);
       const count = `${options.dryRun ? 'Would remove' : 'Removed'} ${counted(removed.length, 'log')}.`;
       const notes = kept.map(({ id, reason }) => `Kept ${id}: ${reason}.`);
       report(options, { removed, kept }, () => [...removed, ...notes, count].map(oneLine).join('\n'));
     });
+
+  registerAdopt(program);
 }
 
 async function showLog(id: string | undefined, options: LogOptions): Promise<void> {

@@ -1,4 +1,4 @@
-const { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } = require('node:fs');
+const { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } = require('node:fs');
 const { dirname, join } = require('node:path');
 const { Script } = require('node:vm');
 
@@ -21,6 +21,8 @@ module.exports = function runBundle(bundle) {
 
 function save(cache, script) {
   try {
+    // Root could write to another user's package, but would leave files that its owner cannot remove.
+    if (statSync(dirname(dirname(cache))).uid !== process.getuid()) return;
     mkdirSync(dirname(cache), { recursive: true });
     writeFileSync(`${cache}.${process.pid}`, script.createCachedData(), { mode: 0o644 });
     renameSync(`${cache}.${process.pid}`, cache);

@@ -17,14 +17,15 @@ type RunOptions = { runsDir?: string; json?: boolean };
 const RUN = "the run's id, a unique start or end of it, or its folder";
 
 export function register(program: Command): void {
-  const command = (name: string, description: string): Command =>
+  const command = (name: string, description: string, example: string): Command =>
     program
       .command(name)
       .description(description)
       .addOption(new Option('--runs-dir <folder>', 'look for runs there').env('LMAS_RUNS_DIR'))
-      .option('--json', 'print JSON');
+      .option('--json', 'print JSON')
+      .addHelpText('after', `\nExample:\n  lmas ${name} ${example}`);
 
-  command('status', 'show where a run stands')
+  command('status', 'show where a run stands', '16800')
     .argument('<run>', RUN)
     .action(async (run: string, options: RunOptions) => {
       const log = findRun(storeOf(options), run);
@@ -33,9 +34,9 @@ export function register(program: Command): void {
       print(statusRecord(log), options);
     });
 
-  command('list', "list the project's runs").action(list);
+  command('list', "list the project's runs", '--json').action(list);
 
-  command('await', 'wait for a run to end, and print its completion event')
+  command('await', 'wait for a run to end, and print its completion event', '16800')
     .argument('<run>', RUN)
     .action(async (run: string, options: RunOptions) => {
       const log = findRun(storeOf(options), run);
@@ -43,7 +44,7 @@ export function register(program: Command): void {
       print(completionRecord(log), options);
     });
 
-  command('cancel', "end a run's whole process tree")
+  command('cancel', "end a run's whole process tree", '--reason "wrong config" 16800')
     .argument('<run>', RUN)
     .option('--reason <text>', 'why, for the record and the agent')
     .option('--grace <duration>', "time between TERM and KILL (default: the run's own, or 10s)", parsedBy(Duration))

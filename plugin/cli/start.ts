@@ -1,14 +1,19 @@
-import { resolve } from 'node:path';
+import { isUtf8 } from 'node:buffer';
+import { existsSync, readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { Duration } from '../../machines/duration.ts';
+import type { Handoff } from '../../machines/handoff/events.ts';
 import { Placement } from '../../machines/run/events.ts';
 import { LmasError } from '../../runtime/errors.ts';
+import type { Project } from '../../runtime/ports/project.ts';
 import { formatRecord, handoffRecord } from '../../runtime/runs/records.ts';
 import { findTwin } from '../../runtime/runs/session-runs.ts';
 import { type RunRequest, startRun } from '../../runtime/runs/start.ts';
 import { runStore, runStoreAt } from '../../runtime/runs/store.ts';
 import { existingFolder, findProject } from '../../runtime/system/project.ts';
 import { realWorld } from '../../runtime/system/world.ts';
+import { clip } from '../../runtime/text.ts';
 import { ADAPTER_NAMES, findTarget } from '../hosts/all.ts';
 import { twinRecord } from '../render/run-records.ts';
 import { parsedBy, report } from './output.ts';
@@ -56,6 +61,7 @@ export function register(program: Command): void {
     // Scripts written for Let My Agent Sleep may pass it. No launch needs tmux.
     .addOption(new Option('--launcher <name>').choices(['auto', 'tmux']).hideHelp())
     .option('--json', 'print JSON')
+    .addHelpText('after', '\nExample:\n  lmas start --timeout 2h -- python train.py')
     .action(start);
 }
 
@@ -63,11 +69,14 @@ async function start(command: string[], options: StartOptions): Promise<void> {
   if (process.argv.at(-command.length - 1) !== '--') {
     throw new LmasError('The command must follow "--".', 'Write it as `lmas start [options] -- COMMAND...`.');
   }
+  refuseNonUtf8(command);
   const cwd = existingFolder(options.cwd ?? '.');
   const target = findTarget(options.adapter || undefined, process.env, process.cwd());
+  const project = findProject(target?.handoff.directory ?? cwd);
   const request: RunRequest = {
     ...target,
-    project: findProject(target?.handoff.directory ?? cwd),
+    project,
+    format: target && (await formatFor(project, target.handoff)),
     storedIn: options.runsDir ? runStoreAt(realWorld, resolve(cwd, options.runsDir)) : runStore(findProject(cwd)),
     command,
     cwd,
@@ -84,6 +93,22 @@ async function start(command: string[], options: StartOptions): Promise<void> {
   const twin = await findTwin(request, { byEnvironment: true });
   const record = twin ? twinRecord(twin) : handoffRecord(await startRun(request));
   report(options, record.fields, () => formatRecord(record));
+}
+
+/** The loop's code is loaded only in a project that has loops, to keep it out of the usual start-up. */
+async function formatFor(project: Project, handoff: Handoff): Promise<number | undefined> {
+  if (!existsSync(join(project.stateDir, 'loops'))) return undefined;
+  return (await import('../../runtime/loops/jobs.ts')).ownerFormat(project, handoff);
+}
+
+/** Node has replaced each byte that is not UTF-8 with U+FFFD. Only Linux can say whether that was typed as such. */
+function refuseNonUtf8(command: string[]): void {
+  const word = command.find((argument) => argument.includes('\ufffd'));
+  if (word === undefined || (process.platform === 'linux' && isUtf8(readFileSync('/proc/self/cmdline')))) return;
+  throw new LmasError(
+    `The argument "${clip(word, 80)}" is not UTF-8, and would not reach the job unchanged.`,
+    'Put the command in a script file, and run that.',
+  );
 }
 
 function collect(value: string, earlier: string[] = []): string[] {

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { runDefinition } from '../../machines/run/log.ts';
 import { EventLog } from '../../runtime/log/event-log.ts';
+import { settleRun } from '../../runtime/runs/settle.ts';
 import { watchRun } from '../../runtime/runs/wait.ts';
 import { FifoToken } from '../../runtime/system/process/liveness.ts';
 import { restoreRun } from '../../runtime/system/restore.ts';
@@ -13,8 +14,10 @@ export function register(program: Command): void {
     .command('watch <dir>', { hidden: true })
     .option('--slurm', 'watch all the Slurm jobs in a folder of runs')
     .option('--restore <exit>', "first put a deleted run back, from its shim's open files")
-    .action(async (dir: string, { slurm, restore }: { slurm?: boolean; restore?: string }) => {
+    .option('--once', 'only bring the run up to date, as when its time limit has passed')
+    .action(async (dir: string, { slurm, restore, once }: { slurm?: boolean; restore?: string; once?: boolean }) => {
       if (slurm) return (await import('../../runtime/system/slurm/watcher.ts')).watchQueue(dir);
+      if (once) return settleRun(new EventLog(realWorld, runDefinition, dir));
       if (restore === undefined || (await restoreRun(dir, restore))) await watchOne(dir);
     });
 }

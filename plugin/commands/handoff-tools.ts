@@ -5,6 +5,7 @@ import type { AllowedCall } from '../../machines/handoff/events.ts';
 import { allowsCall, keepsAsleep } from '../../machines/handoff/view.ts';
 import { Placement } from '../../machines/run/events.ts';
 import { LmasError } from '../../runtime/errors.ts';
+import { ownerFormat } from '../../runtime/loops/jobs.ts';
 import { formatForModel, formatRecord, handoffRecord } from '../../runtime/runs/records.ts';
 import { findTwin } from '../../runtime/runs/session-runs.ts';
 import { refreshRuns, settleRun } from '../../runtime/runs/settle.ts';
@@ -37,9 +38,11 @@ const start = defineTool({
     const timeoutMs = parseTimeout(input.timeout);
     const launch = await call.authorize(input.command, existingFolder(resolve(call.directory, input.cwd ?? '')));
     const metadata = Object.entries({ requested_command: input.command, ...input.metadata });
+    const target = call.target(launch.env, input.server_url);
     const request: RunRequest = {
       ...launch,
-      ...call.target(launch.env, input.server_url),
+      ...target,
+      format: ownerFormat(call.project, target.handoff),
       project: call.project,
       service: input.service,
       on: input.on,

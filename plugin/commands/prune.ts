@@ -39,7 +39,7 @@ export function prune(
   }
 
   const isFinished = (log: AnyLog): boolean => !log.readOnly && log.isReadable && log.definition.isFinished(log.state);
-  for (const { store } of archivedShelves(project)) sweep(store, () => true);
+  for (const { store } of archivedShelves(project)) sweep(store, (log) => log.readOnly?.kind !== 'newer');
   for (const { store } of Object.values(owners)) sweep(store, isFinished);
   // A pointer outlives a run that was pruned in the project where it was kept.
   const isDangling = (log: AnyLog): boolean => !existsSync(log.dir);

@@ -10,7 +10,8 @@ import type { Project } from '../../runtime/ports/project.ts';
 import { settleReview } from '../../runtime/reviews/settle.ts';
 import { reviewStore } from '../../runtime/reviews/store.ts';
 import { readFacts } from '../../runtime/reviews/view.ts';
-import { runStore, runStoreAt } from '../../runtime/runs/store.ts';
+import { partOf } from '../../runtime/runs/contents.ts';
+import { type RunLog, runStore, runStoreAt } from '../../runtime/runs/store.ts';
 import { realWorld } from '../../runtime/system/world.ts';
 import {
   loopWorkStatus,
@@ -19,6 +20,7 @@ import {
   runWorkStatus,
   type WorkStatus,
 } from '../render/work-status.ts';
+import { openReview } from './review-ports.ts';
 
 export type AnyLog = EventLog<Typed, Typed, unknown>;
 export type AnyStore = LogStore<Typed, Typed, unknown>;
@@ -37,8 +39,8 @@ export function workShelves(project: Project): Record<'runs' | 'loops' | 'review
     runs: workStore(runStore(project), (log) => runWorkStatus(log, project)),
     loops: workStore(loopStore(project), loopWorkStatus),
     reviews: workStore(reviewStore(project), async (log, catchUp) => {
-      if (catchUp) await settleReview(log);
-      return reviewWorkStatus(log, catchUp ? await readFacts(log) : undefined);
+      if (catchUp) await settleReview(openReview(log));
+      return reviewWorkStatus(log, catchUp ? await readFacts(openReview(log)) : undefined);
     }),
   };
 }
@@ -48,7 +50,7 @@ export function archivedShelves(project: Project): WorkStore[] {
   return Object.values(workShelves({ ...project, stateDir: archiveDir(project) }));
 }
 
-/** The work that `typed` names, archived or not, or the run whose folder it is; or else the one begun last. */
+/** The work that `typed` names, archived or not, or the run whose folder it is; or else the last that the user began. */
 export function findWork(project: Project, typed: string | undefined, options?: ReplayOptions): Work {
   const runsIn = (dir: string): WorkStore =>
     workStore(runStoreAt(realWorld, resolve(dir)), (log) => runWorkStatus(log, project));
@@ -58,7 +60,9 @@ export function findWork(project: Project, typed: string | undefined, options?: 
   if (process.env.LMAS_RUNS_DIR) stores.push(runsIn(process.env.LMAS_RUNS_DIR));
   const homes = new Map(stores.flatMap((home) => home.store.ids().map((id) => [id, home] as const)));
   const ids = [...homes.keys()];
-  const id = typed === undefined ? inCreationOrder(ids).at(-1) : matchId(typed, ids);
+  const latest = (): string | undefined =>
+    inCreationOrder(ids).findLast((id) => !isStepOfOtherWork(homes.get(id)?.open(id).log)) ?? ids.at(-1);
+  const id = typed === undefined ? latest() : matchId(typed, ids);
   const work = id === undefined ? undefined : homes.get(id)?.open(id, options);
   if (work) return work;
   if (typed === undefined)
@@ -67,6 +71,12 @@ export function findWork(project: Project, typed: string | undefined, options?: 
     `There is no run, loop or review "${typed}" in ${project.stateDir}.`,
     'See `lmas` or `lmas list`.',
   );
+}
+
+/** A gate, a review's round or a role's job. Only a run that a loop or a review owns has a format above 1. */
+function isStepOfOtherWork(log: AnyLog | undefined): boolean {
+  if (log?.definition.kind !== 'run' || !log.isReadable) return false;
+  return log.format > 1 || partOf(log as unknown as RunLog) !== undefined;
 }
 
 function workStore<Opening extends Typed, Event extends Typed, State>(

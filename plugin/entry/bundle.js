@@ -1,13 +1,15 @@
 import { createHash } from 'node:crypto';
-import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 // Each bundle is one file, so that an upgrade takes nothing from a process that is running.
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
-const dist = join(root, 'dist');
+/** The package itself, or a folder that stands in for one that this user cannot write to. */
+const place = resolve(process.argv[2] ?? root);
+const dist = join(place, 'dist');
 
 const shared = {
   absWorkingDir: root,
@@ -53,13 +55,26 @@ const files = [
 ];
 
 try {
+  mkdirSync(place, { recursive: true, mode: 0o700 });
   mkdirSync(dist, { recursive: true });
+  if (place !== resolve(root)) linkPackageFiles();
   rmSync(join(dist, 'compiled'), { recursive: true, force: true, maxRetries: 3 });
   for (const file of files) {
     writeFileSync(`${file.path}.${process.pid}`, file.text);
     renameSync(`${file.path}.${process.pid}`, file.path);
   }
 } catch (error) {
-  console.error(`lmas: cannot write its bundle to ${dist} (${error.code}). Run lmas once as that folder's owner.`);
+  console.error(`lmas: cannot write its bundle to ${dist} (${error.code}). Check that folder's owner and free space.`);
   process.exit(2);
+}
+
+/** A bundle finds its templates and scripts beside its own folder. */
+function linkPackageFiles() {
+  for (const name of readdirSync(root).filter((entry) => entry !== 'dist')) {
+    try {
+      symlinkSync(join(root, name), join(place, name));
+    } catch (error) {
+      if (error.code !== 'EEXIST') throw error;
+    }
+  }
 }

@@ -89,7 +89,8 @@ function warning({ readOnly, state }: RunLog): string | undefined {
   if (readOnly?.kind === 'remote' && state.created.on === 'slurm') {
     return `Its end is recorded, and its session woken, elsewhere: ${readOnly.reason}.`;
   }
-  return readOnly && `lmas will not act on this run: ${readOnly.reason}.`;
+  const next = readOnly?.kind === 'copied' ? ' If it is yours, run `lmas adopt`.' : '';
+  return readOnly && `lmas will not act on this run: ${readOnly.reason}.${next}`;
 }
 
 function meaning(log: RunLog, { status }: RunView): string {

@@ -1,24 +1,27 @@
 import { basename, join } from 'node:path';
-import * as z from 'zod';
 import type { Dated, LogDefinition, Typed } from '../../machines/log-definition.ts';
-import { Owner } from '../../machines/log-definition.ts';
-import { LmasError } from '../errors.ts';
+import { errorCode, LmasError } from '../errors.ts';
 import { parseJson } from '../json.ts';
-import type { OwnerMismatch, World } from '../ports/world.ts';
+import type { World } from '../ports/world.ts';
 import { frameRecord, type Line, splitRecords } from './framing.ts';
+import {
+  damaged,
+  Envelope,
+  FORMAT,
+  Header,
+  type LogRecord,
+  nextStepFor,
+  type ReadOnlyReason,
+  whyNewer,
+} from './records.ts';
+import { foldersIn, type Relocate, relocation, withFoldersMoved } from './relocation.ts';
 
-/** The newest format that this release reads. docs/log.md has the rules by which it grows. */
-export const FORMAT = 2;
-const FORMAT_KEY = ',"format":';
+export { FORMAT, type ReadOnlyReason };
+
 export const LOG_FILE = 'events.jsonl';
-
-const Envelope = z.looseObject({ seq: z.int(), id: z.string(), at: z.number(), by: z.string(), type: z.string() });
-export type LogRecord = z.infer<typeof Envelope>;
-
-const Header = z.object({ format: z.int().min(1), owner: Owner });
-
-/** Why a log may be read but not acted on. */
-export type ReadOnlyReason = OwnerMismatch | { kind: 'damaged' | 'newer'; reason: string };
+/** Beside a log that was adopted: its new owner's mark, which stands in for the one in its first record. */
+export const ADOPTION_FILE = 'owner.json';
+const FORMAT_KEY = ',"format":';
 
 export type Step = { record: LogRecord; before: string | undefined; after: string };
 
@@ -48,6 +51,8 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
   /** How many records were left unfinished by their writers. */
   torn = 0;
   readOnly: ReadOnlyReason | undefined;
+  /** Maps a path that was recorded before the project moved to where that is now. */
+  relocate: Relocate = (path) => path;
   #state: State | undefined;
   #offset = 0;
   #unterminated = false;
@@ -168,7 +173,7 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
   /** Returns the ids of the records that took effect. */
   #replayNew(): string[] {
     if (this.readOnly?.kind === 'damaged' || this.readOnly?.kind === 'newer') return [];
-    const bytes = this.world.store.read(this.file, this.#offset) ?? Buffer.alloc(0);
+    const bytes = this.#readNew() ?? Buffer.alloc(0);
     const { lines, length } = splitRecords(bytes);
     this.#offset += length;
     this.#unterminated = length < bytes.length;
@@ -185,6 +190,16 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
     return applied;
   }
 
+  #readNew(): Buffer | undefined {
+    try {
+      return this.world.store.read(this.file, this.#offset);
+    } catch (error) {
+      if (errorCode(error) !== 'EACCES') throw error;
+      this.readOnly = damaged('this user may not read it');
+      return undefined;
+    }
+  }
+
   /** The record's id if it took effect, nothing if it lost a race for its `seq`, or why replay must stop. */
   #replayLine({ json, followsTear }: Line): string | ReadOnlyReason | undefined {
     if (followsTear) this.torn += 1;
@@ -192,12 +207,8 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
     if (!record) return damaged(`record ${this.length} does not parse`);
     if (record.seq < this.length) return undefined;
     if (record.seq > this.length) return damaged(`record ${this.length} is missing`);
-    // Checked before parsing, since a newer record need not fit any schema here.
-    const needs = record.seq === 0 ? record.format : record.needs;
-    if (typeof needs === 'number' && needs > FORMAT) {
-      return { kind: 'newer', reason: `it has format ${needs}, and this lmas knows format ${FORMAT}` };
-    }
-    const fault = this.#state === undefined ? this.#open(record) : this.#apply(this.#state, record);
+    const fault =
+      whyNewer(record) ?? (this.#state === undefined ? this.#open(record) : this.#apply(this.#state, record));
     if (fault) return fault;
     this.length += 1;
     this.updatedAt = record.at;
@@ -205,12 +216,15 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
   }
 
   #open(record: LogRecord): ReadOnlyReason | undefined {
-    const header = Header.safeParse(record);
-    const opening = this.definition.Opening.safeParse(record);
-    if (!header.success || !opening.success) return damaged(`record 0 does not open a ${this.definition.kind}`);
-    this.#state = this.definition.open({ ...opening.data, at: record.at });
-    this.format = header.data.format;
-    this.readOnly = this.world.store.ownerMismatch(header.data.owner, this.dir);
+    const { world, definition, dir } = this;
+    const header = Header.safeParse(record).data;
+    const ownership = header && world.store.ownership(dir, { ...header, at: record.at, folders: foldersIn(record) });
+    if (ownership?.origin) this.relocate = relocation(world, ownership.origin, dir);
+    const opening = definition.Opening.safeParse(withFoldersMoved(record, this.relocate));
+    if (!header || !opening.success) return damaged(`record 0 does not open a ${definition.kind}`);
+    this.#state = definition.open({ ...opening.data, at: record.at });
+    this.format = header.format;
+    this.readOnly = ownership?.mismatch;
     this.#options.onStep?.({ record, before: undefined, after: this.definition.describe(this.#state) });
     return undefined;
   }
@@ -231,22 +245,11 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
   }
 
   #refusal(): LmasError {
-    const { kind, reason } = this.readOnly ?? damaged('it holds no record');
-    const next = {
-      damaged: `Read it with \`lmas log ${this.id}\`, or archive it with \`lmas loop cleanup\`.`,
-      newer: 'Upgrade lmas.',
-      copied: `Read it with \`lmas log ${this.id}\`.`,
-      remote: 'Run the command on that machine.',
-    }[kind];
-    return new LmasError(`Cannot act on ${this.file}: ${reason}.`, next);
+    const why = this.readOnly ?? damaged('it holds no record');
+    return new LmasError(`Cannot act on ${this.file}: ${why.reason}.`, nextStepFor(why, this.id));
   }
 }
 
-/** An event must not use these keys, nor `needs`, nor `format` and `owner` in an opening. */
 function envelope({ clock }: World, seq: number, { type }: Typed): LogRecord {
   return { seq, id: clock.newId(), at: clock.now(), by: `${writerRole}:${process.pid}`, type };
-}
-
-function damaged(reason: string): ReadOnlyReason {
-  return { kind: 'damaged', reason };
 }

@@ -1,8 +1,8 @@
-import { join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import type { LogDefinition, Typed } from '../../machines/log-definition.ts';
-import { ifPresent, LmasError } from '../errors.ts';
+import { ifPossible, ifPresent, LmasError } from '../errors.ts';
 import type { World } from '../ports/world.ts';
-import { EventLog, type ReplayOptions } from './event-log.ts';
+import { ADOPTION_FILE, EventLog, type ReplayOptions } from './event-log.ts';
 import { inCreationOrder } from './ids.ts';
 
 /**
@@ -57,11 +57,26 @@ export class LogStore<Opening extends Typed, Event extends Typed, State> {
     }
   }
 
-  /** Makes the unfinished log in `dir` reachable from this store, if it is not on it. */
+  /** Makes the unfinished log in `dir` reachable from this store, if it is kept elsewhere. */
   point(id: string, dir: string): void {
     this.#createFolders();
-    if (!this.world.store.exists(join(this.dir, id))) this.world.store.link(dir, join(this.dir, id));
+    const { store } = this.world;
+    const here = store.resolve(this.dir) ?? this.dir;
+    // Relative within the project, so that the link still holds once the project has moved.
+    const target = dir.startsWith(`${dirname(this.stateDir)}/`) ? relative(here, dir) : dir;
+    if (!store.exists(join(here, id))) store.link(target, join(here, id));
     this.markUnfinished(id);
+  }
+
+  /** Makes a log that was copied here this user's to act on. Only the user may decide that. */
+  adopt(id: string): void {
+    this.#createFolders();
+    const { store } = this.world;
+    const dir = join(this.dir, id);
+    // A cloned project could have put a symlink here, which the write would follow.
+    store.remove(join(dir, ADOPTION_FILE));
+    store.write(join(dir, ADOPTION_FILE), JSON.stringify(store.claim(dir)), { durable: true });
+    if (this.#isUnfinished(this.open(id))) this.markUnfinished(id);
   }
 
   /** Every unfinished log, and perhaps some that have just finished or are still being created. Writes nothing. */
@@ -110,7 +125,7 @@ export class LogStore<Opening extends Typed, Event extends Typed, State> {
   /** Restores a deleted index, for a reader that is about to ask for the unfinished logs again and again. */
   ensureIndex(): void {
     if (this.world.store.exists(this.dir) && !this.world.store.exists(join(this.indexDir, COMPLETE)))
-      this.#rebuildIndex();
+      ifPossible(() => this.#rebuildIndex());
   }
 
   #createFolders(): void {

@@ -58,6 +58,8 @@ export type Launcher = {
   /** Asked only of an unfinished run, and often, so it looks no further than this machine. */
   owed(run: Run): Effect<RunEvent, JobAction>[];
   perform?(run: Run, action: JobAction): Promise<RunEvent | undefined>;
+  /** Frees what an ended run still holds. Safe to repeat. */
+  release?(run: Run): void;
   /** For jobs that a scheduler holds: their end sends no sign, and any machine can reach them. */
   queue?: {
     /** Makes sure that a process watches the jobs of the store in `storeDir`. */

@@ -40,8 +40,8 @@ export type Store = {
   /** Creates an empty file if its folder exists, and leaves an existing one as it is. */
   touch(path: string): void;
   exists(path: string): boolean;
-  /** A text that changes whenever the file does, or undefined if it cannot be reached. */
-  fingerprint(path: string): string | undefined;
+  /** Undefined if the file cannot be reached. */
+  stat(path: string): { size: number; changedAt: number } | undefined;
   /** The names in a folder, sorted. A missing folder has none. */
   list(dir: string): string[];
   /** Creates a folder and those above it. False if it was there. */
@@ -58,8 +58,13 @@ export type Store = {
   watch(path: string, changed: () => void): Promise<() => Promise<void>>;
   /** The mark of this user and machine for a new log in `dir`. */
   claim(dir: string): Owner;
-  /** Why the log in `dir` is not this process's to act on, if it is not. */
-  ownerMismatch(owner: Owner, dir: string): OwnerMismatch | undefined;
+  ownership(dir: string, header: LogHeader): Ownership;
 };
+
+/** What a log's first record says of where and when it began. `folders` are those of the project that it names. */
+export type LogHeader = { owner: Owner; at: number; folders: string[] };
+
+/** `mismatch`: why the log is not this process's to act on. `origin`: the folder it began in, if that is another. */
+export type Ownership = { mismatch?: OwnerMismatch; origin?: string };
 
 export type OwnerMismatch = { kind: 'copied' | 'remote'; reason: string };

@@ -66,12 +66,12 @@ function escapesErrexit(command: PipelineNode | AndOr | undefined): boolean {
   return command?.type === 'AndOr' && !nodesIn(command.commands.at(-1)).some((node) => programOf(node) === 'exit');
 }
 
-function programOf(node: PipelineNode | undefined): string {
+export function programOf(node: PipelineNode | undefined): string {
   return node?.type === 'Command' ? basename(node.name?.text ?? '') : '';
 }
 
 /** It stops at a command's words: a pipe in `$(grep x | wc -l)` is there for its output. */
-function nodesIn(tree: unknown): PipelineNode[] {
+export function nodesIn(tree: unknown): PipelineNode[] {
   if (typeof tree !== 'object' || tree === null) return [];
   const node = tree as PipelineNode;
   const isLeaf = node.type === 'Command' || node.type === 'TestCommand' || node.type === 'ArithmeticCommand';

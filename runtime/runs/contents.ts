@@ -1,4 +1,4 @@
-import { LOG_FILE } from '../log/event-log.ts';
+import { ADOPTION_FILE, LOG_FILE } from '../log/event-log.ts';
 import { runPaths } from './paths.ts';
 import type { RunLog } from './store.ts';
 
@@ -11,6 +11,6 @@ export function partOf({ state }: RunLog): string | undefined {
 
 /** The names in a run's folder that lmas did not write. */
 export function artifactsIn({ world, dir }: Pick<RunLog, 'world' | 'dir'>): string[] {
-  const ours = new Set([LOG_FILE, ...Object.values(runPaths('')).map((path) => path.split('/')[1])]);
+  const ours = new Set([LOG_FILE, ADOPTION_FILE, ...Object.values(runPaths('')).map((path) => path.split('/')[1])]);
   return world.store.list(dir).filter((name) => !ours.has(name));
 }

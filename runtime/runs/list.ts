@@ -38,9 +38,9 @@ export async function listRuns(store: RunStore): Promise<RunRow[]> {
   let isCacheStale = false;
 
   const entries = store.ids().flatMap((id) => {
-    const fingerprint = store.world.store.fingerprint(`${store.dir}/${id}/${LOG_FILE}`);
-    const print = `${id} ${fingerprint}`;
-    return fingerprint === undefined ? [] : { print, source: cached.get(print) ?? store.open(id) };
+    const stats = store.world.store.stat(`${store.dir}/${id}/${LOG_FILE}`);
+    const print = `${id} ${stats?.size} ${stats?.changedAt}`;
+    return stats === undefined ? [] : { print, source: cached.get(print) ?? store.open(id) };
   });
   await refreshRuns(entries.map(({ source }) => source).filter((source) => source instanceof EventLog));
 

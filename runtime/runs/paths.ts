@@ -18,6 +18,7 @@ const FILES = {
   signalled: 'job/signalled',
   supervisorFifo: 'job/supervisor',
   processesFifo: 'job/processes',
+  timerFifo: 'job/timer',
   watcherFifo: 'job/watcher',
 };
 

@@ -3,6 +3,7 @@ import type { WakeAction } from '../../machines/handoff/owed.ts';
 import type { Effect } from '../../machines/log-definition.ts';
 import type { RunLogEvent, RunState } from '../../machines/run/log.ts';
 import { type JobAction, needsClock } from '../../machines/run/owed.ts';
+import { ifPossible, isDiskFull } from '../errors.ts';
 import { reconcile } from '../log/reconcile.ts';
 import type { WakeSender } from '../ports/wake.ts';
 import { isWakeUnattended, owedDelivery, performDelivery } from './deliver.ts';
@@ -29,7 +30,7 @@ export async function settleRun(log: RunLog, { sender, isWatcher = false, wanted
   // Read now: once the notice is claimed, any process may delete it.
   const webhook = isWatcher ? savedWebhook(log) : undefined;
 
-  await reconcile(log, {
+  const reconciling = reconcile(log, {
     owed: (state): Effect<RunLogEvent, Action>[] => [
       ...(state.run.status === 'done' ? [] : launcher.owed(log)),
       ...(wanted?.(state) ?? []),
@@ -44,7 +45,7 @@ export async function settleRun(log: RunLog, { sender, isWatcher = false, wanted
         case 'stopLeftovers':
           return launcher.perform?.(log, action);
         case 'publish':
-          return void publishRun(log);
+          return void ifPossible(() => publishRun(log));
         case 'wake':
         case 'confirm':
           return sender && performDelivery(log, sender, action);
@@ -54,7 +55,13 @@ export async function settleRun(log: RunLog, { sender, isWatcher = false, wanted
     },
   });
 
+  // What did not fit on the disk stays owed, and must not stop a command that only looks.
+  await reconciling.catch((error: unknown) => {
+    if (wanted || !isDiskFull(error)) throw error;
+  });
+
   if (log.readOnly) return;
+  if (log.state.run.status === 'done') launcher.release?.(log);
   tidyUp(log);
   if (!isWatcher && needsWatcher(log, sender)) log.world.jobs.ensureWatcher(log.dir);
   await ensureQueueWatcher(log);
@@ -78,12 +85,16 @@ export function pathsToFollow(log: RunLog): string[] {
   return [log.file, runPaths(log.dir).jobStatus];
 }
 
+export function needsClockNow({ world, dir, state }: RunLog): boolean {
+  return needsClock(state, () => world.jobs.observe(dir).hasTimer);
+}
+
 function isNoticeDue({ run, isNoticeOwed }: RunState): boolean {
   return isNoticeOwed && run.status === 'done';
 }
 
 function needsWatcher(log: RunLog, sender: WakeSender | undefined): boolean {
-  return needsClock(log.state) || isNoticeDue(log.state) || (sender === undefined && isWakeUnattended(log));
+  return needsClockNow(log) || isNoticeDue(log.state) || (sender === undefined && isWakeUnattended(log));
 }
 
 /** A look at any run in the store restarts a watcher that was killed. */

@@ -1,25 +1,47 @@
-# Supervises one job, in about 100 kB: shim.sh RUN_DIR RUN_ID WATCHER_COMMAND
-# Descriptor 3 arrives holding job/supervisor, so the run is never without a holder while it is being launched.
-lmas_dir=$1 lmas_id=$2 lmas_watcher=$3 lmas_signalled=
+# Supervises one job, in about 100 kB: shim.sh RUN_DIR RUN_ID LMAS_COMMAND [SECONDS]
+# It inherits job/supervisor on descriptor 3, so the run counts as supervised all through its launch.
+lmas_dir=$1 lmas_id=$2 lmas_self=$3 lmas_limit=$4 lmas_cwd=$PWD lmas_signalled= lmas_timer=
 
 trap : HUP INT QUIT TERM # Not '': the job would inherit "ignore".
 trap 'lmas_signalled=" signalled"' USR1 # Sent just before the job is told to stop.
 
-echo "pid $$" >>"$lmas_dir/job/status" || exit
-# Open, these outlive a `git clean -dx`, and restore.ts can put them back.
-exec 5<"$lmas_dir/events.jsonl" 6<"$lmas_dir/stdout.log" 7<"$lmas_dir/stderr.log"
+# The run's files are named from inside its folder, which works after the project has been renamed.
+cd "$lmas_dir" || exit
+
+# Replaces this shell with `lmas watch`, on the run's folder wherever that is now.
+lmas_watch() {
+  [ -e events.jsonl ] && cd -P . && lmas_dir=$PWD
+  cd /
+  unset NODE_OPTIONS # The job's: a preload named in it may not be found from here.
+  eval "exec $lmas_self watch \"\$lmas_dir\" \"\$@\" 3>&-"
+}
+
+# A time limit is a `sleep` that holds job/timer, and a shell that calls lmas when it lets go.
+if [ -n "$lmas_limit" ]; then
+  exec 4<>job/timer 8<job/timer
+  sleep "$lmas_limit" 3>&- 8<&- &
+  lmas_timer="
+timer $!"
+  exec 4>&-
+  { read -r lmas_line <&8; [ -e completion_event.txt ] || lmas_watch --once; } 3>&- &
+  exec 8<&-
+fi
+
+echo "pid $$$lmas_timer" >>job/status || exit
+# Open, these outlive the deletion of the state folder, and restore.ts can put them back.
+exec 5<events.jsonl 6<stdout.log 7<stderr.log
 
 (
   [ -z "$lmas_signalled" ] || exit 143
-  . "$lmas_dir/job/command"
+  . ./job/command
+  cd "$lmas_cwd" || exit
+  unset OLDPWD
   . "${0%/*}/exec-job.sh"
-) >>"$lmas_dir/stdout.log" 2>>"$lmas_dir/stderr.log" 9<>"$lmas_dir/job/processes" 3>&- 5<&- 6<&- 7<&-
+) >>stdout.log 2>>stderr.log 9<>job/processes 3>&- 5<&- 6<&- 7<&-
 lmas_exit="exit $?$lmas_signalled"
 
-cd /
-unset NODE_OPTIONS # The job's: a preload named in it may not be found from here.
-[ -e "$lmas_dir/events.jsonl" ] || eval "exec $lmas_watcher --restore '$lmas_exit' 3>&-"
-exec 4<>"$lmas_dir/job/watcher"
+[ -e events.jsonl ] || lmas_watch --restore "$lmas_exit"
+exec 4<>job/watcher 5<&- 6<&- 7<&-
 # The file already has a block, so this line fits even if the job filled the disk.
-echo "$lmas_exit" >>"$lmas_dir/job/status"
-eval "exec $lmas_watcher 3>&- 5<&- 6<&- 7<&-"
+echo "$lmas_exit" >>job/status
+lmas_watch

@@ -66,6 +66,16 @@ export function lastProgress(log: RunLog | string): string | undefined {
   return tail === '' ? undefined : clip(tail.slice(tail.lastIndexOf('\n') + 1), 500);
 }
 
+/** When the job last wrote output or progress, if it has written any. */
+export function lastOutputAt({ world: { store }, dir }: RunLog): number | undefined {
+  const times = store
+    .list(dir)
+    .filter((name) => /^(std(out|err)(\.\d+)?\.log|progress\.txt)$/.test(name))
+    .map((name) => store.stat(`${dir}/${name}`))
+    .flatMap((stats) => (stats?.size ? stats.changedAt : []));
+  return times.length > 0 ? times.reduce((latest, time) => Math.max(latest, time)) : undefined;
+}
+
 /** The log alone would call a dead job running for ever if nobody may append to it. */
 function unsettledStatus(log: RunLog, queue: QueueReport | undefined): RunStatus {
   if (log.state.created.on === 'slurm') return queuedStatus(log, queue);

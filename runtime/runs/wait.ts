@@ -1,9 +1,9 @@
 import type { RunState } from '../../machines/run/log.ts';
-import { needsClock, terminate } from '../../machines/run/owed.ts';
+import { terminate } from '../../machines/run/owed.ts';
 import { LmasError } from '../errors.ts';
 import { followUntil } from '../log/follow.ts';
 import type { WakeSender } from '../ports/wake.ts';
-import { isQueued, pathsToFollow, type SettleOptions, settleRun } from './settle.ts';
+import { isQueued, needsClockNow, pathsToFollow, type SettleOptions, settleRun } from './settle.ts';
 import type { RunLog } from './store.ts';
 
 /** A dying process tree sends no file event. */
@@ -46,8 +46,8 @@ export async function releaseHandoff(log: RunLog, reason: string): Promise<boole
 export function watchRun(log: RunLog, sender: WakeSender, { retries = false } = {}): Promise<void> {
   const isDone = (state: RunState): boolean => {
     const { handoff } = state;
-    const isInHand = handoff?.value === 'sending' || (retries && handoff?.value === 'stranded');
-    return !needsClock(state) && !(isInHand && handoff.context.claims.at(-1) === sender.liveness.token);
+    const isOursToSend = handoff?.value === 'sending' || (retries && handoff?.value === 'stranded');
+    return !needsClockNow(log) && !(isOursToSend && handoff.context.claims.at(-1) === sender.liveness.token);
   };
   return settleUntil(log, isDone, { sender, isWatcher: true });
 }

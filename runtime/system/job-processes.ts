@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ifPossible } from '../errors.ts';
 import { runPaths } from '../runs/paths.ts';
 import { readText, writePrivate } from './files.ts';
 import { isHeld } from './process/fifo.ts';
@@ -25,7 +26,7 @@ export function jobProcesses(dir: string, shim: number): ProcessEntry[] {
   const group = isGroupOurs ? shim : undefined;
   const signalled = new Set(readText(paths.signalled)?.split('\n'));
   const tag = ` LMAS_RUN_ID=${id} `;
-  // Once the job has exited, the shim is the run's watcher, and its children are not the job's.
+  // Once the job has exited, the shim's children are its timer and the watcher's helpers, not the job's.
   const spared = hasExited(dir) ? [process.pid, shim] : [process.pid];
   const others = all.filter(({ pid, parent }) => pid !== shim && pid !== process.pid && !spared.includes(parent));
   const found = new Set(
@@ -72,7 +73,7 @@ function askToEnd(dir: string, processes: ProcessEntry[], signal: NodeJS.Signals
   signalAll(pids, signal);
   signalAll(pids, 'SIGCONT');
   // A child that outlives its parent may show no other sign of being the job's.
-  writePrivate(runPaths(dir).signalled, processes.map(identity).join('\n'));
+  ifPossible(() => writePrivate(runPaths(dir).signalled, processes.map(identity).join('\n')));
 }
 
 function hasExited(dir: string): boolean {

@@ -27,7 +27,7 @@ function prepare(dir: string): Supervision {
   for (const file of [paths.stdout, paths.stderr, paths.watcherLog, paths.adapterLog, paths.jobStatus]) {
     closeSync(openSync(file, 'wx', 0o600));
   }
-  makeFifos(paths.supervisorFifo, paths.processesFifo, paths.watcherFifo);
+  makeFifos(paths.supervisorFifo, paths.processesFifo, paths.timerFifo, paths.watcherFifo);
   const descriptor = hold(paths.supervisorFifo);
   return { descriptor, release: () => closeSync(descriptor) };
 }

@@ -15,8 +15,9 @@ import { readText } from './files.ts';
 import { jobProcesses, killJob, stopLeftovers, terminateJob } from './job-processes.ts';
 import { isHeld } from './process/fifo.ts';
 import { selfCommand } from './process/self.ts';
+import { signalAll } from './process/table.ts';
 
-export const localLauncher: Launcher = { plan, launch: launchJob, owed, perform };
+export const localLauncher: Launcher = { plan, launch: launchJob, owed, perform, release };
 
 async function plan({ timeoutMs, sbatch = [] }: Launch): ReturnType<Launcher['plan']> {
   if (sbatch.length > 0)
@@ -28,13 +29,18 @@ async function plan({ timeoutMs, sbatch = [] }: Launch): ReturnType<Launcher['pl
 }
 
 /** Starts the shim in a session of its own, and returns its pid. */
-async function launchJob(dir: string, { command, cwd, env }: Launch, { descriptor }: Supervision): Promise<string> {
-  const watcher = shellQuote(selfCommand('watch', dir));
+async function launchJob(
+  dir: string,
+  { command, cwd, env, timeoutMs }: Launch,
+  { descriptor }: Supervision,
+): Promise<string> {
+  const limit = timeoutMs === undefined ? [] : [String(timeoutMs / 1000)];
+  const args = [packagePath('runtime/runs/shim.sh'), dir, basename(dir), shellQuote(selfCommand()), ...limit];
   // Among the shim's arguments, it would have `pkill -9 -f train.py` kill the one process that reports the end.
   writeFileSync(runPaths(dir).jobCommand, `set -- ${shellQuote(command)}\n`, { mode: 0o600 });
   const output = openSync(runPaths(dir).watcherLog, 'a');
   try {
-    const shim = spawn('/bin/sh', [packagePath('runtime/runs/shim.sh'), dir, basename(dir), watcher], {
+    const shim = spawn('/bin/sh', args, {
       cwd,
       env: jobEnvironment(env, cwd),
       detached: true,
@@ -61,6 +67,14 @@ async function perform({ dir, state }: Run, action: JobAction): Promise<RunEvent
   return ending && { type: 'run.ended', ...ending, ...(survivors.length > 0 && { survivors }) };
 }
 
+/** Ends the timer of a job that beat its time limit. While it holds its FIFO, its pid cannot be another process's. */
+function release({ dir, state }: Run): void {
+  const paths = runPaths(dir);
+  if (state.created.deadline === undefined || !isHeld(paths.timerFifo)) return;
+  const timer = /^timer ([1-9]\d*)$/m.exec(readText(paths.jobStatus) ?? '')?.[1];
+  if (timer) signalAll([Number(timer)], 'SIGKILL');
+}
+
 export function observeJob(dir: string): JobObservation {
   const paths = runPaths(dir);
   // In this order: a supervisor that is seen dead has written all that it ever will.
@@ -74,6 +88,8 @@ export function observeJob(dir: string): JobObservation {
       ? { code: Number(exit[1]), signalled: exit[2] !== undefined, at: Math.round(statSync(paths.jobStatus).mtimeMs) }
       : undefined,
     isSupervised,
+    // The shim starts its timer before it writes its pid.
+    hasTimer: jobId === undefined ? isSupervised : status.includes('\ntimer ') && isHeld(paths.timerFifo),
     hasProcesses: () => isHeld(paths.processesFifo) || jobProcesses(dir, Number(jobId)).length > 0,
   };
 }

@@ -1,19 +1,30 @@
 import { createHmac } from 'node:crypto';
-import { mkdirSync, readlinkSync, realpathSync, statfsSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readlinkSync, realpathSync, statfsSync, statSync, symlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { nanoid } from 'nanoid';
-import type { Owner } from '../../machines/log-definition.ts';
-import { errorCode, ifPresent } from '../errors.ts';
+import { Owner } from '../../machines/log-definition.ts';
+import { errorCode, ifPossible, ifPresent } from '../errors.ts';
+import { parseJson } from '../json.ts';
+import { ADOPTION_FILE, LOG_FILE } from '../log/event-log.ts';
 import { userStateDir } from '../package.ts';
-import type { OwnerMismatch } from '../ports/world.ts';
+import type { LogHeader, OwnerMismatch, Ownership } from '../ports/world.ts';
+import { readText } from './files.ts';
 
 /** Linux's `statfs` numbers of NFS, SMB, CIFS, SMB2, Lustre, GPFS, BeeGFS, Ceph, AFS and PanFS. */
 const NETWORK_FILE_SYSTEMS = new Set([
   0x6969, 0x517b, 0xff534d42, 0xfe534d42, 0x0bd00bd0, 0x47504653, 0x19830326, 0x00c36400, 0x5346414f, 0xaad7aaea,
 ]);
 
-/** The mark of this user and machine on a new log in `dir`. */
+/** The most time between dating a log's first record and creating its file. */
+const CREATION_MS = 2000;
+
+const COPIED: OwnerMismatch = {
+  kind: 'copied',
+  reason: 'it was copied or cloned here, or written by another user or installation',
+};
+
+/** The mark of this user and machine on the log in `dir`. */
 export function claimOwnership(dir: string): Owner {
   mkdirSync(userStateDir(), { recursive: true, mode: 0o700 });
   try {
@@ -22,31 +33,69 @@ export function claimOwnership(dir: string): Owner {
   } catch (error) {
     if (errorCode(error) !== 'EEXIST') throw error;
   }
-  return { stamp: stamp(readlinkSync(identityPath()), dir), machine: machineName() };
+  const path = realpathSync(dir);
+  return { stamp: stamp(readlinkSync(identityPath()), path), machine: machineName(), path, inode: inodeOf(dir) };
 }
 
-/** A log is a list of things to do. This says why the one in `dir` is not this process's to do, if it is not. */
-export function ownerMismatch(owner: Owner, dir: string): OwnerMismatch | undefined {
+/** A log is a list of things to do, so it is ours only in the very folder that this user started it or adopted it in. */
+export function ownershipOf(dir: string, header: LogHeader): Ownership {
   const identity = ifPresent(() => readlinkSync(identityPath()));
-  if (identity === undefined || stamp(identity, dir) !== owner.stamp) {
-    return { kind: 'copied', reason: 'it was copied or moved here, or belongs to another user' };
-  }
-  // A laptop or a container changes its name and keeps its disk, so the name counts only on a shared one.
-  if (owner.machine !== machineName() && (process.env.LMAS_MACHINE || NETWORK_FILE_SYSTEMS.has(statfsSync(dir).type))) {
-    return { kind: 'remote', reason: `it belongs to the machine ${owner.machine}` };
-  }
-  return undefined;
-}
+  const here = realpathSync(dir);
+  const isStamped = (owner: Owner, path: string): boolean =>
+    identity !== undefined && stamp(identity, path) === owner.stamp;
+  const isOurs = (owner: Owner, origin: string | undefined): boolean =>
+    isStamped(owner, here) ||
+    (origin !== undefined && isStamped(owner, origin) && wasMoved(origin, here, owner, header));
 
-/** Bound to the folder, so that a published log does not help to forge another, and a copied project stays readOnly. */
-function stamp(identity: string, dir: string): string {
-  return createHmac('sha256', identity).update(realpathSync(dir)).digest('base64url').slice(0, 22);
-}
-
-function identityPath(): string {
-  return join(userStateDir(), 'identity');
+  const { owner } = header;
+  if (isStamped(owner, here)) return { mismatch: otherMachine(owner, dir) };
+  const origin = owner.path ?? likelyOrigins(here, header.folders).find((path) => isStamped(owner, path));
+  if (isOurs(owner, origin)) return { origin, mismatch: otherMachine(owner, dir) };
+  const adopter = parseJson(Owner, readText(join(dir, ADOPTION_FILE)));
+  return { origin, mismatch: adopter && isOurs(adopter, adopter.path) ? otherMachine(adopter, dir) : COPIED };
 }
 
 export function machineName(): string {
   return process.env.LMAS_MACHINE || hostname();
+}
+
+/** A rename keeps a folder's inode and a file's birth time. A copy, a clone and an unpacked archive get new ones. */
+function wasMoved(origin: string, here: string, { inode }: Owner, { at }: LogHeader): boolean {
+  const isOriginTaken = (ifPossible(() => realpathSync(origin)) ?? here) !== here;
+  // Cleanup moves logs within the state folder, to be kept and no longer acted on.
+  const isArchived = here.startsWith(`${dirname(dirname(origin))}/archive/`);
+  if (isOriginTaken || isArchived) return false;
+  if (inode !== undefined) return inode === inodeOf(here);
+  return Math.abs(statSync(join(here, LOG_FILE)).birthtimeMs - at) < CREATION_MS;
+}
+
+/** 0.1.0 did not record where a log began. Usually that was in the state folder at or above a folder that it names. */
+function likelyOrigins(here: string, folders: string[]): string[] {
+  const tail = join(basename(dirname(dirname(here))), basename(dirname(here)), basename(here));
+  return folders.flatMap(withAncestors).map((root) => join(root, tail));
+}
+
+function withAncestors(folder: string): string[] {
+  const names = folder.split('/', 64);
+  return names.map((_, index) => `${names.slice(0, index + 1).join('/')}/`);
+}
+
+/** A laptop or a container changes its name and keeps its disk, so the name counts only on a shared one. */
+function otherMachine({ machine }: Owner, dir: string): OwnerMismatch | undefined {
+  if (machine === machineName()) return undefined;
+  const isShared = process.env.LMAS_MACHINE || NETWORK_FILE_SYSTEMS.has(statfsSync(dir).type);
+  return isShared ? { kind: 'remote', reason: `it belongs to the machine ${machine}` } : undefined;
+}
+
+/** Bound to the path, so that a published log does not help to forge another. */
+function stamp(identity: string, path: string): string {
+  return createHmac('sha256', identity).update(path).digest('base64url').slice(0, 22);
+}
+
+function inodeOf(dir: string): string {
+  return String(statSync(dir, { bigint: true }).ino);
+}
+
+function identityPath(): string {
+  return join(userStateDir(), 'identity');
 }

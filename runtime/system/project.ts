@@ -1,8 +1,11 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import { ifPresent, LmasError } from '../errors.ts';
+import { join, resolve } from 'node:path';
+import { ifPossible, ifPresent, LmasError } from '../errors.ts';
+import { sha256 } from '../hash.ts';
+import { isRootAndNotOwner, userStateDir } from '../package.ts';
 import type { Project } from '../ports/project.ts';
 import { readText } from './files.ts';
+import { gitCheckoutAround, nearestWith } from './git-checkout.ts';
 import { realWorld } from './world.ts';
 
 /** The project that work begun in `folder` belongs to. Nothing is created. */
@@ -27,18 +30,19 @@ export function existingFolder(path: string): string {
 
 /** The git top level. In the worktree of a loop's node, that of the project that the loop runs in. */
 function gitProjectAround(folder: string): string | undefined {
-  const top = nearestWith('.git', folder);
-  if (top === undefined || !statSync(join(top, '.git')).isFile()) return top;
-  const gitDir = /^gitdir: (.+)/.exec(readText(join(top, '.git')) ?? '')?.[1];
-  const project = gitDir && readText(resolve(top, gitDir, 'lmas-project'))?.replace(/\n$/, '');
-  return project && existsSync(project) ? project : top;
+  const checkout = gitCheckoutAround(folder);
+  const project = checkout && ifPossible(() => readText(join(checkout.gitDir, 'lmas-project')))?.replace(/\n$/, '');
+  return project && existsSync(project) ? project : checkout?.top;
 }
 
 function projectAt(root: string): Project {
-  return { root, stateDir: resolve(root, process.env.LMAS_STATE_DIR || '.lmas'), world: realWorld };
+  const named = process.env.LMAS_STATE_DIR;
+  return { root, stateDir: named ? resolve(root, named) : defaultStateDir(root), world: realWorld };
 }
 
-function nearestWith(name: string, folder: string): string | undefined {
-  if (existsSync(join(folder, name))) return folder;
-  return dirname(folder) === folder ? undefined : nearestWith(name, dirname(folder));
+/** Root keeps its work on another user's project apart, since that user could not read or remove root's files. */
+function defaultStateDir(root: string): string {
+  const usual = join(root, '.lmas');
+  if (!isRootAndNotOwner(existsSync(usual) ? usual : root)) return usual;
+  return join(userStateDir(), 'projects', sha256(root).slice(0, 16));
 }

@@ -14,14 +14,14 @@ import { realWorld } from './world.ts';
 const HELD = { log: 5, stdout: 6, stderr: 7 };
 
 /**
- * `.lmas` ignores itself, so `git clean -dx` deletes it, which would leave a session asleep for ever. This puts back
- * the run in `dir`, whose job has just ended with the status line `exit`. False if the whole project is gone.
+ * A job that deletes the state folder, as `git clean -ffdx` does, would leave its session asleep for ever. This puts
+ * back the run in `dir`, whose job has just ended with the status line `exit`. False if the whole project is gone.
  */
 export async function restoreRun(dir: string, exit: string): Promise<boolean> {
   const store = runStoreAt(realWorld, dirname(dir));
   if (!existsSync(dirname(dirname(store.dir)))) return false;
   const paths = runPaths(dir);
-  createStateFolder(store.dir);
+  createStateFolder(basename(dirname(store.dir)) === '.lmas' ? dirname(store.dir) : store.dir);
   rmSync(dirname(paths.jobStatus), { recursive: true, force: true });
   mkdirSync(dirname(paths.jobStatus), { recursive: true, mode: 0o700 });
   makeFifos(paths.watcherFifo);

@@ -14,10 +14,12 @@ import {
   symlinkSync,
   writeSync,
 } from 'node:fs';
-import { ifPossible, ifPresent, LmasError } from '../errors.ts';
+import { dirname } from 'node:path';
+import { ifPossible, ifPresent, isDiskFull, LmasError } from '../errors.ts';
 import type { Store } from '../ports/world.ts';
 import { readFrom, writePrivate } from './files.ts';
-import { claimOwnership, ownerMismatch } from './ownership.ts';
+import { claimOwnership, ownershipOf } from './ownership.ts';
+import { fillReserve, withReserve } from './reserve.ts';
 import { createStateFolder } from './state-folder.ts';
 
 /** Bun drops the last of several quick file events, so each burst is reported once more after this long. */
@@ -25,17 +27,21 @@ const REPEAT_MS = 60;
 
 export const diskStore: Store = {
   read: (path, start = 0) => readFrom(path, start),
-  append: (path, bytes, options) =>
-    writeDurably(path, options?.create ? 'ax' : constants.O_WRONLY | constants.O_APPEND, bytes),
+  append(path, bytes, options): void {
+    const dir = dirname(path);
+    if (options?.create) closeSync(openSync(path, 'wx', 0o600));
+    withReserve(dir, () => writeDurably(path, constants.O_WRONLY | constants.O_APPEND, bytes));
+    if (options?.create) fillReserve(dir);
+  },
   setByte: (path, position, byte) => writeDurably(path, 'r+', Buffer.of(byte), position),
   write: writePrivate,
   note: (path, text) => ifPossible(() => appendFileSync(path, text, { mode: 0o600 })),
   // Appending nothing, unlike writing it, cannot empty a file that a cloned project's symlink points to.
   touch: (path) => ifPresent(() => appendFileSync(path, '', { mode: 0o600 })),
   exists: existsSync,
-  fingerprint(path): string | undefined {
-    const stats = ifPossible(() => statSync(path));
-    return stats && `${stats.size} ${stats.ctimeMs}`;
+  stat(path): ReturnType<Store['stat']> {
+    const stats = ifPossible(() => statSync(path, { throwIfNoEntry: false }));
+    return stats && { size: stats.size, changedAt: stats.ctimeMs };
   },
   list: (dir) => (ifPresent(() => readdirSync(dir)) ?? []).sort(),
   makeFolder: (dir) => mkdirSync(dir, { recursive: true, mode: 0o700 }) !== undefined,
@@ -46,20 +52,25 @@ export const diskStore: Store = {
   remove: (path) => rmSync(path, { recursive: true, force: true, maxRetries: 3 }),
   watch,
   claim: claimOwnership,
-  ownerMismatch,
+  ownership: ownershipOf,
 };
 
 function writeDurably(path: string, flags: string | number, bytes: Buffer, position?: number): void {
   const fd = openSync(path, flags, 0o600);
   try {
-    // A full disk gives a short write, not an error.
-    if (writeSync(fd, bytes, 0, bytes.length, position) < bytes.length) {
-      throw new LmasError(`The disk is full: a record did not fit in ${path}.`, 'Free some space and try again.');
-    }
+    // A disk that fills in mid-write gives a short write, not an error.
+    if (writeSync(fd, bytes, 0, bytes.length, position) < bytes.length) throw diskFull(path);
     fdatasyncSync(fd);
+  } catch (error) {
+    throw isDiskFull(error) ? diskFull(path) : error;
   } finally {
     closeSync(fd);
   }
+}
+
+function diskFull(path: string): LmasError {
+  const error = new LmasError(`The disk is full: a record did not fit in ${path}.`, 'Free some space and try again.');
+  return Object.assign(error, { code: 'ENOSPC' });
 }
 
 async function watch(path: string, changed: () => void): Promise<() => Promise<void>> {

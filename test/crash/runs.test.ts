@@ -2,10 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { settleRun } from '../../runtime/runs/settle.ts';
 import { runStore } from '../../runtime/runs/store.ts';
 import { viewRun } from '../../runtime/runs/view.ts';
-import { awaitRun } from '../../runtime/runs/wait.ts';
 import { FifoToken } from '../../runtime/system/process/liveness.ts';
 import { findProject } from '../../runtime/system/project.ts';
 import { gitProject, lmas } from '../support/cli.ts';
@@ -16,32 +14,18 @@ import {
   parseRecord,
   read,
   release,
+  SLEEPER,
   startScript,
   untilExists,
   untilUnwatched,
+  wakesOnReopening,
   webhook,
 } from '../support/runs.ts';
 
 // LMAS_CRASH_AT kills whichever lmas process reaches that point. The watcher inherits it from `lmas start`.
 // The hosts' own gaps, around sending a wake, are in test/hosts/wake-restart.test.ts.
 
-/** A session of an OpenCode that is not running, so the wake stays owed. */
-const SLEEPER = { LMAS_OPENCODE_SESSION_ID: 'ses_1', LMAS_OPENCODE_MAJOR: '1' };
 const JOB = 'echo ran >> ran';
-
-/** Does what a host does on opening the project, and returns the wakes that it would send. */
-async function reopen(project: string) {
-  const log = runStore(findProject(project)).unfinished()[0];
-  await awaitRun(log);
-  await untilUnwatched(log.dir);
-  const wakes = [];
-  const waker = { send: async ({ text }) => wakes.push(/^status: (.*)/m.exec(text)[1]) && { is: 'answered' } };
-  const sender = { liveness: new FifoToken(), adoptsOrphans: true, wakerFor: () => waker };
-  await settleRun(log, { sender });
-  await settleRun(log, { sender });
-  await untilUnwatched(log.dir);
-  return { log, wakes };
-}
 
 test.each([
   ['before:launch', 'LOST', ''],
@@ -58,14 +42,15 @@ test.each([
   const project = gitProject();
   const hook = await webhook();
   const env = { ...SLEEPER, LMAS_CRASH_AT: point };
-  const { signal } = await lmas(project, ['start', '--notify', hook.url, '--', 'sh', '-c', `${JOB}; ${HOLD}; exit 3`], {
+  const { stderr } = await lmas(project, ['start', '--notify', hook.url, '--', 'sh', '-c', `${JOB}; ${HOLD}; exit 3`], {
     env,
   });
-  expect(signal).toBe(/launch|publish/.test(point) ? 'SIGKILL' : undefined);
   release(project);
   await untilUnwatched(join(project, '.lmas'));
+  const { dir } = runStore(findProject(project)).unfinished()[0];
+  expect(stderr + read(dir, 'watcher.log')).toContain(`crashing at ${point}`);
 
-  const { log, wakes } = await reopen(project);
+  const { log, wakes } = await wakesOnReopening(project);
   expect(wakes).toEqual([status]);
   expect(existsSync(join(project, 'ran')) ? read(project, 'ran') : '').toBe(ran);
   expect(parseRecord(read(log.dir, 'completion_event.txt')).status).toBe(status);
@@ -86,7 +71,7 @@ test.each(['before:terminate', 'after:terminate', 'before:kill', 'after:kill'])(
     const { signal } = await lmas(project, ['cancel', '--grace', '0', id], { env: { LMAS_CRASH_AT: point } });
     expect(signal).toBe('SIGKILL');
 
-    const { log, wakes } = await reopen(project);
+    const { log, wakes } = await wakesOnReopening(project);
     expect([wakes, viewRun(log).status, isAlive(Number(read(project, 'pid')))]).toEqual([
       ['CANCELLED'],
       'CANCELLED',
@@ -110,19 +95,19 @@ test('when the machine goes down with the job, the run is LOST, is not run again
   // The index is only derived, and may not have reached the disk.
   execFileSync('sh', ['-c', 'rm .lmas/runs/.unfinished/*'], { cwd: project });
 
-  expect((await reopen(project)).wakes).toEqual(['LOST']);
+  expect((await wakesOnReopening(project)).wakes).toEqual(['LOST']);
   expect(read(project, 'ran')).toBe('ran\n');
 });
 
 test('a run that its job deletes is back at the end, with its result and output, and wakes once', async () => {
   const project = gitProject();
-  const { dir } = await startScript(project, `echo before; ${HOLD}; git clean -fdxq; echo after; exit 3`, [], {
+  const { dir } = await startScript(project, `echo before; ${HOLD}; git clean -ffdxq; echo after; exit 3`, [], {
     env: SLEEPER,
   });
   release(project);
   await untilUnwatched(dir);
 
-  const { log, wakes } = await reopen(project);
+  const { log, wakes } = await wakesOnReopening(project);
   expect([wakes, viewRun(log).exitCode, read(dir, 'stdout.log')]).toEqual([['FAILED'], 3, 'before\nafter\n']);
   expect(execFileSync('git', ['status', '--porcelain'], { cwd: project, encoding: 'utf8' })).toBe('');
 });
@@ -141,7 +126,7 @@ test('a wake is left to the process that its session is open in, for as long as 
   const { dir } = await startScript(project, 'true', [], { env: { ...SLEEPER, LMAS_OPENCODE_HOME: home.announce() } });
   await untilUnwatched(dir);
 
-  expect((await reopen(project)).wakes).toEqual([]);
+  expect((await wakesOnReopening(project)).wakes).toEqual([]);
   home.withdraw();
-  expect((await reopen(project)).wakes).toEqual(['SUCCEEDED']);
+  expect((await wakesOnReopening(project)).wakes).toEqual(['SUCCEEDED']);
 });

@@ -3,7 +3,11 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished } from 'vitest';
+import { settleRun } from '../../runtime/runs/settle.ts';
+import { runStore } from '../../runtime/runs/store.ts';
+import { awaitRun } from '../../runtime/runs/wait.ts';
 import { listProcesses } from '../../runtime/system/process/table.ts';
+import { findProject } from '../../runtime/system/project.ts';
 import { lmas } from './cli.ts';
 
 /** A shell loop that ends when `release` is called on its working folder. */
@@ -71,4 +75,21 @@ export async function webhook(status = 200) {
   await new Promise((resolve) => server.listen(0, '127.0.0.1', () => resolve(undefined)));
   onTestFinished(() => void server.close());
   return { url: `http://127.0.0.1:${server.address().port}`, posts };
+}
+
+/** A session of an OpenCode that is not running, so the wake stays owed. */
+export const SLEEPER = { LMAS_OPENCODE_SESSION_ID: 'ses_1', LMAS_OPENCODE_MAJOR: '1' };
+
+/** Does what a host does on opening the project, and returns the wakes that it would send. */
+export async function wakesOnReopening(project: string) {
+  const log = runStore(findProject(project)).unfinished()[0];
+  await awaitRun(log);
+  await untilUnwatched(log.dir);
+  const wakes = [];
+  const waker = { send: async ({ text }) => wakes.push(/^status: (.*)/m.exec(text)[1]) && { is: 'answered' } };
+  const sender = { liveness: log.world.jobs.newToken(), adoptsOrphans: true, wakerFor: () => waker };
+  await settleRun(log, { sender });
+  await settleRun(log, { sender });
+  await untilUnwatched(log.dir);
+  return { log, wakes };
 }

@@ -21,7 +21,7 @@ const LONGEST_EXEC_MS = 2000;
 
 /** The living processes. Slim Linux images have no `ps`, and macOS has no `/proc`. */
 export function listProcesses(): ProcessEntry[] {
-  return process.platform === 'linux' ? fromProc() : fromPs();
+  return process.platform === 'linux' ? fromProc() : parsePs(runPs());
 }
 
 /** A process that has just ended, or that is not ours to signal, is passed over. */
@@ -78,14 +78,18 @@ function readProc(pid: string, file: string): string {
   }
 }
 
-function fromPs(): ProcessEntry[] {
-  // -E appends the environment to the command.
-  const listing = execFileSync('/bin/ps', ['-AEww', '-o', 'pid=,ppid=,pgid=,stat=,lstart=,command='], {
+function runPs(): string {
+  // -E appends the environment to the command, except for a program that macOS restricts, such as those in /bin.
+  return execFileSync('/bin/ps', ['-AEww', '-o', 'pid=,ppid=,pgid=,stat=,lstart=,command='], {
     encoding: 'utf8',
     env: { LC_ALL: 'C' },
     maxBuffer: Infinity,
   });
-  return [...listing.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(.{24}) (.*)$/gm)].map(
+}
+
+/** `lstart` is 24 characters, padded to 28. */
+export function parsePs(listing: string): ProcessEntry[] {
+  return [...listing.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(.{24}) +(.*)$/gm)].map(
     ([, pid, parent, group, born = '', rest = '']) => ({
       pid: Number(pid),
       parent: Number(parent),

@@ -2,11 +2,12 @@ import type { Cluster, Stop } from '../../../machines/run/events.ts';
 import type { QueueReport, Task } from '../../../machines/run/queue-report.ts';
 import { isArray, parseOption } from '../../../machines/run/slurm/options.ts';
 import { hasEnded, mergeTasks, standing } from '../../../machines/run/slurm/tasks.ts';
-import { ifPresent } from '../../errors.ts';
+import { ifPossible, ifPresent } from '../../errors.ts';
 import type { Run } from '../../ports/jobs.ts';
 import { runPaths } from '../../runs/paths.ts';
 import { queueReport } from '../../runs/view.ts';
 import { writePrivate } from '../files.ts';
+import { withReserve } from '../reserve.ts';
 import { realWorld } from '../world.ts';
 import { type JobRecord, type QueueRow, sacct, scancel, squeue } from './commands.ts';
 import { cancelRequest, gatherOutput, readMarks, readSubmission } from './job-files.ts';
@@ -90,8 +91,11 @@ function saveReport(log: Run, report: QueueReport): void {
     return;
   // A run whose submission was refused is removed.
   ifPresent(() => {
-    if (report.ending && report.endedTasks.length > 0) gatherOutput(log.dir, report.endedTasks);
-    writePrivate(runPaths(log.dir).queueReport, JSON.stringify(report));
+    if (report.ending && report.endedTasks.length > 0) ifPossible(() => gatherOutput(log.dir, report.endedTasks));
+    const save = (): void => writePrivate(runPaths(log.dir).queueReport, JSON.stringify(report));
+    // On a full disk, the spare space is kept for the one report that the wake needs.
+    if (report.ending) withReserve(log.dir, save);
+    else ifPossible(save);
   });
 }
 

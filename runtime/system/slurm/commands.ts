@@ -66,7 +66,7 @@ function slurm({ bin, conf }: Cluster, program: string, args: string[]): Promise
 }
 
 function queueRow(row: string): QueueRow {
-  const [jobId = '', index, state = '', reason, status, restarts, end, partitions, ...script] = row
+  const [jobId = '', index, state = '', reason, status = '', restarts, end, partitions, ...script] = row
     .trim()
     .split(FIELD_END);
   return {
@@ -74,14 +74,19 @@ function queueRow(row: string): QueueRow {
     script: script.join(FIELD_END),
     task: {
       index: index === 'N/A' ? undefined : index,
-      // This field is a raw wait status.
-      ...ended(state, (Number(status) >> 8) & 0xff, Number(status) & 0x7f),
+      ...ended(state, ...codeAndSignal(status)),
       reason,
       restarts: Number(restarts) || 0,
       endedAt: timeOf(end),
       partitions: partitions?.split(','),
     },
   };
+}
+
+/** `squeue` prints `CODE:SIGNAL` since Slurm 23.02, and a raw wait status before. */
+function codeAndSignal(status: string): [number, number] {
+  const [code = 0, signal] = status.split(':').map(Number);
+  return signal === undefined ? [(code >> 8) & 0xff, code & 0x7f] : [code, signal];
 }
 
 /** Slurm puts its own error number, 4021, in place of the status of a job whose output it could not open. */

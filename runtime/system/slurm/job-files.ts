@@ -6,6 +6,7 @@ import { parseJson } from '../../json.ts';
 import { listFolder } from '../../log/store.ts';
 import { runPaths } from '../../runs/paths.ts';
 import { readFrom, readText, writePrivate } from '../files.ts';
+import { withReserve } from '../reserve.ts';
 import { realWorld } from '../world.ts';
 
 /** See batch.sh. */
@@ -58,7 +59,7 @@ export function readMarks(dir: string): Marks {
 /** A file, since only the machine that owns the log may append to it. */
 export function requestCancel(dir: string, reason: string): void {
   const request: Stop = { outcome: 'cancelled', reason, killAt: Date.now() };
-  writePrivate(slurmPaths(dir).cancel, JSON.stringify(request), { durable: true });
+  withReserve(dir, () => writePrivate(slurmPaths(dir).cancel, JSON.stringify(request), { durable: true }));
 }
 
 export function cancelRequest(dir: string): Stop | undefined {

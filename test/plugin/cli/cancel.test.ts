@@ -25,9 +25,18 @@ function escapee(name: string, child: string, { keepsEnv, keepsParent }) {
     ${keepsParent ? '' : 'child.unref();'}`;
 }
 
+function childrenOf(pid: number, command: string) {
+  return listProcesses().flatMap((entry) =>
+    entry.parent === pid && entry.command().includes(command) ? entry.pid : [],
+  );
+}
+
 test('a job gets its time to save a checkpoint, and is cancelled whatever it exits with', async () => {
   const project = gitProject();
-  const { id, dir } = await startScript(project, `trap 'sleep 2; touch checkpoint; exit 0' TERM; touch ready; ${HOLD}`);
+  const { id, dir } = await startScript(
+    project,
+    `trap 'sleep 0.3; touch checkpoint; exit 0' TERM; touch ready; ${HOLD}`,
+  );
   await untilExists(project, 'ready');
 
   expect(await record(project, ['cancel', '--reason', 'wrong\nconfig', id])).toEqual({
@@ -77,7 +86,8 @@ test('cancel ends daemons and children in other sessions, with KILL if they igno
 test('a job that ends before the signal keeps its own result, though the cancel is on record', async () => {
   const project = gitProject();
   const { id, dir } = await startScript(project, `${HOLD}; exit 5`);
-  await lmas(project, ['cancel', '--grace', '1h', id], { env: { LMAS_CRASH_AT: 'before:terminate' } });
+  const cancel = await lmas(project, ['cancel', '--grace', '1h', id], { env: { LMAS_CRASH_AT: 'before:terminate' } });
+  expect(cancel.signal).toBe('SIGKILL');
   release(project);
 
   expect(await record(project, ['await', id])).toMatchObject({ status: 'FAILED', exit_code: '5' });
@@ -88,7 +98,7 @@ test('two cancels at once send one TERM and record one end', async () => {
   const project = gitProject();
   const { id, dir } = await startScript(project, `trap 'echo TERM >> signals' TERM; touch ready; ${HOLD}`);
   await untilExists(project, 'ready');
-  await Promise.all([1, 2].map(() => record(project, ['cancel', '--grace', '1500ms', id])));
+  await Promise.all([1, 2].map(() => record(project, ['cancel', '--grace', '500ms', id])));
 
   expect(read(project, 'signals')).toBe('TERM\n');
   expect(eventTypes(dir)).toEqual(['run.created', 'run.started', 'run.stopping', 'run.ended']);
@@ -103,11 +113,13 @@ test('a time limit ends the job with nobody looking', async () => {
 
 test("cancelling a job spares another run's watcher that the job happened to start", async () => {
   const project = gitProject();
-  const other = await startScript(project, HOLD, ['--timeout', '1h']);
+  const other = await startScript(project, `touch begun; ${HOLD}`, ['--timeout', '1h']);
+  await untilExists(project, 'begun');
   const watchers = () =>
     listProcesses().flatMap((entry) => (entry.command().includes(` watch ${other.dir}`) ? entry.pid : []));
-  signalAll(watchers(), 'SIGKILL');
-  await expect.poll(watchers).toEqual([]);
+  // Without its timer, the next look at the run starts a watcher to keep the time.
+  signalAll(childrenOf(other.shim, 'shim.sh'), 'SIGKILL');
+  signalAll(childrenOf(other.shim, 'sleep 3600'), 'SIGKILL');
   const { id } = await startScript(project, `${shellQuote([process.execPath, BIN])} list; touch ready; ${HOLD}`);
   await untilExists(project, 'ready');
 
@@ -115,12 +127,26 @@ test("cancelling a job spares another run's watcher that the job happened to sta
   expect(watchers()).toHaveLength(1);
 });
 
-test('a job that beats its time limit leaves no watcher behind', async () => {
+test('a time limit needs no Node process, and a job that beats it leaves nothing behind', async () => {
   const project = gitProject();
-  const { dir } = await startScript(project, HOLD, ['--timeout', '40d']);
+  const { dir, shim } = await startScript(project, `touch ready; ${HOLD}`, ['--timeout', '40d']);
+  await untilExists(project, 'ready');
+  const ofRun = () => listProcesses().filter((entry) => entry.group === shim || entry.command().includes(dir));
+  expect(ofRun().filter((entry) => entry.command().startsWith(process.execPath))).toEqual([]);
+
   release(project);
-  await untilUnwatched(dir);
+  await expect.poll(ofRun).toEqual([]);
   expect(parseRecord(read(dir, 'completion_event.txt'))).toMatchObject({ status: 'SUCCEEDED' });
+});
+
+test('a job whose timer was killed still ends at its time limit, and no sooner', async () => {
+  const project = gitProject();
+  const { dir, shim } = await startScript(project, `touch ready; ${HOLD}`, ['--timeout', '1s']);
+  await untilExists(project, 'ready');
+  signalAll(childrenOf(shim, 'sleep 1 '), 'SIGTERM');
+  await untilUnwatched(dir);
+  const [{ deadline }, , stopping] = eventsOf(dir);
+  expect(stopping).toMatchObject({ outcome: 'timeout', at: expect.toSatisfy((at) => at >= deadline) });
 });
 
 test('killing whatever shows the command, as `pkill -9 -f` does, spares the supervisor', async () => {

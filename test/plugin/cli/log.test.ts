@@ -1,10 +1,11 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { findWork } from '../../../plugin/commands/work.ts';
+import { startRun } from '../../../runtime/runs/start.ts';
+import { findProject } from '../../../runtime/system/project.ts';
 import { gitProject, lmas, tempFolder } from '../../support/cli.ts';
-import { HOLD, read, record, release, startScript, untilUnwatched } from '../../support/runs.ts';
-
-const SLEEPER = { LMAS_OPENCODE_SESSION_ID: 'ses_1', LMAS_OPENCODE_MAJOR: '1' };
+import { HOLD, read, record, release, SLEEPER, startScript, untilUnwatched } from '../../support/runs.ts';
 
 async function finished(project: string, script = 'true', flags = [], env = {}) {
   const run = await startScript(project, script, flags, { env });
@@ -19,6 +20,7 @@ test('after a crash, log shows the timeline, what is owed and the command for it
   });
   release(project);
   await untilUnwatched(dir);
+  expect(read(dir, 'watcher.log')).toContain('crashing at before:run.ended');
   appendFileSync(join(dir, 'events.jsonl'), '\t{"seq":2,"id');
   const before = [readdirSync(dir), read(dir, 'events.jsonl')];
 
@@ -162,4 +164,27 @@ test('bare lmas says what waits, what runs and what ended, each with its next co
     if (line.includes(`SUCCEEDED  ${HOLD}`)) watching.kill();
   }
   expect((await watching).signal).toBe('SIGTERM');
+});
+
+test("bare log shows the user's own latest work, and not a gate that a loop ran later", async () => {
+  const cwd = gitProject();
+  const start = (id, more = {}) =>
+    startRun({ project: findProject(cwd), id, cwd, command: ['true'], env: process.env, ...more });
+  const own = await start('lmas_20260101T000001+0000_1_1');
+  await start('lmas_20260101T000002+0000_1_1', { metadata: [['loop', 'loop_1']] });
+  await start('lmas_20260101T000003+0000_1_1', { format: 2 });
+  expect(findWork(findProject(cwd), undefined).log.id).toBe(own.id);
+});
+
+test('log and prune leave a newer log as it is, archived or not', async () => {
+  const project = gitProject();
+  const text = `\t${JSON.stringify({ seq: 0, id: 'a', at: 1, by: 'new', type: 'run.new', format: 3 })}\n`;
+  const dirs = ['runs/lmas_1', 'archive/runs/lmas_2'].map((path) => join(project, '.lmas', path));
+  for (const dir of dirs) {
+    mkdirSync(dir, { recursive: true });
+    writeFileSync(join(dir, 'events.jsonl'), text);
+  }
+  expect((await lmas(project, ['log', 'lmas_1'])).stdout).toMatch(/NEWER_FORMAT .*upgrade lmas/);
+  expect((await lmas(project, ['prune', '--older-than', '0'])).stdout).toBe('Removed 0 logs.');
+  expect(dirs.map((dir) => read(dir, 'events.jsonl'))).toEqual([text, text]);
 });

@@ -233,3 +233,21 @@ test("a session's running command is not started again, unless with other variab
     warning: expect.stringContaining('already running'),
   });
 });
+
+test('an argument that is not UTF-8 is refused, rather than changed', async () => {
+  const project = gitProject();
+  const script = ['-c', String.raw`exec "$@" start -- touch "$(printf 'caf\351')"`, 'sh', process.execPath, BIN];
+  expect(await execa('sh', script, { cwd: project, reject: false })).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('is not UTF-8'),
+  });
+  expect(readdirSync(project)).toEqual(['.git']);
+});
+
+test('--service tells the agent to go on, and holds no session', async () => {
+  const project = gitProject();
+  const env = { LMAS_OPENCODE_SESSION_ID: 'ses_1', LMAS_OPENCODE_MAJOR: '1' };
+  const { id, handoff } = await startScript(project, HOLD, ['--service'], { env });
+  expect(handoff.resume_instruction).toContain('Go on working');
+  expect(await record(project, ['status', id])).not.toHaveProperty('wake');
+});

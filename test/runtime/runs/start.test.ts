@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findTwin, openHandoffs, servicesOf } from '../../../runtime/runs/session-runs.ts';
 import { startRun } from '../../../runtime/runs/start.ts';
+import { lastOutputAt } from '../../../runtime/runs/view.ts';
 import { awaitRun, cancelRun } from '../../../runtime/runs/wait.ts';
 import { findProject } from '../../../runtime/system/project.ts';
 import { gitProject, tempFolder } from '../../support/cli.ts';
@@ -24,6 +25,12 @@ test('a service belongs to its session, which does not sleep on it', async () =>
   expect((await findTwin(request)).id).toBe(log.id);
   await cancelRun(log);
   expect([servicesOf(project, 's'), log.definition.isFinished(log.state)]).toEqual([[], true]);
+});
+
+test('a run says when it last wrote output, if it has', async () => {
+  const logs = [await startRun(requestFor('echo out')), await startRun(requestFor('true'))];
+  await Promise.all(logs.map(awaitRun));
+  expect(logs.map(lastOutputAt)).toEqual([statSync(join(logs[0].dir, 'stdout.log')).ctimeMs, undefined]);
 });
 
 test("a run takes its owner's format, and is format 1 without one", async () => {
