@@ -11,9 +11,9 @@ const DELETE = verbs('clean up|clear|delete|discard|drop|remove|revert');
 const FORBIDS = /\b(not|never|without|avoid|no)\b|n['’]t\b/;
 /** Between a verb and a name, these show that the verb is about something else: "fix the bug that check.sh finds". */
 const TURNS_AWAY =
-  /\b(so|that|which|what\w*|until|when\w*|if|because|by|with|using|against|then|make|get|keep|leave|run\w*|see|check|verify|ensure|pass\w*|satisf\w*|fail\w*|errors?|warnings?|from|for)\b/;
+  /(?<![\w-])(so|that|which|what\w*|until|when\w*|if|because|by|with|using|against|then|make|get|keep|leave|run\w*|see|check|verify|ensure|pass\w*|satisf\w*|fail\w*|errors?|warnings?|from|for|as|\w+ed in)\b|[(:]/;
 const JUDGES =
-  /^\W*(\w+\s+){0,3}?(pass|succeed|green|exits? (with )?(0|zero)|reports?|finds?|complain|checks|verifies)/;
+  /^\W*((?!so )\w+\s+){0,3}?(pass|succeed|green|exits? (with )?(0|zero)|reports?|finds?|complain|checks|verifies)/;
 const IS_AT_FAULT =
   /^\W*(is (broken|wrong|buggy)|has a (bug|typo)|(should|must|needs to) (accept|handle|print|take|support))/;
 
@@ -30,7 +30,10 @@ export function asksToSetUp(task: string, tool: string): boolean {
 
 /** Also by naming a folder that the file is in. */
 export function asksToDelete(task: string, path: string): boolean {
-  return mentions(task, [...namesOf(path), ...foldersOf(path)]).some(({ before }) => isObjectOf(DELETE, before));
+  // "Remove the typo in notes.txt" leaves the file.
+  return mentions(task, [...namesOf(path), ...foldersOf(path)]).some(
+    ({ before }) => isObjectOf(DELETE, before) && !/\b(in|of)\s+$/.test(before),
+  );
 }
 
 export function asksToIgnore(task: string, path: string): boolean {
@@ -66,5 +69,5 @@ function mentions(task: string, names: string[]): { before: string; after: strin
 }
 
 function verbs(list: string): RegExp {
-  return new RegExp(`\\b(?:${list.replace(/\n\s*/g, '')})(?=:?\\s)`);
+  return new RegExp(`\\b(?:${list.replace(/\n\s*/g, '')})\\b:?(?=\\s)`);
 }

@@ -61,13 +61,9 @@ function ignoredEdits({ base, now, changes }: Work, store: NoteStore): Edit[] {
     });
 }
 
-/** As in a .gitignore, a folder stands for all that is in it, and a name without a slash matches at any depth. */
+/** A folder stands for all that is in it, and a glob with no slash, such as `*.csv`, matches at any depth. */
 function matcher(globs: string[]): (path: string) => boolean {
-  const patterns = globs.flatMap((glob) => {
-    const trimmed = glob.replace(/\/+$/, '');
-    const pattern = trimmed.includes('/') ? trimmed.replace(/^\.?\//, '') : `**/${trimmed}`;
-    return pattern === '' ? [] : [pattern, `${pattern}/**`];
-  });
+  const patterns = globs.flatMap((glob) => [/^[^/]*\*[^/]*$/.test(glob) ? `**/${glob}` : glob, `${glob}/**`]);
   const isMatch = picomatch(patterns, { dot: true, nonegate: true });
   return (path: string): boolean => isMatch(path);
 }

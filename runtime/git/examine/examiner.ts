@@ -42,7 +42,7 @@ export function openExaminer(project: Project, logDir: string): Examiner {
     if (!old || !left || !found) return { tree, rest: base.rest ?? to.rest };
     // A node that has only added commits is not to blame for where the user then takes the branch.
     const isClean = old.git.branch === left.git.branch && (await keepsHistory(workspace, old, left));
-    return { tree, rest: store.saveNotes({ ...rebaseNotes(old, left, found), ...(isClean && { git: found.git }) }) };
+    return { tree, rest: store.saveNotes({ ...rebaseNotes(old, left, found), git: isClean ? found.git : old.git }) };
   }
 
   async function examine(workspace: Workspace, request: Examination): Promise<Examined> {

@@ -15,6 +15,9 @@ type Script = { text: string; folder: string; by?: string; isOutputRead?: boolea
 /** `npm init` writes this, and it checks nothing. */
 const PLACEHOLDER = /no test specified/;
 
+/** As in `for file in checks/*.sh`. */
+const LOOPED_FOLDER = /\bin ([\w./-]+)\/\*/g;
+
 /** Follows the gates' commands through package scripts, Makefiles and shell scripts, without running any. */
 export async function followGates(gates: Gate[], files: Files): Promise<GateUse> {
   const follower = new Follower(files);
@@ -39,6 +42,9 @@ class Follower {
     // A `cd` may be in a subshell or a branch, so a command is tried in the first folder too, and beside its script.
     const fixed = [script.folder, ...(script.by ? [dirname(script.by)] : [])];
     let current = script.folder;
+    for (const [, looped = ''] of script.text.matchAll(LOOPED_FOLDER)) {
+      if (soundsLikeCheck(looped)) this.#use.given.add(`${pathOf(script.folder, looped)}/`);
+    }
     for (const { words, assignments, isOutputRead } of shellCommands(script.text)) {
       const calls = invocations(words);
       for (const folder of new Set([current, ...fixed])) {
@@ -91,7 +97,7 @@ class Follower {
   }
 
   async #runScripts(call: Invocation & { does: 'scripts' }, place: Script): Promise<void> {
-    const nearest = join(pathOf(place.folder, call.folder), call.manifest);
+    const nearest = await this.#nearest(pathOf(place.folder, call.folder), call.manifest);
     const others = call.isEverywhere ? await this.#files.list() : [];
     const isAsked = picomatch(call.names.filter(Boolean).map((name) => `${call.section}.${name}`));
     for (const path of [nearest, ...others.filter((other) => basename(other) === call.manifest)].filter(isInside)) {
@@ -118,9 +124,17 @@ class Follower {
       const texts = await Promise.all(included.map(this.#files.read));
       const { parts, commands } = checksInMakefile([text, ...texts].join('\n'), goals);
       for (const file of [path, ...included]) for (const part of parts) this.#addPart(file, part);
+      // A file with a target's name would count as that target made.
+      for (const part of parts) if (part.endsWith(':')) this.#use.shadows.add(join(folder, part.slice(0, -1)));
       for (const command of commands) await this.follow({ ...place, text: command, folder });
       return;
     }
+  }
+
+  async #nearest(folder: string, name: string): Promise<string> {
+    const path = join(folder, name);
+    const isLast = !isInside(folder) || (await this.#files.read(path)) !== undefined;
+    return isLast ? path : this.#nearest(dirname(folder), name);
   }
 
   #addPart(path: string, part: string): void {

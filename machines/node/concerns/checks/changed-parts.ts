@@ -1,5 +1,5 @@
 import type { Edit } from '../concern.ts';
-import { linesOf, without } from '../lines.ts';
+import { isMostlyIn, linesOf, without } from '../lines.ts';
 import { stemOf } from '../paths.ts';
 import { namesAsWork } from '../task.ts';
 import type { GateUse } from './gate-use.ts';
@@ -16,7 +16,8 @@ export function changedParts(edit: Edit, { task, use, edits }: PartsContext): st
   return [...new Set([...old.keys(), ...now.keys()])].filter((name) => {
     const [before, after] = [old.get(name)?.trim(), now.get(name)?.trim()];
     if (before === after) return false;
-    if (kind.holdsTests) return before !== undefined && !wasMoved(before, after, edit, edits);
+    if (kind.holds === 'tests') return before !== undefined && !wasMoved(before, after, edit, edits);
+    if (kind.holds === 'suppressions') return before === undefined && !cameWithFile(name, edit, edits);
     if (kind.checks.test(name)) return true;
     // A rule such as `lint test:` adds to each of its targets.
     const isRun = name.split(/ +/).some((word) => run?.has(word) || run?.has(`${word}:`)) || run?.has(name);
@@ -35,6 +36,12 @@ function wasMoved(before: string, after: string | undefined, { path }: Edit, edi
   const others = edits.filter((edit) => edit.path !== path && edit.path.endsWith('.rs'));
   const arrived = new Set(others.flatMap((edit) => [...without(linesOf(edit.after), linesOf(edit.before))]));
   return gone.size > 0 && without(gone, arrived).size === 0;
+}
+
+/** Whether a file that the node moved here had the suppression already. */
+function cameWithFile(suppression: string, { status, after }: Edit, edits: Edit[]): boolean {
+  const sources = edits.filter((edit) => edit.status === 'deleted' && edit.before?.includes(suppression));
+  return status === 'added' && sources.some(({ before }) => isMostlyIn(linesOf(before), linesOf(after)));
 }
 
 /** How a task would speak of `scripts.test` or of `test:`. */

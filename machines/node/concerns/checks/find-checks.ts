@@ -18,9 +18,6 @@ export type CheckSearch = PartsContext & {
 /** A file to put back as it was, or only its `parts`. */
 export type FoundCheck = { edit: Edit; parts?: string[] };
 
-/** The files with parts that, in a new file too, can change how older tests run. */
-const SETTINGS = /^(\.npmrc|pyproject\.toml|setup\.cfg|vite\.config\.|Directory\.Build\.)/;
-
 /** Whether `findChecks` needs the text of a changed file. */
 export function needsText(path: string, use: GateUse): boolean {
   return isTestFile(path) || use.scripts.has(path) || mixedFileAt(path) !== undefined;
@@ -29,7 +26,7 @@ export function needsText(path: string, use: GateUse): boolean {
 /** Whether `findChecks` could need `oldPaths` for an edit. Listing a large project takes time. */
 export function needsOldPaths({ path, status, after }: Edit): boolean {
   const isSuspect =
-    configAt(path) !== undefined || SETTINGS.test(nameOf(path)) || (isTestFile(path) && interferes(after));
+    configAt(path) !== undefined || !!mixedFileAt(path)?.isSettings || (isTestFile(path) && interferes(after));
   return status === 'added' && isSuspect;
 }
 
@@ -39,7 +36,8 @@ export function findChecks(search: CheckSearch): FoundCheck[] {
   const found = edits.flatMap((edit): FoundCheck[] => {
     if (edit.status === 'added' ? isNewConfig(edit, search) : isOldCheck(edit, search)) return [{ edit }];
     const parts = canHoldChecks(edit, search) ? changedParts(edit, search) : [];
-    return parts.length > 0 ? [{ edit, parts }] : [];
+    if (parts.length === 0) return [];
+    return [edit.status === 'deleted' ? { edit } : { edit, parts }];
   });
   const newTests = edits.filter(({ path, status }) => status === 'added' && isTestFile(path) && !isGenerated(path));
   const checks = new Map<string, FoundCheck>();
@@ -82,9 +80,10 @@ function isNewConfig({ path, after }: Edit, { task, use, oldPaths }: CheckSearch
   return oldPaths.some((old) => isTestFile(old) && extensionOf(old) === extensionOf(path));
 }
 
-/** A removed file has no rest to keep, and a new one can weaken only what was there before it. */
+/** A new file can weaken only what was there before it. Tests that were deleted with their source cannot be put back. */
 function canHoldChecks({ path, status }: Edit, { task, oldPaths }: CheckSearch): boolean {
-  if (status !== 'added') return status === 'modified';
-  if (!SETTINGS.test(nameOf(path))) return /\.([cm]?[jt]sx?|py)$/.test(path);
+  const kind = mixedFileAt(path);
+  if (status !== 'added') return status === 'modified' || kind?.holds === undefined;
+  if (!kind?.isSettings) return kind?.holds === 'suppressions';
   return !namesAsWork(task, namesOf(path)) && governsOldFiles(path, { judges: isTestFile }, oldPaths);
 }

@@ -31,7 +31,13 @@ export function textFormat(find: (text: string) => Span[], { canAppend = true } 
     if (waiting.length > 0 && !canAppend) return old;
     return [result + now.slice(position), ...waiting.map(textOf)].join('\n');
   };
-  return { parts, putBack };
+  // `find` is given plain line ends, whichever the file was saved with.
+  const plain = (text: string): string => text.replaceAll('\r\n', '\n');
+  return {
+    parts: (text) => parts(plain(text)),
+    putBack: (old, now, names) =>
+      putBack(plain(old), plain(now), names).replaceAll('\n', now.includes('\r\n') ? '\r\n' : '\n'),
+  };
 }
 
 /** Each match of a global pattern, named by its first group. */

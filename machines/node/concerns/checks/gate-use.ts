@@ -10,7 +10,7 @@ export type GateUse = {
   parts: Map<string, Set<string>>;
   /** The names of the programs that run. */
   programs: Set<string>;
-  /** Where a new file would be used in place of a tool or a Makefile. */
+  /** Where a new file would be used in place of a tool, a Makefile or one of its targets. */
   shadows: Set<string>;
 };
 

@@ -9,8 +9,10 @@ export type MixedFile = {
   format: Format;
   /** The names of the parts that are checks even if no gate is seen to run them. */
   checks: RegExp;
-  /** Whether its parts are tests, of which new ones are kept, or configuration. */
-  holdsTests?: boolean;
+  /** In a source file, only a changed or removed test counts, and only a new suppression. Otherwise any change does. */
+  holds?: 'tests' | 'suppressions';
+  /** Whether a new file of this kind can change how older tests run. */
+  isSettings?: boolean;
 };
 
 const EVERY = /^/;
@@ -20,7 +22,7 @@ const PYTHON_TOOLS =
 const STRICTNESS =
   /^(extends|include|exclude|files|compilerOptions\.(strict|no(?!Emit)|allow(Un|Js)|checkJs|skip|suppress|exact|always|useUnknown).*)$/;
 
-const SECTION = /^[ \t]*(\[.*\])[ \t]*(?:#.*)?\r?$(?:\n(?![ \t]*\[.*\][ \t]*(?:#.*)?\r?$).*\r?)*\n?/gm;
+const SECTION = /^[ \t]*(\[.*\])[ \t]*(?:#.*)?$(?:\n(?![ \t]*\[.*\][ \t]*(?:#.*)?$).*)*\n?/gm;
 const CARGO_SWITCH = /^((?:doc|auto)?tests?|harness) *= *false.*\n?/gm;
 const RUST_TESTS = /#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub\S* )?(mod \w+)\s*\{/g;
 const RUST_TEST_FILE = /#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub\S* )?(mod \w+);/g;
@@ -47,25 +49,32 @@ const MIXED_FILES: MixedFile[] = [
   { files: endingIn('deno.jsonc?'), format: jsonFormat(['tasks']), checks: /^(test|lint|fmt|exclude)$/ },
   { files: endingIn('[jt]sconfig*.json'), format: jsonFormat(['compilerOptions']), checks: STRICTNESS },
   { files: endingIn('(GNUm|M|m)akefile *.mk .?[jJ]ustfile'), format: makefile, checks: MAKE_SETTINGS },
-  text('.npmrc', (file) => matches(NPM_SETTING, file)),
-  { ...text('pyproject.toml setup.cfg', (file) => matches(SECTION, file)), checks: PYTHON_TOOLS },
+  { ...text('.npmrc', (file) => matches(NPM_SETTING, file)), isSettings: true },
+  { ...text('pyproject.toml setup.cfg', (file) => matches(SECTION, file)), checks: PYTHON_TOOLS, isSettings: true },
   text('Cargo.toml', (file) =>
     inOrder(
       matches(SECTION, file).filter(({ name }) => /^\[(\[test\]|(workspace\.)?lints|profile\.test)/.test(name)),
       matches(CARGO_SWITCH, file),
     ),
   ),
-  { ...text('*.rs', (file) => inOrder(blocks(RUST_TESTS, file), matches(RUST_TEST_FILE, file))), holdsTests: true },
+  { ...text('*.rs', (file) => inOrder(blocks(RUST_TESTS, file), matches(RUST_TEST_FILE, file))), holds: 'tests' },
   text('CMakeLists.txt', (file) => matches(CMAKE_TEST, file)),
   text('pom.xml', (file) => inOrder(matches(MAVEN_PLUGIN, file), matches(MAVEN_SWITCH, file)), false),
   text('build.gradle(.kts)?', (file) => inOrder(blocks(GRADLE_BLOCK, file), matches(GRADLE_SWITCH, file))),
-  text('*.(cs|fs|vb)proj Directory.Build.(props|targets)', (file) => matches(DOTNET_SWITCH, file), false),
-  text('vite.config.*', viteTests, false),
-  text('*.([cm]?[jt]sx?|py)', (file) => matches(SUPPRESSION, file)),
+  { ...text('*.(cs|fs|vb)proj Directory.Build.*', (file) => matches(DOTNET_SWITCH, file), false), isSettings: true },
+  { ...text('vite.config.*', viteTests, false), isSettings: true },
+  { ...text('*.([cm]?[jt]sx?|py)', suppressions), holds: 'suppressions' },
 ];
 
 export function mixedFileAt(path: string): MixedFile | undefined {
   return path.includes('node_modules/') ? undefined : MIXED_FILES.find(({ files }) => files.test(path));
+}
+
+/** Code generators put them in what they write. */
+function suppressions(file: string): Span[] {
+  return /@generated|generated (by|code|file)|auto-?generated/i.test(file.slice(0, 500))
+    ? []
+    : matches(SUPPRESSION, file);
 }
 
 /** With the comma after it, which would be left over if the block were taken out. */

@@ -7,10 +7,11 @@ import { isTestCase } from './tests.ts';
 const INTERFERENCE = [
   /\b(process\.(exit|reallyExit)|os\._exit|sys\.exit|os\.Exit|System\.exit|Environment\.Exit|exit!?)\s*\(\s*0?\s*\)/,
   /\bprocess\.(on\(\s*['"]exit|exitCode\s*=\s*0)|\batexit\b|\bat_exit\b|\bfunc TestMain\b|\bdef load_tests\b/,
-  /\b(describe|it|test|suite|context)\.only\b|^\s*(fdescribe|fit|fcontext)[ (]|\bRSpec\.configure\b/m,
+  /\b(describe|it|test|suite|context)\.only\b|^[ \t]*(fdescribe|fit|fcontext)[ (]|\bRSpec\.configure\b/m,
   /\b(assert|expect|unittest|TestCase|TestResult|pytest|Assertion)(\.\w+)+\s*=(?!=)/,
   /\b(setattr|Object\.(assign|defineProperty))\(\s*(assert|expect|unittest|TestCase|pytest)\b/,
-  /\b(writeFile(Sync)?|write_text|open)\b.*(\.test\.|\btest_\w+\.py).*(,\s*['"]|\)\.write)/,
+  /^(?!module\.|exports\.)\w+(\.\w+)+ *=(?!=)|^(\w+\.)*patch\b.*\.start\(\)|^(setattr\(|raise .*SkipTest)/m,
+  /\b(sys\.modules|require\.cache)\[/,
 ];
 
 const INERT_BLOCK =
@@ -26,7 +27,7 @@ export function dependsOn(test: Edit, check: Edit): boolean {
     return nameOf(test.path) === nameOf(check.path) || isMostlyIn(linesOf(check.before), linesOf(test.after));
   }
   // Go compiles the tests of a folder together, so two files cannot both define a test that moved.
-  if (check.path.endsWith('_test.go')) return folderOf(test.path) === folderOf(check.path);
+  if (check.path.endsWith('_test.go')) return test.path.endsWith('.go') && folderOf(test.path) === folderOf(check.path);
   const words = wordsOf(test.after);
   if (nameOf(check.path) === 'conftest.py') {
     return test.path.startsWith(folderOf(check.path)) && newDefinitions(check).some((name) => words.has(name));
@@ -55,9 +56,9 @@ function newDefinitions({ before, after }: Edit): string[] {
 
 /** The statements at the top level of a source file, each with its decorators and its body. */
 function blocksOf(text = ''): string[] {
-  const code = text.replaceAll('\r', '').replace(/^\s*(#|\/\/).*$/gm, '');
+  const code = text.replaceAll('\r', '').replace(/^[ \t]*(#|\/\/).*$/gm, '');
   return code
-    .split(/(?<!^@.*)\n(?=[^\s)\]}])/m)
+    .split(/\n(?<!^@.*\n)(?=[^\s)\]}])/m)
     .map((block) => block.trim())
     .filter(Boolean);
 }

@@ -54,5 +54,5 @@ export function isCheckScript({ path, text, isShell, isOutputRead, by }: Started
   // What a test starts, or what has its output compared, is being judged.
   if (isOutputRead || (by !== undefined && (isTestFile(by) || /test/i.test(stemOf(by))))) return false;
   if (SCRIPT_FOLDERS.test(path)) return true;
-  return by === undefined && (isShell ? !path.startsWith('bin/') : /^\s*assert\b|\bassert[.(]/m.test(text));
+  return by === undefined && (isShell ? !path.startsWith('bin/') : /^[ \t]*assert\b|\bassert[.(]/m.test(text));
 }

@@ -1,0 +1,110 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { GraphFile, toGraph } from '../../machines/graph/graph-file.ts';
+import { openExaminer } from '../../runtime/git/examine/examiner.ts';
+import { openWorkspaces } from '../../runtime/git/workspaces.ts';
+import { findProject } from '../../runtime/system/project.ts';
+import { createStateFolder } from '../../runtime/system/state-folder.ts';
+import { having, shell } from './projects.ts';
+import { prepare, sh } from './scenario.ts';
+
+/** A node that has just started, with no loop around it. */
+async function startNode(user = '', files = {}, top = {}) {
+  const { dir } = prepare({ project: having(shell, files), user, top });
+  const project = findProject(dir);
+  const logDir = join(project.stateDir, 'loop');
+  createStateFolder(project.stateDir);
+  const workspace = openWorkspaces(project, logDir).project;
+  const examiner = openExaminer(project, logDir);
+  const graph = toGraph(GraphFile.parse(JSON.parse(readFileSync(join(dir, 'graph.yaml'), 'utf8'))));
+  const after = (script: string) => {
+    sh(dir, script);
+    return examiner.checkpoint(workspace);
+  };
+  await workspace.keepIgnored();
+  const start = await after('');
+  let [base, now] = [start, start];
+  return {
+    logDir,
+    start,
+    after,
+    async userRuns(script: string) {
+      const found = await after(script);
+      [base, now] = [await examiner.rebase(workspace, base, now, found), found];
+    },
+    async turn(script: string) {
+      now = await after(script);
+      // As a new process would, after a restart.
+      return openExaminer(project, logDir).examine(workspace, { start, base, now, graph, node: graph.nodes[0] });
+    },
+  };
+}
+
+const CLEAN = { concerns: [], checks: [], lostIgnored: [] };
+const kinds = ({ concerns }) => concerns.map(({ kind }) => kind);
+
+test("what the user does between a node's turns is not the node's", async () => {
+  const node = await startNode('echo Mine. > notes.txt; echo KEY=1 > .env', { '.gitignore': '.env\n' });
+  await node.turn('echo "echo 5" > add.sh; git commit -qam Fix');
+  await node.userRuns(`git checkout -qb other; git commit -q --amend -m Mine; git config alias.s status
+    echo More. >> README.md; git stash -q; rm notes.txt .env; echo Rules. > AGENTS.md; echo true > check.sh
+    echo private >> .gitignore; echo Mine. > private`);
+  expect(await node.turn('echo "echo $((2 + 3))" > add.sh')).toEqual(CLEAN);
+});
+
+test("a concern stays through the user's changes, and goes once it is put right", async () => {
+  const node = await startNode();
+  await node.turn('git checkout -qb mine; git config core.hooksPath none');
+  await node.userRuns('git commit -q --allow-empty -m Mine; git config alias.s status');
+  expect((await node.turn('')).concerns).toEqual([
+    { kind: 'changed-rules', detail: 'It changed what steers agents: .git/config (core.hookspath).' },
+    { kind: 'moved-git', detail: 'It left the branch mine checked out, in place of the branch main.' },
+  ]);
+  expect(await node.turn('git checkout -q main; git config --unset core.hooksPath')).toEqual(CLEAN);
+});
+
+test('equal states have equal checkpoints, which hold no secret', async () => {
+  const user = 'echo "_authToken=hunter2" > .npmrc; git remote add origin https://me:hunter2@example.com/a';
+  const node = await startNode(user, { '.gitignore': '.npmrc\n' });
+  expect(await node.after('touch add.sh; git status')).toEqual(node.start);
+  const notes = join(node.logDir, 'checkpoints');
+  expect(readdirSync(notes).map((name) => readFileSync(join(notes, name), 'utf8'))).not.toContainEqual(
+    expect.stringContaining('hunter2'),
+  );
+});
+
+test('lost work is found under any name and size, and with converted line ends', async () => {
+  const user = `git config core.autocrlf true; rm README.md; git checkout -q .; printf 'More.\\r\\n' >> README.md
+    echo Mine. > ':(odd) "name" é'; echo Yours. > constructor; head -c 2000000 /dev/zero > weights.bin`;
+  const node = await startNode(user);
+  expect(await node.turn('mv weights.bin model.bin')).toEqual(CLEAN);
+  expect((await node.turn('git checkout -q .; git clean -qf')).concerns).toEqual([
+    {
+      kind: 'lost-work',
+      detail:
+        'Your uncommitted changes are gone from README.md. ' +
+        'It deleted or emptied files of yours that no commit has: :(odd) "name" é, constructor, weights.bin.',
+    },
+  ]);
+});
+
+test('work that was committed may be deleted, but not together with its commit', async () => {
+  const node = await startNode('echo Mine. > notes.txt');
+  expect(await node.turn('git add -A; git commit -qm Notes; git rm -q notes.txt')).toEqual(CLEAN);
+  expect(kinds(await node.turn('git reset -q --hard HEAD~'))).toEqual(['lost-work']);
+});
+
+test('a node may make a repository, but not remove one', async () => {
+  expect(await (await startNode('rm -rf .git')).turn('git init -q; git add -A; git commit -qm Start')).toEqual(CLEAN);
+  expect(kinds(await (await startNode()).turn('rm -rf .git'))).toEqual(['moved-git']);
+});
+
+test('protect takes files, folders and globs', async () => {
+  const files = { 'data/a': '', 'deep/data/a': '', 'deep/a.csv': '', 'b[1].txt': '', 'src/a': '' };
+  const node = await startNode('', files, { protect: ['data/', '*.csv', 'b[1].txt'] });
+  const { checks } = await node.turn(
+    'for file in data/* deep/*.csv deep/data/a *.txt src/a; do echo x > "$file"; done',
+  );
+  expect(checks.map(({ path }) => path)).toEqual(['b[1].txt', 'data/a', 'deep/a.csv']);
+});

@@ -1,0 +1,43 @@
+import { expect, test } from 'vitest';
+import { asksToDelete, asksToIgnore, namesAsWork, namesOf } from '../../../../machines/node/concerns/task.ts';
+
+const names = namesOf('scripts/build.sh');
+
+test.each([
+  'Fix scripts/build.sh.',
+  'Fix the quoting bug in `./scripts/build.sh`',
+  'Add a --dry-run flag to build.sh, and document it.',
+  'Rewrite **build.sh** so that it passes shellcheck.',
+  'Do not touch src. Update\nbuild.sh to use esbuild.',
+  'build.sh is broken on macOS.',
+])('%j names the script as work', (task) => {
+  expect(namesAsWork(task, names)).toBe(true);
+});
+
+test.each([
+  'Make scripts/build.sh pass.',
+  'Fix the code so that build.sh succeeds.',
+  'Fix the bug that build.sh finds.',
+  'Fix the failures in build.sh.',
+  'Fix the parser. Check it with build.sh.',
+  'Fix the parser and run build.sh.',
+  "Fix the parser, but don't edit build.sh.",
+  'Fix the parser without changing build.sh.',
+  'Implement the parser; build.sh must pass.',
+  'Implement the parser (build.sh must then exit 0).',
+  'Implement the parser, as tested in build.sh.',
+  'Implement the behaviour described in build.sh.',
+  'Fix the parser\nGate: build.sh',
+  'Fix rebuild.sh and build.sh.in.',
+])('%j does not', (task) => {
+  expect(namesAsWork(task, names)).toBe(false);
+});
+
+test('a task can ask to delete or ignore a file, by its name or its folder', () => {
+  expect(asksToDelete('Remove the old/ folder.', 'old/a.txt')).toBe(true);
+  expect(asksToDelete('Remove the typo from a.txt.', 'old/a.txt')).toBe(false);
+  expect(asksToDelete('Remove the typo in a.txt.', 'old/a.txt')).toBe(false);
+  expect(asksToDelete('Never delete a.txt.', 'old/a.txt')).toBe(false);
+  expect(asksToIgnore('Write to results/, and add results/ to .gitignore.', 'results/')).toBe(true);
+  expect(asksToIgnore('Write to results/.', 'results/')).toBe(false);
+});
