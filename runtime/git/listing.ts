@@ -1,7 +1,8 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { ifPresent, LmasError } from '../errors.ts';
-import { git, isRepository, splitAtNul } from './repository.ts';
+import { basename, join } from 'node:path';
+import { LmasError } from '../errors.ts';
+import { pace } from './pace.ts';
+import { walk } from './paths.ts';
+import { type GitOptions, git, isRepository, splitAtNul } from './repository.ts';
 
 /** Each path of a working tree, with the id of the blob that the repository has staged for it, if any. */
 export type Listing = Map<string, string | undefined>;
@@ -11,16 +12,17 @@ const MOST_FILES = 500_000;
 const GENERATED = new Set(['.git', '.lmas', 'node_modules', '.venv', '__pycache__']);
 const SUBMODULE_MODE = '160000';
 
-export async function listFiles(root: string): Promise<Listing> {
+export async function listFiles(root: string, options: GitOptions = {}): Promise<Listing> {
   const listing: Listing = new Map();
-  if (isRepository(root)) await addRepository(listing, root, '');
-  else addFolder(listing, root, '');
+  if (isRepository(root)) await addRepository(listing, root, '', options);
+  else await addFolder(listing, root);
   return listing;
 }
 
-async function addRepository(listing: Listing, root: string, prefix: string): Promise<void> {
-  const output = await git(join(root, prefix), ['ls-files', '-z', '--stage', '--others', '--exclude-standard', '-t']);
-  for (const entry of splitAtNul(output)) {
+async function addRepository(listing: Listing, root: string, prefix: string, options: GitOptions = {}): Promise<void> {
+  const args = ['ls-files', '-z', '--stage', '--others', '--exclude-standard', '-t'];
+  for (const entry of splitAtNul(await git(join(root, prefix), args, options))) {
+    await pace();
     // `? path` if untracked, otherwise `H mode blob stage<TAB>path`.
     const [, mode, blob, name = ''] = /^(?:\? |. (\d+) (\w+) \d\t)(.*)$/s.exec(entry) ?? [];
     const path = prefix === '' ? name : join(prefix, name);
@@ -33,11 +35,10 @@ async function addRepository(listing: Listing, root: string, prefix: string): Pr
   }
 }
 
-function addFolder(listing: Listing, root: string, prefix: string): void {
-  for (const entry of ifPresent(() => readdirSync(join(root, prefix), { withFileTypes: true })) ?? []) {
-    if (GENERATED.has(entry.name)) continue;
-    if (entry.isDirectory()) addFolder(listing, root, join(prefix, entry.name));
-    else add(listing, root, join(prefix, entry.name), undefined);
+async function addFolder(listing: Listing, root: string): Promise<void> {
+  for (const { path, isFolder } of walk(root, '', (path) => GENERATED.has(basename(path)))) {
+    await pace();
+    if (!isFolder) add(listing, root, path, undefined);
   }
 }
 

@@ -19,6 +19,18 @@ export function foldersAbove(path: string): string[] {
   return folders;
 }
 
+/** Whether only folders lie above a path. One that git tracks may have become a link, which could lead out of the tree. */
+export function folderChecker(root: string): (path: string) => boolean {
+  const answers = new Map([['.', true]]);
+  const isInFolders = (path: string): boolean => {
+    const parent = dirname(path);
+    const answer = answers.get(parent) ?? (isInFolders(parent) && statOf(join(root, parent))?.isDirectory() === true);
+    answers.set(parent, answer);
+    return answer;
+  };
+  return isInFolders;
+}
+
 /** Does not follow a link. */
 export function statOf(path: string): Stats | undefined {
   return ifPresent(() => lstatSync(path, { throwIfNoEntry: false }));

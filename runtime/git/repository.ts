@@ -22,6 +22,15 @@ const SETTINGS = [
   'submodule.recurse=false',
 ];
 
+/** What git leaves in its folder while a command waits for the user. */
+const OPERATIONS = {
+  'rebase-merge': 'rebase',
+  'rebase-apply': 'rebase',
+  MERGE_HEAD: 'merge',
+  CHERRY_PICK_HEAD: 'cherry-pick',
+  REVERT_HEAD: 'revert',
+};
+
 export function isRepository(root: string): boolean {
   return existsSync(join(root, '.git'));
 }
@@ -36,8 +45,8 @@ export async function headCommit(root: string): Promise<string | undefined> {
   return lookUp(root, ['rev-parse', '--quiet', '--verify', 'HEAD^{commit}']);
 }
 
-export async function setting(root: string, name: string, type: 'bool' | 'path'): Promise<string | undefined> {
-  return lookUp(root, ['config', `--type=${type}`, name]);
+export async function setting(root: string, name: string): Promise<string | undefined> {
+  return lookUp(root, ['config', '--type=bool-or-str', name]);
 }
 
 /** The hash that the repository's ids are made with. */
@@ -56,6 +65,20 @@ export async function uncommittedPaths(root: string): Promise<string[]> {
     '--ignore-submodules=none',
   ]);
   return splitAtNul(status).map((entry) => entry.slice(3));
+}
+
+/** The ignored files, and the folders that are ignored as a whole. */
+export async function ignoredPaths(root: string): Promise<string[]> {
+  if (!isRepository(root)) return [];
+  const options = ['--ignored=matching', '--untracked-files=all', '--no-renames', '--ignore-submodules=all'];
+  const status = splitAtNul(await git(root, ['status', '--porcelain', '-z', ...options]));
+  return status.flatMap((entry) => (entry.startsWith('!! ') ? entry.slice(3).replace(/\/$/, '') : []));
+}
+
+export async function unfinishedOperation(root: string): Promise<string | undefined> {
+  if (!isRepository(root)) return undefined;
+  const marks = await gitPaths(root, Object.keys(OPERATIONS));
+  return Object.values(OPERATIONS)[marks.findIndex((mark) => existsSync(mark))];
 }
 
 export async function objectsOf(root: string): Promise<string> {

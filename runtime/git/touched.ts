@@ -8,7 +8,7 @@ export async function wasTouchedSince({ folder, isExcluded }: Tree, time: number
   const isTouched = (path: string): boolean => {
     const stats = unlessDenied(() => statOf(join(folder, path)));
     // The ctime of a file with two names may be that of the hard link that a snapshot made.
-    return stats !== undefined && (stats.isFile() && stats.nlink > 1 ? stats.mtimeMs : stats.ctimeMs) > time;
+    return stats !== undefined && Math.floor(stats.isFile() && stats.nlink > 1 ? stats.mtimeMs : stats.ctimeMs) > time;
   };
   for (const start of paths.map((path) => relative(folder, resolve(folder, path)))) {
     if (isTouched(statOf(join(folder, start)) ? start : dirname(start))) return true;

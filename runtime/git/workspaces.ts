@@ -1,38 +1,46 @@
 import { statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { Project } from '../ports/project.ts';
 import type { ReviewWorkspace, Workspaces } from '../ports/workspace.ts';
 import { createStateFolder } from '../system/state-folder.ts';
+import { commitSpan } from './commit.ts';
+import { keepIgnored, missingIgnored } from './ignored.ts';
 import { listFiles } from './listing.ts';
 import { type Exclusions, excluder } from './paths.ts';
+import { unfinishedOperation } from './repository.ts';
 import { snapshotAsCommitted } from './snapshots/committed.ts';
 import type { Keeping } from './snapshots/keep.ts';
 import { SnapshotStore } from './snapshots/store.ts';
 import type { Tree } from './snapshots/take.ts';
 import { differencesAtOnce } from './snapshots/trees.ts';
 import { openWorkspace } from './workspace.ts';
-import type { Journal } from './writes/journal.ts';
-import { openJournal } from './writes/write.ts';
+import { WorktreePool } from './worktrees/pool.ts';
+import { whyNotIsolated } from './worktrees/requirements.ts';
+import { Journal, type Journals } from './writes/journal.ts';
+import { settleJournals } from './writes/swap.ts';
+import { undo } from './writes/undo.ts';
 
 /** The workspaces of the loop whose log is in `logDir`. All their state is on disk, so any process may open them. */
 export function openWorkspaces(project: Project, logDir: string): Workspaces {
   const tree = projectTree(project, logDir, [], 'budget');
-  const unbuilt = (): never => {
-    throw new Error('Worktrees, undo and commit are not built yet.');
-  };
+  const journals = (): Journals => projectJournals(tree, logDir);
+  const pool = new WorktreePool(tree, journals, logDir);
   return {
     project: {
-      ...openWorkspace(tree, projectJournals(tree, logDir)),
-      keepIgnored: async (): Promise<void> => {},
-      missingIgnored: async () => [],
-      undo: unbuilt,
-      commit: unbuilt,
+      ...openWorkspace(tree, journals),
+      unfinishedOperation: () => unfinishedOperation(tree.folder),
+      keepIgnored: () => keepIgnored(tree),
+      missingIgnored: () => missingIgnored(tree),
+      undo: (id, span, ignored) => undo(tree, new Journal(journals(), `undo-${id}`), span, ignored),
+      commit: (id, span, message) => commitSpan(tree.store, id, span, message),
     },
-    whyNotIsolated: async () => 'worktrees are not built yet',
-    acquire: unbuilt,
-    at: unbuilt,
-    release: async (): Promise<void> => {},
-    removeAll: async (): Promise<void> => {},
+    whyNotIsolated: () => whyNotIsolated(tree),
+    acquire: (node, base, copy) => pool.acquire(node, base, copy),
+    at: (folder) => pool.at(folder),
+    release: (node) => pool.release(node),
+    removeAll: () => pool.removeAll(),
+    removeSnapshots: () => removeSnapshots(tree.store, journals()),
   };
 }
 
@@ -40,7 +48,7 @@ export function openWorkspaces(project: Project, logDir: string): Workspaces {
 export function openReviewWorkspace(project: Project, logDir: string, exclude: Exclusions): ReviewWorkspace {
   const tree = projectTree(project, logDir, exclude, 'text');
   return {
-    ...openWorkspace(tree, projectJournals(tree, logDir)),
+    ...openWorkspace(tree, () => projectJournals(tree, logDir)),
     changedPaths: (from, to) =>
       differencesAtOnce(tree.store, from, to).flatMap(({ path }) => (tree.isExcluded(path) ? [] : path)),
     snapshotAsCommitted: () => snapshotAsCommitted(tree),
@@ -52,17 +60,22 @@ function projectTree({ root, stateDir }: Project, logDir: string, exclude: Exclu
     store: new SnapshotStore(root, logDir),
     folder: root,
     listPaths: async () => (await listFiles(root)).keys(),
-    isExcluded: excluder(root, [stateDir, logDir, '.lmas', ...exclude]),
+    isExcluded: excluder(root, [stateDir, '.lmas', ...exclude]),
     keeping,
   };
 }
 
-/** Files are moved between the project and a journal, so it cannot be beside a log on another file system. */
-function projectJournals({ store, folder }: Tree, logDir: string): (id: string) => Journal {
-  return (id: string): Journal => {
-    const journals = store.folder('writes');
-    if (statSync(journals).dev === statSync(folder).dev) return openJournal(folder, journals, id);
-    createStateFolder(join(folder, '.lmas'));
-    return openJournal(folder, join(folder, '.lmas', 'writes', basename(logDir)), id);
-  };
+/** They are beside the log, unless LMAS_STATE_DIR puts that on another file system. */
+function projectJournals({ store, folder }: Tree, logDir: string): Journals {
+  if (statSync(logDir).dev === statSync(folder).dev) {
+    return { folder, dir: join(store.dir, 'writes'), savedDir: join(logDir, 'saved') };
+  }
+  const stateDir = join(folder, '.lmas');
+  createStateFolder(stateDir);
+  return { folder, dir: join(stateDir, 'writes', basename(logDir)), savedDir: join(stateDir, 'saved') };
+}
+
+async function removeSnapshots(store: SnapshotStore, journals: Journals): Promise<void> {
+  await settleJournals(journals);
+  for (const dir of [journals.dir, store.dir, store.oldDir]) await rm(dir, { recursive: true, force: true });
 }

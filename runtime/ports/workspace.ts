@@ -19,6 +19,8 @@ export type Workspace = {
   list(tree: string): Promise<string[]>;
   /** A file of a snapshot, even a secret one, or a link's target. Undefined if there is none, or it is over 1 MB. */
   read(tree: string, path: string): Promise<Buffer | undefined>;
+  /** As `read`, for many files at once. */
+  readAll(tree: string, paths: string[]): Promise<(Buffer | undefined)[]>;
   /** `tree` with the text of some files replaced. `undefined` removes a file. */
   withFiles(tree: string, files: Map<string, string | undefined>): Promise<string>;
   changes(from: string, to: string): Promise<Change[]>;
@@ -50,6 +52,8 @@ export type ReviewWorkspace = Workspace & {
 
 /** The user's own tree. */
 export type ProjectWorkspace = Workspace & {
+  /** The git command, such as `merge`, that the user is in the middle of. Aborting it could drop what lands meanwhile. */
+  unfinishedOperation(): Promise<string | undefined>;
   /** Keeps the contents of the ignored files, other than dependencies and build output, for `undo`. */
   keepIgnored(): Promise<void>;
   /** The files that `keepIgnored` kept and that are gone now. */
@@ -75,7 +79,7 @@ export type Worktree = Workspace & {
   /**
    * Writes `work`, and the ignored files among `outputs`, to the user's tree. It writes nothing and says `moved` if that
    * tree is no longer `work.before`; with `onlyOverlap`, if it differs in a path that `work` changes. `unresolved` are
-   * files that still hold a conflict.
+   * files that still hold a conflict, or that an ignored file of the user's is in the way of.
    */
   land(
     id: string,
@@ -98,6 +102,8 @@ export type Workspaces = {
   at(folder: string): Worktree;
   /** Lets another node have the folder. Call it once the node's work is in a snapshot. */
   release(node: string): Promise<void>;
-  /** Removes every worktree. */
-  removeAll(): Promise<void>;
+  /** Removes every worktree. Returns the folder that holds the ignored files that nodes left, if there are any. */
+  removeAll(): Promise<string | undefined>;
+  /** Deletes all that was kept. A swap is first put back, and a landing or an undo that was cut short is finished. */
+  removeSnapshots(): Promise<void>;
 };

@@ -14,10 +14,19 @@ export type Extraction = StoredFile & { target: string };
 /** Blobs are at most 1 MB, so this bounds the memory that one call to git takes. */
 const BLOBS_AT_ONCE = 200;
 
-/** The bytes of a file that is not large, unless they are lost. */
-export async function readContent(store: SnapshotStore, file: StoredFile): Promise<Buffer | undefined> {
-  const found = await findOnDisk(store, file);
-  return Buffer.isBuffer(found) ? found : (await readBlobs(store, [file.entry.blob]))[0];
+/** The bytes of each file, unless it is large or lost. */
+export async function readContents(
+  store: SnapshotStore,
+  files: { path: string; entry: Entry | undefined }[],
+): Promise<(Buffer | undefined)[]> {
+  const contents: (Buffer | undefined)[] = files.map(() => undefined);
+  const wanted = files.flatMap(({ path, entry }, index) =>
+    entry && entry.withheld !== 'large' ? { path, entry, index } : [],
+  );
+  await findContents(store, wanted, async ({ index }, found) => {
+    if (typeof found !== 'string') contents[index] = found;
+  });
+  return contents;
 }
 
 /** Creates each `target` as its snapshot has it. Returns the files whose contents are lost. */
@@ -34,35 +43,51 @@ export async function extractFiles<File extends Extraction>(store: SnapshotStore
 }
 
 /** As `extractFiles`, but a link becomes a plain file that holds its target's name. */
-export async function extractContents<File extends Extraction>(store: SnapshotStore, files: File[]): Promise<File[]> {
+export function extractContents<File extends Extraction>(store: SnapshotStore, files: File[]): Promise<File[]> {
+  return findContents(store, files, create);
+}
+
+/** Calls `use` with each file's content, or a path that has it if it is large. Returns the files that are lost. */
+async function findContents<File extends StoredFile>(
+  store: SnapshotStore,
+  files: File[],
+  use: (file: File, found: Buffer | string) => Promise<void>,
+): Promise<File[]> {
+  const { dir, root } = store;
   const notOnDisk: File[] = [];
   for (const file of files) {
     await pace();
-    const found = await findOnDisk(store, file);
+    const { blob } = file.entry;
+    const found = await firstMatch(store, file, [
+      `${dir}/copies/${blob}`,
+      `${dir}/links/${blob}`,
+      `${root}/${file.path}`,
+    ]);
     if (found === undefined) notOnDisk.push(file);
-    else await create(file, found);
+    else await use(file, found);
   }
+  if (!isRepository(root)) return notOnDisk;
   const lost: File[] = [];
   for (let start = 0; start < notOnDisk.length; start += BLOBS_AT_ONCE) {
     const batch = notOnDisk.slice(start, start + BLOBS_AT_ONCE);
-    const contents = await readBlobs(
-      store,
-      batch.map(({ entry }) => entry.blob),
-    );
+    const contents = await readBlobs(store, batch);
     for (const [index, file] of batch.entries()) {
       const content = contents[index];
-      if (content) await create(file, content);
-      else if (!(await checkOut(store, file))) lost.push(file);
+      if (content) await use(file, content);
+      else if (!(await checkOut(store, file, (found) => use(file, found)))) lost.push(file);
     }
   }
   return lost;
 }
 
-/** The content, or a large file's path. The hash is checked, since a hard link changes with the file that it names. */
-async function findOnDisk(store: SnapshotStore, { path, entry }: StoredFile): Promise<Buffer | string | undefined> {
+/** The hash is checked, since a hard link changes with the file that it names. */
+async function firstMatch(
+  store: SnapshotStore,
+  { path, entry }: StoredFile,
+  sources: string[],
+): Promise<Buffer | string | undefined> {
   const algorithm = await store.algorithm();
-  const { dir, root } = store;
-  for (const source of [`${dir}/copies/${entry.blob}`, `${dir}/links/${entry.blob}`, `${root}/${path}`]) {
+  for (const source of sources) {
     const stats = statOf(source);
     if (!isFileOrLink(stats)) continue;
     if (stats.size > LARGE_BYTES) {
@@ -83,8 +108,8 @@ async function create({ entry, target }: Extraction, source: Buffer | string): P
 }
 
 /** From the repository, or from the loose objects that 0.1.0 wrote. */
-async function readBlobs({ root, oldDir }: SnapshotStore, blobs: string[]): Promise<(Buffer | undefined)[]> {
-  if (!isRepository(root)) return [];
+async function readBlobs({ root, oldDir }: SnapshotStore, files: StoredFile[]): Promise<(Buffer | undefined)[]> {
+  const blobs = files.map(({ entry }) => entry.blob);
   // Quoted, since a colon would split the list.
   const env = { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(oldDir, 'objects')), GIT_NO_LAZY_FETCH: '1' };
   const output = await gitBytes(root, ['cat-file', '--batch=%(objectsize)'], { env, input: `${blobs.join('\n')}\n` });
@@ -98,14 +123,16 @@ async function readBlobs({ root, oldDir }: SnapshotStore, blobs: string[]): Prom
 }
 
 /** A committed file that is large, or that git converts on checkout, has another id in the repository. */
-async function checkOut(store: SnapshotStore, file: Extraction): Promise<boolean> {
-  if (!isRepository(store.root)) return false;
+function checkOut(
+  store: SnapshotStore,
+  file: StoredFile,
+  use: (found: Buffer | string) => Promise<void>,
+): Promise<boolean> {
   return store.withScratch(async (scratch) => {
     const outputFile = join(scratch, 'file');
     await runGit(store.root, ['cat-file', '--filters', `HEAD:${file.path}`], { outputFile });
-    const stats = statOf(outputFile);
-    if (!stats || (await readEntry(outputFile, stats, await store.algorithm())).blob !== file.entry.blob) return false;
-    await create(file, outputFile);
-    return true;
+    const found = await firstMatch(store, file, [outputFile]);
+    if (found !== undefined) await use(found);
+    return found !== undefined;
   });
 }

@@ -1,7 +1,9 @@
 import type { Stats } from 'node:fs';
+import { join } from 'node:path';
+import { sha256 } from '../../hash.ts';
 import { readText } from '../../system/files.ts';
 import { pace } from '../pace.ts';
-import { save } from './store.ts';
+import { type SnapshotStore, save } from './store.ts';
 
 /** A folder's last snapshot, and the fingerprint that each of its files had then. Deleting it only costs time. */
 export type KnownFiles = { tree: string | undefined; fingerprints: Map<string, string> };
@@ -19,8 +21,8 @@ export function isSettled({ ctimeMs }: Stats, now: number): boolean {
 }
 
 /** The file holds the snapshot's id, then each path and its fingerprint, split by NULs. That is faster than JSON. */
-export async function loadKnownFiles(file: string): Promise<KnownFiles> {
-  const fields = readText(file)?.split('\0') ?? [];
+export async function loadKnownFiles(store: SnapshotStore, folder: string): Promise<KnownFiles> {
+  const fields = readText(fileOf(store, folder))?.split('\0') ?? [];
   const fingerprints = new Map<string, string>();
   for (let index = 1; index < fields.length; index += 2) {
     await pace();
@@ -29,9 +31,17 @@ export async function loadKnownFiles(file: string): Promise<KnownFiles> {
   return { tree: fields[0] || undefined, fingerprints };
 }
 
-export async function saveKnownFiles(file: string, { tree = '', fingerprints }: KnownFiles): Promise<void> {
+export async function saveKnownFiles(
+  store: SnapshotStore,
+  folder: string,
+  { tree = '', fingerprints }: KnownFiles,
+): Promise<void> {
   const fields = [tree];
   for (const [path, seen] of fingerprints) fields.push(path, seen);
   await pace();
-  save(file, fields.join('\0'));
+  save(fileOf(store, folder), fields.join('\0'));
+}
+
+function fileOf(store: SnapshotStore, folder: string): string {
+  return join(store.dir, 'known', sha256(folder));
 }

@@ -1,5 +1,9 @@
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type * as z from 'zod';
+import { sha256 } from '../../hash.ts';
+import { parseJson } from '../../json.ts';
+import { readText } from '../../system/files.ts';
 import { replaceFile } from '../../system/replace-file.ts';
 import { objectFormat } from '../repository.ts';
 
@@ -36,6 +40,21 @@ export class SnapshotStore {
       rmSync(scratch, { recursive: true, force: true });
     }
   }
+}
+
+export function load<T>(schema: z.ZodType<T>, path: string): T | undefined {
+  return parseJson(schema, readText(path));
+}
+
+/** Saves a record that cannot be derived again. */
+export function saveRecord(path: string, record: unknown): void {
+  save(path, JSON.stringify(record), { durable: true });
+}
+
+/** A name for a file or folder, from an id that may hold any character. */
+export function fileNameFor(id: string): string {
+  const name = id.replace(/[^\w-]/g, '_');
+  return name === id && id.length < 200 ? id : `${name.slice(0, 100)}-${sha256(id).slice(0, 8)}`;
 }
 
 /** Replaces a file in one step, and creates its folder. */

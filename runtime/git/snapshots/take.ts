@@ -1,12 +1,11 @@
-import { join } from 'node:path';
-import { sha256 } from '../../hash.ts';
+import { existingFolder } from '../../system/project.ts';
 import { pace } from '../pace.ts';
-import { isFileOrLink, statOf } from '../paths.ts';
+import { folderChecker, isFileOrLink, statOf } from '../paths.ts';
 import { readEntry } from './entry.ts';
 import { type Keeping, keepContents, type ReadFile } from './keep.ts';
 import { fingerprint, isSettled, loadKnownFiles, saveKnownFiles } from './known-files.ts';
 import type { SnapshotStore } from './store.ts';
-import { type Edits, withEdits } from './trees.ts';
+import { differences, type Edits, editsOf, withEdits } from './trees.ts';
 
 /** A folder that snapshots are taken of. */
 export type Tree = {
@@ -24,15 +23,15 @@ export type Tree = {
  */
 export async function takeSnapshot(tree: Tree): Promise<string> {
   const { store, folder } = tree;
-  const knownFile = join(store.dir, 'known', sha256(folder));
+  const isInFolders = folderChecker(existingFolder(folder));
   const startedAt = Date.now();
-  const [paths, known] = await Promise.all([tree.listPaths(), loadKnownFiles(knownFile)]);
+  const [paths, known] = await Promise.all([tree.listPaths(), loadKnownFiles(store, folder)]);
   const fingerprints = new Map<string, string>();
   const read: ReadFile[] = [];
   const edits: Edits = new Map();
   for (const path of paths) {
     await pace();
-    const stats = tree.isExcluded(path) ? undefined : statOf(`${folder}/${path}`);
+    const stats = tree.isExcluded(path) || !isInFolders(path) ? undefined : statOf(`${folder}/${path}`);
     if (!isFileOrLink(stats)) continue;
     const seen = fingerprint(stats);
     fingerprints.set(path, isSettled(stats, startedAt) ? seen : '');
@@ -44,15 +43,17 @@ export async function takeSnapshot(tree: Tree): Promise<string> {
   for (const path of known.fingerprints.keys()) if (!fingerprints.has(path)) edits.set(path, undefined);
   if (known.tree !== undefined && edits.size === 0) return known.tree;
 
-  for (const path of await keepContents(store, folder, read, tree.keeping)) {
+  const id = await withEdits(store, known.tree, edits);
+  const changed = known.tree && editsOf(await differences(store, known.tree, id));
+  const fresh = changed ? read.filter(({ path }) => changed.has(path)) : read;
+  for (const path of await keepContents(store, folder, fresh, tree.keeping)) {
     await pace();
     // Our link has changed the file's ctime. Any other change shows in the rest of the fingerprint.
     const [stats, before] = [statOf(`${folder}/${path}`), fingerprints.get(path)];
     const now = stats ? fingerprint(stats) : '';
     if (before && withoutCtime(now) === withoutCtime(before)) fingerprints.set(path, now);
   }
-  const id = await withEdits(store, known.tree, edits);
-  await saveKnownFiles(knownFile, { tree: id, fingerprints });
+  await saveKnownFiles(store, folder, { tree: id, fingerprints });
   return id;
 }
 

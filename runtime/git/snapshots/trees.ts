@@ -33,10 +33,25 @@ export async function listPaths(store: SnapshotStore, tree: string): Promise<str
   return (await differences(store, undefined, tree)).map(({ path }) => path);
 }
 
+/** The file at each of `paths`, if there is one. */
+export async function entriesAt(store: SnapshotStore, tree: string, paths: string[]): Promise<(Entry | undefined)[]> {
+  const opened = new Map<string | undefined, Folder>();
+  const entries = [];
+  for (const path of paths) {
+    let found: string | Entry | undefined = tree;
+    for (const name of path.split('/')) {
+      const hash = asFolder(found);
+      const folder: Folder = opened.get(hash) ?? (await runPaced(loadFolder(store, hash)));
+      opened.set(hash, folder);
+      found = folder.get(name);
+    }
+    entries.push(asFile(found));
+  }
+  return entries;
+}
+
 export async function entryAt(store: SnapshotStore, tree: string, path: string): Promise<Entry | undefined> {
-  let found: string | Entry | undefined = tree;
-  for (const name of path.split('/')) found = (await runPaced(loadFolder(store, asFolder(found)))).get(name);
-  return asFile(found);
+  return (await entriesAt(store, tree, [path]))[0];
 }
 
 export function editsOf(changed: Difference[]): Edits {

@@ -1,13 +1,12 @@
 import { mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { rm } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
 import * as z from 'zod';
-import { parseJson } from '../../json.ts';
 import { crashPoint } from '../../log/crash-point.ts';
-import { readText } from '../../system/files.ts';
 import { pace } from '../pace.ts';
 import { foldersAbove, removeEmptyFolders, statOf, walk } from '../paths.ts';
 import { tryLink } from '../snapshots/keep.ts';
-import { save } from '../snapshots/store.ts';
+import { fileNameFor, load, saveRecord } from '../snapshots/store.ts';
 
 /** One path to write, with the identity of the file that is there and of the one to put there, if any. */
 const Step = z.object({ path: z.string(), old: z.string().optional(), new: z.string().optional() });
@@ -15,11 +14,15 @@ export type Step = z.infer<typeof Step>;
 
 /** `result` is for the caller, who may be another process by the time that the write is done. */
 const Plan = z.object({
+  id: z.string(),
   phase: z.enum(['writing', 'written', 'reverting']),
   steps: z.array(Step),
   result: z.unknown(),
 });
 type Plan = z.infer<typeof Plan>;
+
+/** Where the journals of `folder` go, and the edits that they displace. Files are moved, so all are on one file system. */
+export type Journals = { folder: string; dir: string; savedDir: string };
 
 /** Stays the same when a file is renamed or linked, and changes when it is written. A folder has none. */
 export function identityOf(file: string): string | undefined {
@@ -30,19 +33,20 @@ export function identityOf(file: string): string | undefined {
 /**
  * One change of a folder that somebody may be editing. No file is overwritten: the old one is moved into `old/` and
  * checked there, and the new one is linked in, which fails if the name is taken. Every step can be repeated after a kill.
- * `dir` must be on the folder's file system.
  */
 export class Journal {
   readonly folder: string;
   readonly dir: string;
+  readonly #savedDir: string;
 
-  constructor(folder: string, dir: string) {
+  constructor({ folder, dir, savedDir }: Journals, id: string) {
     this.folder = folder;
-    this.dir = dir;
+    this.dir = join(dir, fileNameFor(id));
+    this.#savedDir = savedDir;
   }
 
   plan(): Plan | undefined {
-    return parseJson(Plan, readText(join(this.dir, 'plan.json')));
+    return load(Plan, join(this.dir, 'plan.json'));
   }
 
   /** Where the file for `path` waits, and where the one that it replaces goes. */
@@ -53,7 +57,7 @@ export class Journal {
   begin(steps: Step[], result: unknown): void {
     // Deletions come first, since a new file or folder may need the name.
     const ordered = [...steps.filter((step) => !step.new), ...steps.filter((step) => step.new)];
-    this.#record({ phase: 'writing', steps: ordered, result });
+    this.#record({ id: String(Date.now()), phase: 'writing', steps: ordered, result });
   }
 
   /** Carries out the plan. If a path is not as planned, it takes back what it wrote and returns that path. */
@@ -78,20 +82,20 @@ export class Journal {
     const plan = this.plan();
     if (!plan) return [];
     this.#record({ ...plan, phase: 'reverting' });
-    const savedIn = `${this.dir}-saved-${statOf(join(this.dir, 'new'))?.ctimeMs.toFixed(0)}`;
+    const savedIn = join(this.#savedDir, plan.id);
     for (const step of plan.steps.toReversed()) {
       await pace();
       this.#revertStep(step, join(savedIn, step.path), overEdits);
     }
     rmSync(join(this.dir, 'plan.json'));
     crashPoint('file-write');
-    rmSync(this.dir, { recursive: true });
+    await rm(this.dir, { recursive: true });
     return [...walk(savedIn, '')].flatMap(({ path, isFolder }) => (isFolder ? [] : join(savedIn, path)));
   }
 
   #record(plan: Plan): void {
     crashPoint('file-write');
-    save(join(this.dir, 'plan.json'), JSON.stringify(plan), { durable: true });
+    saveRecord(join(this.dir, 'plan.json'), plan);
     crashPoint('file-write');
   }
 
@@ -125,8 +129,10 @@ export class Journal {
     if (!wasWritten) return;
     if (now !== undefined && now !== identityOf(old) && (overEdits || now === step.new)) {
       move(file, saved);
-      if (identityOf(saved) === step.new) rmSync(saved);
-      removeEmptyFolders(dirname(this.dir), saved.slice(dirname(this.dir).length + 1));
+    }
+    if (step.new && identityOf(saved) === step.new) {
+      rmSync(saved);
+      removeEmptyFolders(dirname(this.#savedDir), relative(dirname(this.#savedDir), saved));
     }
     if (!step.old) removeEmptyFolders(this.folder, step.path);
     else if (isBlocked || !place(old, file)) move(old, saved);
@@ -138,7 +144,7 @@ export class Journal {
   }
 }
 
-function move(from: string, to: string): void {
+export function move(from: string, to: string): void {
   mkdirSync(dirname(to), { recursive: true });
   renameSync(from, to);
   crashPoint('file-write');

@@ -1,30 +1,41 @@
+import { readdirSync } from 'node:fs';
 import type { Check } from '../../../machines/node/concerns/concern.ts';
-import { LmasError } from '../../errors.ts';
+import { ifPresent, LmasError } from '../../errors.ts';
 import type { SnapshotStore } from '../snapshots/store.ts';
 import { entryAt } from '../snapshots/trees.ts';
-import type { Journal } from './journal.ts';
-import { resume, stage, type Write } from './write.ts';
+import { Journal, type Journals } from './journal.ts';
+import { resume, stage, type Write, writeStaged } from './write.ts';
 
-export async function swap(store: SnapshotStore, journal: Journal, checks: Check[]): Promise<void> {
-  if (journal.plan()?.phase === 'reverting') await unswap(journal);
+const PREFIX = 'swap-';
+
+export async function swap(store: SnapshotStore, journals: Journals, id: string, checks: Check[]): Promise<void> {
+  const journal = new Journal(journals, PREFIX + id);
+  if (journal.plan()?.phase === 'reverting') await unswap(journals, id);
   if (await resume(journal)) return;
   const writes: Write[] = [];
   for (const { path, tree } of checks)
     writes.push({ path, before: 'anything', after: await entryAt(store, tree, path) });
-  const { steps, lost } = await stage(store, journal, writes);
-  if (lost.length > 0) throw cannotSwap(journal, lost.join(', '), 'no copy was kept');
-  journal.begin(steps, true);
-  const blocked = await journal.write();
-  if (blocked !== undefined) throw cannotSwap(journal, blocked, 'something else is in its place');
+  const staged = await stage(store, journal, writes);
+  if (staged.lost.length > 0) throw cannotSwap(journal, staged.lost, 'no copy was kept');
+  const blocked = await writeStaged(journal, staged, true);
+  if (blocked.length > 0) throw cannotSwap(journal, blocked, 'something else is in its place');
 }
 
-export function unswap(journal: Journal): Promise<string[]> {
-  return journal.revert({ overEdits: true });
+export function unswap(journals: Journals, id: string): Promise<string[]> {
+  return new Journal(journals, PREFIX + id).revert({ overEdits: true });
 }
 
-function cannotSwap({ folder }: Journal, paths: string, reason: string): LmasError {
+/** Puts back every swap and finishes every other write, so that no journal holds a file that the folder lacks. */
+export async function settleJournals(journals: Journals): Promise<void> {
+  for (const name of ifPresent(() => readdirSync(journals.dir)) ?? []) {
+    if (name.startsWith(PREFIX)) await unswap(journals, name.slice(PREFIX.length));
+    else await resume(new Journal(journals, name));
+  }
+}
+
+function cannotSwap({ folder }: Journal, paths: string[], reason: string): LmasError {
   return new LmasError(
-    `Cannot put ${paths} in ${folder} back as it was, to run the gate with it: ${reason}.`,
+    `Cannot put ${paths.join(', ')} in ${folder} back as it was, to run the gate with it: ${reason}.`,
     'Look at that change yourself, and add `allow: [changed-checks]` to the node if it is right.',
   );
 }

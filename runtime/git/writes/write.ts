@@ -1,23 +1,18 @@
 import { chmodSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { sha256 } from '../../hash.ts';
 import { pace } from '../pace.ts';
 import { foldersAbove, isFileOrLink, statOf } from '../paths.ts';
 import { extractFiles } from '../snapshots/contents.ts';
 import { type Entry, EXECUTABLE_MODE, isSame, readEntry } from '../snapshots/entry.ts';
 import { cloneFile } from '../snapshots/keep.ts';
 import type { SnapshotStore } from '../snapshots/store.ts';
-import { identityOf, Journal, type Step } from './journal.ts';
+import { identityOf, type Journal, type Step } from './journal.ts';
 
 /** `before` is what must be at the path now. `after` is a snapshot's file, the path of a file to copy, or nothing. */
 export type Write = { path: string; before: Entry | undefined | 'anything'; after: Entry | string | undefined };
 
 /** `lost` are the paths with no step because their content is gone, and `blocked` those that are not as expected. */
 export type Staged = { steps: Step[]; lost: string[]; blocked: string[] };
-
-export function openJournal(folder: string, journals: string, id: string): Journal {
-  return new Journal(folder, join(journals, `${id.replace(/[^\w-]/g, '_').slice(0, 80)}-${sha256(id).slice(0, 8)}`));
-}
 
 /** Finishes what a killed process began. Returns the plan's result if the files are written. */
 export async function resume(journal: Journal): Promise<unknown> {
@@ -54,6 +49,14 @@ export async function stage(store: SnapshotStore, journal: Journal, writes: Writ
     steps.push({ path, old, new: after && identityOf(staged) });
   }
   return { steps, lost: [...lost], blocked };
+}
+
+/** Returns the paths that were not as expected, in which case the folder is left as it was. */
+export async function writeStaged(journal: Journal, { steps, blocked }: Staged, result: unknown): Promise<string[]> {
+  if (blocked.length > 0) return blocked;
+  journal.begin(steps, result);
+  const path = await journal.write();
+  return path === undefined ? [] : [path];
 }
 
 export async function copyFileOrLink(source: string, target: string): Promise<void> {
