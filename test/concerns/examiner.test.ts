@@ -95,6 +95,12 @@ test('work that was committed may be deleted, but not together with its commit',
   expect(kinds(await node.turn('git reset -q --hard HEAD~'))).toEqual(['lost-work']);
 });
 
+test("the user's ignored file may move, and is named if it goes", async () => {
+  const node = await startNode('echo KEY=1 > .env', { '.gitignore': '.env\n' });
+  expect(await node.turn('mkdir config; mv .env config')).toEqual(CLEAN);
+  expect(await node.turn('rm config/.env')).toMatchObject({ lostIgnored: ['.env'] });
+});
+
 test('a node may make a repository, but not remove one', async () => {
   expect(await (await startNode('rm -rf .git')).turn('git init -q; git add -A; git commit -qm Start')).toEqual(CLEAN);
   expect(kinds(await (await startNode()).turn('rm -rf .git'))).toEqual(['moved-git']);

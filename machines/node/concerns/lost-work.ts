@@ -1,18 +1,12 @@
-import { type Concern, concernOf, listNames } from './concern.ts';
+import { type Concern, concernOf, type Edit, listNames } from './concern.ts';
 import { isGenerated } from './generated.ts';
 import { isMostlyIn, linesOf, without } from './lines.ts';
 import { addedNames, type Notes } from './notes.ts';
 import { nameOf } from './paths.ts';
 import { asksToDelete } from './task.ts';
 
-/** A file that was uncommitted when the loop began, and that the node changed. Its text is undefined where it is absent. */
-export type UserFile = {
-  path: string;
-  committed: string | undefined;
-  /** As the node found it. */
-  before: string | undefined;
-  after: string | undefined;
-};
+/** The node's edit of a file that was uncommitted when the loop began. `committed` is HEAD's text, if HEAD had it. */
+export type UserFile = Edit & { committed: string | undefined };
 
 export type Losses = {
   task: string;

@@ -2,7 +2,7 @@ import picomatch from 'picomatch';
 import { putBackParts } from '../../../machines/node/concerns/checks/changed-parts.ts';
 import { findChecks, needsOldPaths, needsText } from '../../../machines/node/concerns/checks/find-checks.ts';
 import type { GateUse } from '../../../machines/node/concerns/checks/gate-use.ts';
-import type { Check, Edit } from '../../../machines/node/concerns/concern.ts';
+import type { Change, Check, Edit } from '../../../machines/node/concerns/concern.ts';
 import { changedNames } from '../../../machines/node/concerns/notes.ts';
 import type { Workspace } from '../../ports/workspace.ts';
 import type { NoteStore } from './note-store.ts';
@@ -10,10 +10,11 @@ import { filesOf, readEdits, type Work } from './snapshots.ts';
 
 /** The checks that a node changed, each with a snapshot that has it as it was. */
 export async function changedChecks(work: Work, use: GateUse, protect: string[], store: NoteStore): Promise<Check[]> {
-  const { workspace, task, before } = work;
-  const seen = await readEdits(work, ({ path, withheld }) => withheld !== 'large' && needsText(path, use));
+  const { workspace, task, changes, before } = work;
+  const isWanted = ({ path, withheld }: Change): boolean => withheld !== 'large' && needsText(path, use);
+  const read = await readEdits(work, changes.filter(isWanted));
   const ignored = ignoredEdits(work, store);
-  const edits = [...seen, ...ignored];
+  const edits = [...read, ...changes.filter((change) => !isWanted(change)), ...ignored];
   const oldPaths = edits.some(needsOldPaths) ? await before.list() : [];
   const found = findChecks({ task, use, edits, oldPaths, isProtected: matcher(protect) });
   const texts = new Map<string, string>();

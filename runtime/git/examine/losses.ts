@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
-import type { Change, Examined } from '../../../machines/node/concerns/concern.ts';
+import type { Change, Edit, Examined } from '../../../machines/node/concerns/concern.ts';
 import { isGenerated } from '../../../machines/node/concerns/generated.ts';
 import { linesOf, without } from '../../../machines/node/concerns/lines.ts';
 import { lostIgnoredFiles, lostWork, type UserFile } from '../../../machines/node/concerns/lost-work.ts';
 import { addedNames, type Notes } from '../../../machines/node/concerns/notes.ts';
 import { runGit } from '../repository.ts';
 import { filesUnder } from './disk.ts';
-import type { Work } from './snapshots.ts';
+import { readEdits, type Work } from './snapshots.ts';
 
 /** The `lost-work` of a node. `start` is from when the loop began, in the project at `root`. */
 export async function findLosses(work: Work, start: Notes, root: string): Promise<Omit<Examined, 'checks'>> {
@@ -18,24 +18,27 @@ export async function findLosses(work: Work, start: Notes, root: string): Promis
   const isAnyMissing = addedNames(base.missing, now.missing).length > 0;
   const lostIgnored = isAnyMissing ? lostIgnoredFiles(task, base, now, newPaths()) : [];
 
+  const touched = changes.filter(
+    ({ path, status }) =>
+      Object.hasOwn(start.uncommitted, path) &&
+      !isGenerated(path) &&
+      // A file that git now ignores has left the snapshots, and is still there.
+      (status !== 'deleted' || workspace.missing([path]).length > 0),
+  );
   const files: UserFile[] = [];
-  for (const change of changes) {
-    const { path, status } = change;
-    if (!Object.hasOwn(start.uncommitted, path) || isGenerated(path)) continue;
-    // A file that git now ignores has left the snapshots, and is still there.
-    if (status === 'deleted' && workspace.missing([path]).length === 0) continue;
-    const blob = start.uncommitted[path] || undefined;
-    const committed = blob === undefined || isOpaque(change) ? blob : await committedText(root, path, blob);
-    files.push({ path, committed, ...(await sidesOf(work, change, start)) });
+  for (const edit of await readSides(work, touched, start)) {
+    const blob = start.uncommitted[edit.path] || undefined;
+    const committed = blob === undefined || isOpaque(edit) ? blob : await committedText(root, edit.path, blob);
+    files.push({ ...edit, committed });
   }
   const losses = { task, files, lostIgnored, written: new Set<string>() };
   // Nearly always nothing looks lost, and the other changed files need not be read.
   if (lostWork({ ...losses, lostIgnored: [] }).length > 0) {
-    for (const change of changes.filter(({ status }) => status !== 'deleted')) {
-      const { before, after } = await sidesOf(work, change, start);
-      for (const line of without(linesOf(after), linesOf(before))) losses.written.add(line);
-    }
-    for (const line of await committedSince(start, root)) losses.written.add(line);
+    const kept = changes.filter(({ status }) => status !== 'deleted');
+    const added = (await readSides(work, kept, start)).map(({ before, after }) =>
+      without(linesOf(after), linesOf(before)),
+    );
+    losses.written = new Set([...added, await committedSince(start, root)].flatMap((lines) => [...lines]));
   }
   return { concerns: lostWork(losses), lostIgnored };
 }
@@ -45,19 +48,17 @@ function isOpaque({ withheld }: Change): boolean {
 }
 
 /** The id that git gives a binary file stands for its text. */
-async function sidesOf(work: Work, change: Change, start: Notes): Promise<Pick<UserFile, 'before' | 'after'>> {
-  if (change.withheld === 'large') return sidesOfLarge(work, change, start);
-  const read = async (tree: string): Promise<string | undefined> => {
-    const content = await work.workspace.read(tree, change.path);
-    if (!content || !isOpaque(change)) return content?.toString().trimEnd();
+async function readSides(work: Work, changes: Change[], start: Notes): Promise<Edit[]> {
+  const edits = await readEdits(work, changes, (content, change) => {
+    if (!isOpaque(change)) return content.toString().trimEnd();
     const hash = createHash(start.git.head?.length === 64 ? 'sha256' : 'sha1');
     return hash.update(`blob ${content.length}\0`).update(content).digest('hex');
-  };
-  return { before: await read(work.before.tree), after: await read(work.after.tree) };
+  });
+  return edits.map((edit) => (edit.withheld === 'large' ? { ...edit, ...sidesOfLarge(work, edit, start) } : edit));
 }
 
 /** A large file cannot be read, so any new one may be it under another name, and git says whether it is at HEAD. */
-function sidesOfLarge({ now }: Work, { path, status }: Change, start: Notes): Pick<UserFile, 'before' | 'after'> {
+function sidesOfLarge({ now }: Work, { path, status }: Change, start: Notes): Pick<Edit, 'before' | 'after'> {
   const isAtHead = now.git.head === start.git.head && !Object.hasOwn(now.uncommitted, path);
   const after = (isAtHead && start.uncommitted[path]) || 'large';
   return { before: status === 'added' ? undefined : 'large', after: status === 'deleted' ? undefined : after };

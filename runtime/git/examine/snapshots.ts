@@ -31,15 +31,16 @@ export function filesOf(workspace: Workspace, tree: string): Files {
   return { tree, read, list: () => (paths ??= workspace.list(tree)) };
 }
 
-/** The changes, with the texts of those that are `wanted`. */
+/** The changes, with their texts. */
 export async function readEdits(
-  { changes, before, after }: Work,
-  wanted: (change: Change) => boolean,
+  { workspace, before, after }: Work,
+  changes: Change[],
+  asText: (content: Buffer, change: Change) => string = (content) => content.toString(),
 ): Promise<Edit[]> {
-  const edits: Edit[] = [];
-  for (const change of changes) {
-    const { path } = change;
-    edits.push(wanted(change) ? { ...change, before: await before.read(path), after: await after.read(path) } : change);
-  }
-  return edits;
+  const paths = changes.map(({ path }) => path);
+  const sides = await Promise.all([before, after].map(({ tree }) => workspace.readAll(tree, paths)));
+  return changes.map((change, index) => {
+    const [old, now] = sides.map((side) => side[index] && asText(side[index], change));
+    return { ...change, before: old, after: now };
+  });
 }
