@@ -25,7 +25,7 @@ export function useEngine(name: EngineName) {
     const script = async () => toReply(await remaining.shift());
     const project = host.project(script, files);
     const start = () => {
-      const engine = project.startEngine(env);
+      const engine = host.startEngine(project.dir, env);
       engines.add(engine);
       return engine;
     };
@@ -34,6 +34,7 @@ export function useEngine(name: EngineName) {
       ...project,
       agent,
       script,
+      toReply,
       folder: project.dir,
       /** Adds steps that need the project's path. */
       add: (...more) => remaining.push(...more),

@@ -4,7 +4,7 @@ import { LmasError } from '../../../runtime/errors.ts';
 import { parseJson } from '../../../runtime/json.ts';
 import type { ModelChoice } from '../../../runtime/ports/agent.ts';
 import type { Project } from '../../../runtime/ports/project.ts';
-import { exec } from '../../../runtime/system/process/exec.ts';
+import { type ExecOptions, exec } from '../../../runtime/system/process/exec.ts';
 import { roleEnvironment } from '../shared/headless/environment.ts';
 import { programPath } from '../shared/program.ts';
 import { ISOLATED } from './reader.ts';
@@ -15,7 +15,6 @@ const TIMEOUT_MS = 30_000;
 
 const Login = z.object({
   loggedIn: z.boolean(),
-  authMethod: z.string().catch(''),
   apiKeySource: z.string().optional(),
 });
 const NotFound = z.object({ api_error_status: z.literal(404) });
@@ -25,7 +24,8 @@ export async function checkClaude(project: Project, { model, variant }: ModelCho
     throw new LmasError(`Claude Code has no effort level "${variant}".`, `Use one of ${EFFORTS.join(', ')}.`);
   }
   const place = { cwd: project.root, env: roleEnvironment(project), timeoutMs: TIMEOUT_MS };
-  await findLogin(place);
+  if ((await findLogin(place))?.loggedIn === false)
+    throw new LmasError('Claude Code is not logged in.', 'Run `claude auth login`.');
   if (!model || ALIASES.includes(ownName(model).replace(/\[1m\]$/, ''))) return { isPriced: true };
   // Only the provider knows every name that it takes, so it is asked one short question. A turn reports any other fault.
   const question = ['--print', '--output-format', 'json', '--no-session-persistence', '--tools', '', ...ISOLATED];
@@ -39,11 +39,8 @@ export async function checkClaude(project: Project, { model, variant }: ModelCho
   );
 }
 
-/** What pays for Claude Code's requests, if it says. Throws if nothing does. */
-export async function findLogin(place: { cwd: string; env: NodeJS.ProcessEnv; timeoutMs: number }): Promise<string> {
-  const login = parseJson(Login, (await exec(claudePath(), ['auth', 'status'], place)).stdout);
-  if (login?.loggedIn === false) throw new LmasError('Claude Code is not logged in.', 'Run `claude auth login`.');
-  return login?.apiKeySource ?? login?.authMethod ?? '';
+export async function findLogin(place: ExecOptions): Promise<z.infer<typeof Login> | undefined> {
+  return parseJson(Login, (await exec(claudePath(), ['auth', 'status'], { ...place, timeoutMs: TIMEOUT_MS })).stdout);
 }
 
 export function claudePath(): string {

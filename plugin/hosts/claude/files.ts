@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
@@ -24,4 +24,18 @@ export function storedMessages(session: string): z.infer<typeof Message>[] {
   const path = transcriptPath(session);
   const lines = (path && readText(path)?.split('\n')) || [];
   return lines.flatMap((line) => parseJson(Message, line) ?? []);
+}
+
+/**
+ * While a command runs, Claude Code's sandbox on Linux holds the names that it protects, such as `.mcp.json` and
+ * `.git/config.lock`, with empty read-only files. A kill leaves those, and they would count as the session's work.
+ */
+export function removePlaceholders(folder: string, since: number): void {
+  const entries = (dir: string): string[] => ifPresent(() => readdirSync(join(folder, dir))) ?? [];
+  const inside = ['.claude', '.git'].flatMap((dir) => entries(dir).map((name) => join(dir, name)));
+  for (const name of [...entries('.').filter((entry) => entry.startsWith('.')), ...inside]) {
+    const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
+    const isPlaceholder = stats?.isFile() && stats.size === 0 && (stats.mode & 0o222) === 0 && stats.mtimeMs >= since;
+    if (isPlaceholder) rmSync(join(folder, name));
+  }
 }

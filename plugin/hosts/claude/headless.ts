@@ -5,7 +5,7 @@ import { LmasError } from '../../../runtime/errors.ts';
 import type { Connection, HeadlessProgram, Setting } from '../shared/headless/program.ts';
 import { checkClaude, claudePath, ownName } from './check.ts';
 import { EventReader, SessionUsage } from './events.ts';
-import { storedMessages, transcriptPath } from './files.ts';
+import { removePlaceholders, storedMessages, transcriptPath } from './files.ts';
 import { readerRights } from './reader.ts';
 import { ClaudeStream, STREAM_FLAGS } from './stream.ts';
 import { writerRights } from './writer.ts';
@@ -18,6 +18,7 @@ export const headlessClaude: HeadlessProgram = {
   title: 'Claude Code',
   check: checkClaude,
   connect,
+  tidy: removePlaceholders,
   messages: storedMessages,
 };
 

@@ -7,8 +7,8 @@ import { judgeScript, type Rules } from './rules.ts';
 
 // An executor's `lmas_start` is served over the stream that lmas already has, as an MCP server with no process.
 
-export const TOOL_FLAGS = ['--mcp-config', JSON.stringify({ mcpServers: { lmas: { type: 'sdk', name: 'lmas' } } })];
-export const START_TOOL = 'mcp__lmas__lmas_start';
+export const TOOL_SERVER = 'lmas';
+export const START_TOOL = `mcp__${TOOL_SERVER}__lmas_start`;
 
 export async function answerMcp(setting: Setting, session: string, rules: Rules, message: unknown): Promise<object> {
   const server = new JSONRPCServer();

@@ -11,10 +11,11 @@ import { mainInput } from './events.ts';
 import { configDir } from './files.ts';
 import type { Rights } from './rights.ts';
 import { allowsAnyCommand, bashPatterns, judgeScript, projectRules, type Rules, RulesInForce } from './rules.ts';
-import { answerMcp, START_TOOL, TOOL_FLAGS } from './tool-server.ts';
+import { answerMcp, START_TOOL, TOOL_SERVER } from './tool-server.ts';
 
-/** These wait for a person, leave the folder, or would start a turn that lmas knows nothing of. */
-const UNATTENDED = 'AskUserQuestion,EnterPlanMode,EnterWorktree,Monitor,ScheduleWakeup,CronCreate,Workflow';
+/** These wait for a person, leave the folder, or start turns that lmas knows nothing of. */
+const UNATTENDED =
+  'AskUserQuestion,EnterPlanMode,EnterWorktree,Monitor,ScheduleWakeup,CronCreate,Workflow,ListAgents,SendMessage';
 const NOT_FOR_BUILDERS = 'Agent,WebFetch,WebSearch';
 /** The modes in which nobody is asked. Any other is for a chat, and an executor must be able to edit. */
 const KEPT_MODES = ['auto', 'bypassPermissions', 'dontAsk'];
@@ -63,11 +64,9 @@ export function writerRights(setting: Setting, session: string): Rights {
   }
 
   return {
-    flags: spec.isConfined
-      ? ['--disallowedTools', `${UNATTENDED},${NOT_FOR_BUILDERS}`]
-      : ['--disallowedTools', UNATTENDED, ...TOOL_FLAGS],
+    flags: ['--disallowedTools', spec.isConfined ? `${UNATTENDED},${NOT_FOR_BUILDERS}` : UNATTENDED],
     settings: { permissions: addedRules(setting) },
-    initialize: {},
+    initialize: { sdkMcpServers: spec.isConfined ? [] : [TOOL_SERVER] },
 
     async establish(stream): Promise<void> {
       const [settings, inForce] = await Promise.all([

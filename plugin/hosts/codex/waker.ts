@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import type { Receipt } from '../../../machines/handoff/owed.ts';
 import type { Waker } from '../../../runtime/ports/wake.ts';
 import { exec, findOnPath } from '../../../runtime/system/process/exec.ts';
@@ -8,8 +7,8 @@ import { claimSending, releaseSending } from '../shared/send-once.ts';
 /** Codex starts a turn on a queued message when the thread is open and idle, now or later, and tells nobody. */
 export const codexWaker: Waker = {
   async send({ dir, text, handoff: { session, address = {} } }): Promise<Receipt> {
-    // An upgrade may have moved the program since the job began.
-    const program = address.program && existsSync(address.program) ? address.program : findOnPath('codex');
+    // An upgrade may have moved the program since the job began, or be halfway through replacing it.
+    const program = (address.program && findOnPath(address.program)) || findOnPath('codex');
     if (!program) return { is: 'undelivered', reason: 'there is no `codex` on PATH' };
     if (!claimSending(dir)) return { is: 'unconfirmed' };
     // Without --resume, which would have a daemon run a closed thread where nobody sees it.

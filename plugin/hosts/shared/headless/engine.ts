@@ -57,8 +57,8 @@ export class HeadlessEngine implements Engine {
     const record = readRecord(this.project, id);
     if (record.turns[number]) return;
     await this.#turns.get(id)?.stop();
-    // The program of a turn whose driver died may not have ended yet, and two must never work at once.
-    if (Object.values(record.turns).some(({ end }) => !end)) await this.abort(session);
+    // The commands of a turn that was cut may not have ended yet, and two turns must never work at once.
+    if (number > 1 && (record.turns[number - 1]?.end?.is ?? 'cut') === 'cut') await this.abort(session);
     const turn = new RunningTurn(this.project, id, number, () => this.#notify());
     turn.begin(text, () => this.#connect(session, record));
     this.#turns.set(id, turn);
@@ -72,10 +72,13 @@ export class HeadlessEngine implements Engine {
     return turn ? (turn.end ?? { is: 'cut' }) : { is: 'unsent' };
   }
 
-  async abort({ id }: Session): Promise<void> {
+  async abort({ id, folder }: Session): Promise<void> {
     await Promise.all([this.#dropUnsent(id), this.#turns.get(id)?.stop()]);
-    const tag = findRecord(this.project, id)?.tag;
-    if (tag) await endLeftovers((variable) => variable(TAG_VARIABLE) === tag);
+    const record = findRecord(this.project, id);
+    if (!record) return;
+    await endLeftovers((variable) => variable(TAG_VARIABLE) === record.tag);
+    const last = Object.values(record.turns).at(-1);
+    if (last && last.end?.is !== 'answered') this.program.tidy?.(folder, last.sentAt);
   }
 
   async reply({ id, session }: PermissionRequest, reply: PermissionReply): Promise<void> {

@@ -12,6 +12,8 @@ export type HeadlessProgram = {
   check(project: Project, ...model: Parameters<Agent['check']>): ReturnType<Agent['check']>;
   /** Starts the program. It sends no prompt, and so costs nothing. */
   connect(setting: Setting): Connection;
+  /** Removes what the program leaves in `folder` if it is killed, and made after `since`. */
+  tidy?(folder: string, since: number): void;
   /** The conversation, as the program keeps it. */
   messages(session: string, launch: Launch): unknown[];
 };

@@ -47,7 +47,7 @@ const SessionRecord = z.object({
   /** The requests that the user answered with "always". */
   allowed: z.array(z.string()),
   /** The turns that were sent, by number. One with no end is running, or its driver died. */
-  turns: z.record(z.string(), z.object({ end: TurnEnd.optional() })),
+  turns: z.record(z.string(), z.object({ sentAt: z.number(), end: TurnEnd.optional() })),
   /** The prompts since a model last replied. A program that is stopped early may not have stored its prompt. */
   unconfirmed: z.array(z.object({ id: z.string(), text: z.string() })),
   /** Whether a model has replied in it. */

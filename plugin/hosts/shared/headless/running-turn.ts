@@ -39,7 +39,7 @@ export class RunningTurn {
   begin(text: string, connect: () => Promise<Started>): void {
     const record = this.#record;
     for (const turn of Object.values(record.turns)) turn.end ??= { is: 'cut' };
-    record.turns[this.number] = {};
+    record.turns[this.number] = { sentAt: Date.now() };
     record.unconfirmed.push({ id: randomUUID(), text });
     this.#save();
     this.finished = this.#run(connect)
@@ -98,8 +98,9 @@ export class RunningTurn {
   #update(end: TurnEnd | undefined): void {
     const record = this.#record;
     const { activity } = this.#started ?? {};
-    if (record.turns[this.number]?.end) return;
-    record.turns[this.number] = { end };
+    const turn = record.turns[this.number];
+    if (!turn || turn.end) return;
+    turn.end = end;
     if (activity) {
       record.usage = addUsage(this.#usedBefore, activity.usage);
       record.allowed = [...activity.allowed];
