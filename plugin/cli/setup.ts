@@ -30,19 +30,23 @@ export function register(program: Command): void {
   changing('install', 'detected')
     .description('set lmas up in OpenCode, Claude Code or Codex')
     .option('--force', 'replace a skill or plugin of the same name that lmas did not install')
+    .addHelpText('after', '\nExample:\n  lmas install --agent claude,codex --dry-run')
     .action((options: Options) => carryOut(planInstall, options));
 
   changing('uninstall', 'all')
     .description('take lmas out again')
+    .addHelpText('after', '\nExample:\n  lmas uninstall --agent codex')
     .action((options: Options) => carryOut(planUninstall, options));
 
   const doctor = command('doctor', 'detected')
-    .description('check that each host really loads lmas')
+    .description('check that each host really loads lmas, and starts headless')
+    .option('--call-model', 'also send each agent one short prompt, which is billed')
     .option('--server-url <url>', 'ask this running OpenCode server instead', parsedBy(HttpUrl))
     .option('--directory <folder>', 'the project to load the OpenCode plugin in')
     .option('--workspace <id>', "the running server's workspace")
     .option('--server-username <name>', 'default: LMAS_OPENCODE_USERNAME, or opencode')
     .option('--server-password <password>', 'default: LMAS_OPENCODE_PASSWORD, which other users cannot see')
+    .addHelpText('after', '\nExample:\n  lmas doctor --agent claude --call-model')
     .action(diagnose);
   // Let My Agent Sleep's doctor accepts these, and they have nothing to do in one that changes nothing.
   for (const flag of ['-y, --yes', '--dry-run', '--force']) doctor.addOption(doctor.createOption(flag).hideHelp());
@@ -117,7 +121,8 @@ async function confirm(summaries: string[]): Promise<void> {
 async function diagnose(options: Options): Promise<void> {
   const checkups: Checkup[] = [];
   const hosts = await chooseHosts(options.agent ?? [options.serverUrl ? 'opencode' : 'detected']);
-  for await (const checkup of examine(hosts, options)) {
+  const withEngines = hosts.map((host) => ({ ...host, engine: HOSTS[host.name].engine }));
+  for await (const checkup of examine(withEngines, options)) {
     checkups.push(checkup);
     if (options.json) continue;
     console.log(checkup.subject);

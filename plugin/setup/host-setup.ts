@@ -1,11 +1,13 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { AgentName } from '../../machines/graph/graph.ts';
 import type { Step } from './steps.ts';
 
 export type Finding = { level: 'ok' | 'warn' | 'fail'; message: string };
 
 export type DoctorOptions = {
+  callModel?: boolean;
   serverUrl?: string;
   directory?: string;
   workspace?: string;
@@ -16,7 +18,7 @@ export type DoctorOptions = {
 /** How lmas gets into one host. `install` and `uninstall` only plan, and throw if a config cannot be read. */
 export type HostSetup = {
   /** Its name after `--agent`, and its program's on PATH. */
-  name: string;
+  name: AgentName;
   title: string;
   /** What the user must do for a change to take effect. */
   restart: string;

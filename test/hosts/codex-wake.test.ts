@@ -1,5 +1,5 @@
 import { chmodSync, existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createClaude } from '../../fixtures/hosts/claude.ts';
 import { createCodex } from '../../fixtures/hosts/codex.ts';
@@ -70,6 +70,22 @@ test('a wake that `codex queue` refuses once is sent again', async () => {
   await expectWakes(project, session.id, 1, () => project.openSession({ resume: session.id }));
 });
 
+test('a wake is kept while `codex` cannot be run', async () => {
+  const program = home.write('broken/codex', `#!/bin/sh\nexec ${home.bin}/codex "$@"\n`);
+  chmodSync(program, 0o755);
+  const project = codex.project();
+  const session = await project.openSession();
+  await session.prompt('Hello.');
+  const env = { CODEX_THREAD_ID: session.id, PATH: `${dirname(program)}:/usr/bin:/bin` };
+  await home.run(project.dir, process.execPath, [join(home.bin, 'lmas'), 'start', '--', 'chmod', '-x', program], {
+    env,
+  });
+  await expect.poll(() => wakeStatus(project)).toMatch(/^undelivered: /);
+  chmodSync(program, 0o755);
+  await expect.poll(() => wakesIn(project)).toHaveLength(1);
+  await session.close();
+});
+
 test('a thread that Codex does not know leaves the wake undelivered, with the reason', async () => {
   const project = codex.project();
   const env = { CODEX_THREAD_ID: '00000000-0000-7000-8000-000000000000' };
@@ -127,9 +143,16 @@ test('of two agents, one inside the other, the inner is woken unless --adapter s
   expect(handoffs(inCodex)).toEqual({ 600: 'claude', 601: 'codex' });
 });
 
-test('doctor asks Codex whether it sees the skill', async () => {
-  const doctor = () => home.lmas(home.path, ['doctor', '--agent', 'codex']);
-  expect(await doctor()).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('It offers the skill') });
+test('doctor asks Codex whether it sees the skill, and calls its model only if asked', async () => {
+  const doctor = (...args: string[]) => home.lmas(home.path, ['doctor', '--agent', 'codex', ...args]);
+  const requests = model.requests.length;
+  expect(await doctor()).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringMatching(/offers the skill.*\n.*ok +It starts headless/),
+  });
+  expect(model.requests).toHaveLength(requests);
+  expect((await doctor('--call-model')).stdout).toContain('its model answers');
+  expect(model.requests).toHaveLength(requests + 1);
   await home.lmas(home.path, ['uninstall', '--agent', 'codex']);
   expect(await doctor()).toMatchObject({ exitCode: 1, stdout: expect.stringContaining('does not offer the skill') });
 });

@@ -15,8 +15,10 @@ import {
 } from '../../setup/host-setup.ts';
 import { fillIn, installDir } from '../../setup/installed-copy.ts';
 import { JsonConfig } from '../../setup/json-config.ts';
+import { shellSkills } from '../../setup/skills.ts';
 import { changeFolder, filesUnder, type Step } from '../../setup/steps.ts';
 import { findProgram } from '../shared/program.ts';
+import { findLogin } from './check.ts';
 import { configDir } from './files.ts';
 
 const PLUGIN = 'openclaude-loop';
@@ -54,6 +56,7 @@ export const claudeSetup: HostSetup = {
     yield checkInstalled(claudeSetup, install({ force: true }));
     yield* findReplaced();
     yield await probeHooks(path);
+    yield* await findBilledKey();
   },
 };
 
@@ -90,7 +93,7 @@ function marketplaceFiles(): Map<string, string> {
   };
   return new Map([
     ['.claude-plugin/marketplace.json', `${JSON.stringify(marketplace, null, 2)}\n`],
-    ['plugin/skills/let-my-agent-sleep/SKILL.md', fillIn('plugin/setup/shell-skill.md')],
+    ...shellSkills('claude').map(([name, text]) => [`plugin/skills/${name}/SKILL.md`, text] as const),
     ...filesUnder(packagePath(TEMPLATE)).map((file) => [`plugin/${file}`, fillIn(`${TEMPLATE}/${file}`)] as const),
   ]);
 }
@@ -118,6 +121,12 @@ function probeHooks(claude: string): Promise<Finding> {
       'Run `lmas install --agent claude`, and check that no setting such as disableAllHooks turns hooks off.',
     );
   });
+}
+
+/** A key that is left in the environment is billed in place of a subscription, for every turn of a loop. */
+async function findBilledKey(): Promise<Finding[]> {
+  const { apiKeySource } = (await findLogin({ cwd: '/', env: process.env })) ?? {};
+  return apiKeySource ? [ok(`Its requests are billed to the key from ${apiKeySource}, not to a subscription.`)] : [];
 }
 
 function marketplaceDir(): string {

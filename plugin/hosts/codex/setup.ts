@@ -14,7 +14,7 @@ import {
   ok,
   warn,
 } from '../../setup/host-setup.ts';
-import { fillIn } from '../../setup/installed-copy.ts';
+import { shellSkills } from '../../setup/skills.ts';
 import { changeFile, type Step } from '../../setup/steps.ts';
 import { findProgram } from '../shared/program.ts';
 import { codexHome } from './adapter.ts';
@@ -22,20 +22,19 @@ import { codexHome } from './adapter.ts';
 const SKILL = 'let-my-agent-sleep';
 const MARK = '<!-- Written by lmas install, which replaces this file. -->';
 
-/** Codex needs only the skill. A rule that lets `lmas start` out of the sandbox would let every command out. */
+/** Codex needs only the skills. A rule that lets `lmas start` out of the sandbox would let every command out. */
 export const codexSetup: HostSetup = {
   name: 'codex',
   title: 'Codex',
   restart: 'Start a new Codex thread.',
   install,
 
-  uninstall: () => [
-    {
-      summary: `Delete ${skillPath()}`,
-      changes: isForeignSkill() ? [] : changeFile(skillPath(), undefined),
-      owned: dirname(skillPath()),
-    },
-  ],
+  uninstall: () =>
+    shellSkills('codex').map(([name]) => ({
+      summary: `Delete ${skillPath(name)}`,
+      changes: isForeignSkill(name) ? [] : changeFile(skillPath(name), undefined),
+      owned: dirname(skillPath(name)),
+    })),
 
   async *doctor(): AsyncIterable<Finding> {
     const { path, version } = await findProgram('codex', 'Codex');
@@ -50,14 +49,13 @@ export const codexSetup: HostSetup = {
 };
 
 function install({ force = false }): Step[] {
-  if (isForeignSkill() && !force) {
-    throw new LmasError(
-      `${skillPath()} was not written by lmas.`,
-      'Replace it with `lmas install --agent codex --force`.',
-    );
-  }
-  const text = `${fillIn('plugin/setup/shell-skill.md')}\n${MARK}\n`;
-  return [{ summary: `Write ${skillPath()}`, changes: changeFile(skillPath(), text) }];
+  return shellSkills('codex').map(([name, text]) => {
+    const path = skillPath(name);
+    if (isForeignSkill(name) && !force) {
+      throw new LmasError(`${path} was not written by lmas.`, 'Replace it with `lmas install --agent codex --force`.');
+    }
+    return { summary: `Write ${path}`, changes: changeFile(path, `${text}\n${MARK}\n`) };
+  });
 }
 
 /** Asks Codex what it would send to a model, without sending it. */
@@ -72,11 +70,11 @@ function probeSkill(codex: string): Promise<Finding> {
   });
 }
 
-function isForeignSkill(): boolean {
-  return readText(skillPath())?.includes(MARK) === false;
+function isForeignSkill(name: string): boolean {
+  return readText(skillPath(name))?.includes(MARK) === false;
 }
 
-/** Not in ~/.agents/skills, which OpenCode reads too. */
-function skillPath(): string {
-  return join(codexHome(process.env), 'skills', SKILL, 'SKILL.md');
+/** Not in ~/.agents/skills, where OpenCode 2 would find it too, and prefer it to its own skill of that name. */
+function skillPath(name: string): string {
+  return join(codexHome(process.env), 'skills', name, 'SKILL.md');
 }
