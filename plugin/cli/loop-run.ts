@@ -1,107 +1,105 @@
+import { type Command, Option } from 'commander';
 import { isOpen } from '../../machines/loop/state.ts';
-import { requireHost, reserveLoop, resumeIfOpen } from '../../runtime/loops/requests.ts';
-import {
-  endedLoopOf,
-  loopToResume,
-  prepareIndex,
-  readInputs,
-  startLoop,
-  unfinishedLoop,
-} from '../../runtime/loops/start.ts';
-import { type LoopLog, loopStore } from '../../runtime/loops/store.ts';
+import { findGraph } from '../../runtime/graphs/read.ts';
+import { type LoopLog, loopStore, loopView, openLoops } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
-import { saveWebhook } from '../../runtime/system/webhook.ts';
-import { counted, oneLine } from '../../runtime/text.ts';
-import { findOpenCode } from '../hosts/opencode/shared/find.ts';
-import type { LoopHost } from '../hosts/opencode/shared/loop-host.ts';
-import { privateLoopHost } from '../hosts/opencode/v1/loop-host.ts';
-import { serviceLoopHost } from '../hosts/opencode/v2/loop-host.ts';
-import { alreadyEnded } from '../render/loop.ts';
+import { findProject, findProjectAround } from '../../runtime/system/project.ts';
+import { checkWebhook } from '../../runtime/system/webhook.ts';
+import { requireUser } from '../commands/user-only.ts';
+import { refuseSandbox } from '../hosts/all.ts';
+import { loopTable } from '../render/loop.ts';
+import { beginLoop, type OpenDriver, type TerminalLoop } from './loop-begin.ts';
+import { DETACHED_OPTION, driveDetached, isDetached, startDetached } from './loop-detach.ts';
+import { startDriver, type TerminalDriver } from './loop-driver.ts';
 import { watchLoop } from './loop-watch.ts';
+import { report, terminalWidth } from './output.ts';
 
-export type TerminalLoop = {
-  /** Relative to the current folder. Without it, the unfinished loop or the first of the usual files. */
-  file?: string;
-  /** Choose one to start a loop at most once: if it exists, it is the one that goes on. */
-  id?: string;
-  notifyUrl?: string;
-};
+type Options = { json?: boolean; notify?: string; detach?: boolean; detachedDriver?: boolean };
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
+/** `exitCodeOf` is that of `lmas loop status`. */
+export function registerRun(loop: Command, exitCodeOf: (log: LoopLog) => number): void {
+  loop
+    .command('run [file]')
+    .description('run a graph, or go on with the unfinished loop; Ctrl-C pauses')
+    .option('--detach', 'return once the loop has started, and let it outlive this terminal')
+    .option('--notify <url>', 'post to this URL when the loop ends or needs a person (default: LMAS_NOTIFY_URL)')
+    .option('--json', 'print JSON')
+    .addOption(new Option(DETACHED_OPTION).hideHelp())
+    .addHelpText('after', '\nExample:\n  lmas loop run graph.yaml --agent claude --parallel 3 --detach')
+    .action(async (file: string | undefined, options: Options) => {
+      const project = projectToRunIn(file);
+      requireUser(project);
+      if (options.detach && !options.detachedDriver) return detach(project, options);
+      const url = options.notify ?? (process.env.LMAS_NOTIFY_URL || undefined);
+      const request = { file, notifyUrl: url === undefined ? url : checkWebhook(url) };
+      const log = await runLoopInTerminal(project, request, options);
+      if (options.detachedDriver) return;
+      const view = loopView(log);
+      report(options, view, () => loopTable(view, terminalWidth()));
+      process.exitCode = exitCodeOf(log);
+    });
+}
+
 /**
- * Starts or resumes a loop in the `opencode` on PATH, with progress on stderr. Returns when the loop has ended, is
- * paused, or waits for a person who cannot be asked here.
+ * Starts or resumes a loop and drives it, with progress on stderr. Returns when the loop has ended, is paused, or
+ * waits for a person who cannot be asked here.
  */
-export async function runLoopInTerminal(project: Project, request: TerminalLoop): Promise<LoopLog> {
+export async function runLoopInTerminal(
+  project: Project,
+  request: TerminalLoop,
+  { detachedDriver }: Pick<Options, 'detachedDriver'> = {},
+): Promise<LoopLog> {
   const interrupt = new AbortController();
-  const onSignal = (): void => interrupt.abort();
-  let opening: Promise<LoopHost> | undefined;
-  const host = (): Promise<LoopHost> => {
-    opening ??= findOpenCode().then((program) => (program.major === 1 ? privateLoopHost : serviceLoopHost)(program));
-    return opening;
+  const onSignal = (signal: string): void => interrupt.abort(signal);
+  let driver: TerminalDriver | undefined;
+  const openDriver: OpenDriver = async (openCodeIn) => {
+    driver = await startDriver(project, openCodeIn);
+    return driver;
   };
   // Once only: a second Ctrl-C ends this process at once.
   for (const signal of STOP_SIGNALS) process.once(signal, onSignal);
+  // A terminal that has closed fails every write, and the loop has yet to be paused.
+  process.stderr.on('error', () => {});
   try {
-    const { log, from } = (await resume(project, request, host)) ?? (await start(project, request, host));
-    await watchLoop(project, log.id, { from, host, interrupt: interrupt.signal });
+    const { log, from } = await beginLoop(project, request, openDriver);
+    const stop = (): void => {
+      if (detachedDriver || !isDetached(log)) pause(log, interrupt.signal.reason);
+    };
+    if (interrupt.signal.aborted) stop();
+    interrupt.signal.addEventListener('abort', stop);
+    if (detachedDriver) await driveDetached(log, driver, interrupt.signal);
+    else await watchLoop(project, log.id, { from, driver, interrupt });
     return log.refresh();
   } finally {
-    await (await opening?.catch(() => undefined))?.close();
+    await driver?.stop();
     for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
   }
 }
 
-/** `from` is the first record that is news. */
-type Begun = { log: LoopLog; from: number };
-
-async function start(
-  project: Project,
-  { file, id, notifyUrl }: TerminalLoop,
-  openHost: () => Promise<LoopHost>,
-): Promise<Begun> {
-  const { warnings, ...inputs } = readInputs(project, file, process.cwd());
-  const last = id === undefined ? endedLoopOf(project, inputs) : undefined;
-  if (last) {
-    console.error(alreadyEnded(last, 'terminal'));
-    return { log: last, from: last.length };
-  }
-  const host = await openHost();
-  say(...warnings, `Starting the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`);
-  const directory = project.root;
-  prepareIndex(project);
-  const session = await host.createSession(directory, `Loop of ${inputs.file.path}`);
-  const origin = { host: host.name, session, directory, holder: host.holder };
-  const onCreated = ({ dir }: LoopLog): void => void (notifyUrl && saveWebhook(dir, notifyUrl));
-  return { log: await startLoop(project, inputs, origin, { id, onCreated }), from: 0 };
+function pause(log: LoopLog, signal: string): void {
+  if (!isOpen(log.refresh().state)) return;
+  const reason = signal === 'SIGINT' ? 'the user asked' : `\`lmas loop run\` got ${signal}`;
+  log.offer({ type: 'loop.paused', cause: 'user', reason });
 }
 
-async function resume(
-  project: Project,
-  { file, id, notifyUrl }: TerminalLoop,
-  openHost: () => Promise<LoopHost>,
-): Promise<Begun | undefined> {
-  const { log, warnings = [] } = loopToResume(project, file, process.cwd()) ?? {};
-  if (log && id !== undefined && log.id !== id) throw unfinishedLoop(log);
-  if (!log) {
-    const ended = id === undefined ? undefined : loopStore(project).open(id);
-    return ended?.isReadable ? { log: ended, from: ended.length } : undefined;
+async function detach(project: Project, options: Options): Promise<void> {
+  refuseSandbox(process.env);
+  const started = await startDetached();
+  if ('exitCode' in started) {
+    process.exitCode = started.exitCode;
+    return;
   }
-  const { opening } = log.state;
-  const from = log.length;
-  const host = await openHost();
-  requireHost(log, host.name);
-  say(...warnings, `Going on with the loop of ${opening.file.path}.`);
-  if (!isOpen(log.refresh().state)) return { log, from };
-  if (notifyUrl) saveWebhook(log.dir, notifyUrl);
-  // A host of our own is started only if the loop turns out to need one. A shared one must get our environment now.
-  if (host.holder) reserveLoop(log, host.holder);
-  else await host.load(opening);
-  await resumeIfOpen(log);
-  return { log, from };
+  const log = loopStore(project).open(started.id);
+  const view = loopView(log);
+  const goesOn = 'The loop goes on in the background. Attach by `lmas loop run`, or see `lmas loop status`.';
+  report(options, view, () => (isOpen(log.state) ? goesOn : loopTable(view, terminalWidth())));
 }
 
-function say(...lines: string[]): void {
-  for (const line of lines) console.error(oneLine(line));
+/** Outside git a folder with a graph is a project of its own. In any other, the loop of a folder above goes on. */
+function projectToRunIn(file: string | undefined): Project {
+  const own = findProject(process.cwd());
+  const around = findProjectAround(process.cwd());
+  return file === undefined && !findGraph(own.root) && openLoops(around).length > 0 ? around : own;
 }

@@ -1,10 +1,9 @@
 import { lstatSync, realpathSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join, relative, sep } from 'node:path';
 import { ifPresent } from '../errors.ts';
 import type { Project } from '../ports/project.ts';
 import { isSecretFile } from '../secrets.ts';
 import { listFiles } from './listing.ts';
-import { excluder } from './snapshot.ts';
 
 /** The folders inside the project that a reviewer must not read, relative to its root. */
 export function hiddenFolders({ root, stateDir }: Project): string[] {
@@ -12,23 +11,34 @@ export function hiddenFolders({ root, stateDir }: Project): string[] {
   return [...new Set(['.git', '.lmas', state])].filter((path) => path !== '' && !path.startsWith('../'));
 }
 
-/** Those folders, and the links that lead to them, to a secret or out of the project: hosts judge a link by its name. */
-export async function hiddenPaths(project: Project): Promise<string[]> {
-  const { root } = project;
-  const folders = hiddenFolders(project);
-  const isOffLimits = excluder(root, [...folders, '..']);
-  const links = [...(await listFiles(root)).keys()].filter((path) => {
-    if (!ifPresent(() => lstatSync(join(root, path)))?.isSymbolicLink()) return false;
-    const target = resolveLink(join(root, path));
-    // A link to a folder above a hidden one would give that a second name.
-    return target === undefined || target === root || isSecretFile(target) || isOffLimits(relative(root, target));
-  });
-  return [...folders, ...links];
+/** Whether a reviewer must not see what is at `real`, a path with no link in it. */
+export function isHidden(project: Project, real: string): boolean {
+  const isInGit = relative(project.root, real).split(sep).includes('.git');
+  const isSecret = isSecretFile(real) && !real.endsWith('.env.example');
+  const isInHiddenFolder = hiddenFolders(project).some((folder) => isInside(join(project.root, folder), real));
+  return !isInside(project.root, real) || isInGit || isSecret || isInHiddenFolder;
 }
 
-function resolveLink(path: string): string | undefined {
+/** The hidden folders, and the links that lead to something hidden, for a host that judges a link by its name. */
+export async function hiddenPaths(project: Project): Promise<string[]> {
+  const { root } = project;
+  const links = [...(await listFiles(root)).keys()].filter((path) => {
+    if (!ifPresent(() => lstatSync(join(root, path)))?.isSymbolicLink()) return false;
+    const target = realPath(join(root, path));
+    // A link to a folder above a hidden one would give that a second name.
+    return target === undefined || target === root || isHidden(project, target);
+  });
+  return [...hiddenFolders(project), ...links];
+}
+
+export function isInside(folder: string, path: string): boolean {
+  return relative(folder, path).split(sep)[0] !== '..';
+}
+
+/** With every link followed, and in the letter case that it has on the disk. Undefined if nothing is there. */
+export function realPath(path: string): string | undefined {
   try {
-    return realpathSync(path);
+    return realpathSync.native(path);
   } catch {
     return undefined;
   }

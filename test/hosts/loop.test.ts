@@ -136,7 +136,7 @@ onEachOpenCode(settings, (host) => {
 
   test('a model that does not exist is reported before any work, and leaves no loop', async () => {
     const loop = loopProject(host, graphOf({ a: {}, b: { model_override: 'scripted/nope' } }));
-    expect(await shown(await loop.start())).toContain('The host has no model scripted/nope.');
+    expect(await shown(await loop.start())).toContain('OpenCode has no model scripted/nope.');
     expect([loop.requests, loop.view()]).toEqual([[], undefined]);
   });
 

@@ -1,6 +1,6 @@
 import { LmasError } from '../../../runtime/errors.ts';
 import { HttpUrl, isLoopback } from '../../../runtime/system/http.ts';
-import type { Adapter, Target } from '../all.ts';
+import type { Adapter, Target } from '../shared/host.ts';
 
 /** An OpenCode session, and the plugin instance that it is open in. */
 export type Caller = { session: string; directory: string; home?: string; major?: string };
@@ -65,6 +65,11 @@ export function openCodeTarget(
     handoff: { adapter: 'opencode', ...caller, address: { major, server } },
     wakeSecret: server === configured ? serverCredentials(env) : undefined,
   };
+}
+
+/** The one server that the password in the environment is for. */
+export function configuredServer(env: NodeJS.ProcessEnv): string {
+  return serverUrl(env.LMAS_OPENCODE_SERVER_URL || DEFAULT_SERVER, 'LMAS_OPENCODE_SERVER_URL');
 }
 
 /** `user:password`, if a password is set. */

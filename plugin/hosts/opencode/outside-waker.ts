@@ -4,9 +4,11 @@ import { explain } from '../../../runtime/errors.ts';
 import { isLoopHandoff } from '../../../runtime/loops/jobs.ts';
 import type { Wake, Waker } from '../../../runtime/ports/wake.ts';
 import { findProject } from '../../../runtime/system/project.ts';
-import { type Api, ifFound, runningService, serverApi } from './shared/server-api.ts';
+import { type Api, ifFound, serverApi } from './shared/server-api.ts';
 import { waker1 } from './v1/wake.ts';
-import { sessionsOverHttp, waker2 } from './v2/wake.ts';
+import { callsOverHttp } from './v2/http-calls.ts';
+import { runningService } from './v2/service.ts';
+import { waker2 } from './v2/wake.ts';
 
 /** Reaches a session from outside the process that it is open in. It never starts a host. */
 export const outsideWaker: Required<Waker> = {
@@ -32,7 +34,7 @@ async function relay(step: keyof Waker, wake: Wake): Promise<Receipt> {
 
 async function wakerBehind(api: Api): Promise<Required<Waker>> {
   if (Health1.safeParse(await ifFound(api('GET', '/global/health'))).success) return waker1(() => api);
-  if (Info2.safeParse(await ifFound(api('GET', '/api/info'))).success) return waker2(sessionsOverHttp(api));
+  if (Info2.safeParse(await ifFound(api('GET', '/api/info'))).success) return waker2(callsOverHttp(api).session);
   throw new Error('the server is not OpenCode');
 }
 

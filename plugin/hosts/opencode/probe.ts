@@ -2,12 +2,11 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { explain, LmasError } from '../../../runtime/errors.ts';
-import { isLoopback } from '../../../runtime/system/http.ts';
 import { existingFolder } from '../../../runtime/system/project.ts';
 import { clip } from '../../../runtime/text.ts';
 import { type DoctorOptions, type Finding, fail, inScratchFolder, ok } from '../../setup/host-setup.ts';
 import { installedPackage } from '../../setup/installed-copy.ts';
-import { serverCredentials } from './adapter.ts';
+import { configuredServer, serverCredentials } from './adapter.ts';
 import type { OpenCodeProgram } from './shared/find.ts';
 import { startPrivateServer } from './shared/private-server.ts';
 import { ApiError, type Server, serverApi } from './shared/server-api.ts';
@@ -35,10 +34,10 @@ export function probePrivateServer(program: OpenCodeProgram, { directory }: Doct
   return inScratchFolder(async (scratch) => {
     const cwd = directory === undefined ? scratch : existingFolder(directory);
     // With a database of its own, it has no interrupted session to resume.
-    const env = { ...process.env, LMAS_PASSIVE: '1', OPENCODE_DB: ':memory:' };
-    const { url, password, stop } = await startPrivateServer(program, { cwd, env });
+    const env = { ...process.env, OPENCODE_DB: ':memory:' };
+    const { url, credentials, stop } = await startPrivateServer(program, { cwd, env });
     try {
-      return await probe({ url, credentials: `opencode:${password}`, directory: cwd }, program.version);
+      return await probe({ url, credentials, directory: cwd }, program.version);
     } finally {
       await stop();
     }
@@ -48,8 +47,7 @@ export function probePrivateServer(program: OpenCodeProgram, { directory }: Doct
 export async function probeLiveServer(typed: string, options: DoctorOptions): Promise<Finding> {
   const { origin, pathname } = new URL(typed);
   const url = origin + pathname.replace(/\/+$/, '');
-  const configured = process.env.LMAS_OPENCODE_SERVER_URL?.replace(/\/+$/, '');
-  const isPasswordForIt = configured ? configured === url : isLoopback(url);
+  const isPasswordForIt = url === configuredServer(process.env);
   const credentials = serverCredentials({
     ...(isPasswordForIt && process.env),
     ...(options.serverUsername && { LMAS_OPENCODE_USERNAME: options.serverUsername }),

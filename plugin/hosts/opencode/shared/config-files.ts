@@ -1,7 +1,9 @@
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import * as z from 'zod';
+import { parseJson } from '../../../../runtime/json.ts';
+import { readText } from '../../../../runtime/system/files.ts';
 import { JsonConfig } from '../../../setup/json-config.ts';
 
 /** OpenCode 2 reads both keys. OpenCode 1 ignores `plugins`. */
@@ -11,11 +13,15 @@ const SERVER_FILES = ['opencode.json', 'opencode.jsonc'];
 const OLD_NAME = 'config.json';
 const TUI_FILES = ['tui.json', 'tui.jsonc'];
 
-const PluginEntry = z.union([
-  z.string(),
-  z.tuple([z.string()], z.unknown()).transform(([name]) => name),
-  z.object({ package: z.string() }).transform((entry) => entry.package),
-]);
+const Options = z.looseObject({}).optional().catch(undefined);
+
+const PluginEntry = z
+  .union([
+    z.object({ package: z.string(), options: Options }),
+    z.string().transform((name) => ({ package: name, options: undefined })),
+    z.tuple([z.string(), Options], z.unknown()).transform(([name, options]) => ({ package: name, options })),
+  ])
+  .catch({ package: '', options: undefined });
 
 export function configDir(): string {
   return resolve(process.env.OPENCODE_CONFIG_DIR || defaultConfigDir());
@@ -46,12 +52,22 @@ export function everyConfig(): JsonConfig[] {
 
 /** The package name or the path in a plugin entry, with or without options. */
 export function pluginName(entry: unknown): string {
-  const name = PluginEntry.catch('').parse(entry);
+  const name = PluginEntry.parse(entry).package;
   return (name.startsWith('file:///') ? fileURLToPath(name) : name).replace(/\/$/, '');
+}
+
+export function optionsOf(entry: unknown): Record<string, unknown> | undefined {
+  return PluginEntry.parse(entry).options;
 }
 
 export function pluginNames(config: JsonConfig): string[] {
   return PLUGIN_KEYS.flatMap((key) => config.list(key)).map(pluginName);
+}
+
+/** The package that a plugin entry names, by its path or by a spec such as `lmas@git+URL`. */
+export function packageOf(config: JsonConfig, name: string): string {
+  const manifest = readText(join(resolve(dirname(config.path), name), 'package.json'));
+  return parseJson(z.object({ name: z.string() }), manifest)?.name ?? name.replace(/(?<=.)@.*/, '');
 }
 
 function namedServerConfig(): string | undefined {

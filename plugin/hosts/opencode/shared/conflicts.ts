@@ -1,16 +1,14 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { join } from 'node:path';
 import * as z from 'zod';
 import { explain } from '../../../../runtime/errors.ts';
-import { parseJson } from '../../../../runtime/json.ts';
 import { listFolder } from '../../../../runtime/log/store.ts';
-import { readText } from '../../../../runtime/system/files.ts';
 import { realWorld } from '../../../../runtime/system/world.ts';
 import { type Finding, warn } from '../../../setup/host-setup.ts';
 import { installedPackage } from '../../../setup/installed-copy.ts';
 import { JsonConfig } from '../../../setup/json-config.ts';
-import { configDir, pluginNames, serverConfigs } from './config-files.ts';
+import { configDir, packageOf, pluginNames, serverConfigs } from './config-files.ts';
 
 const REPLACED = 'let-my-agent-sleep';
 const CONTINUATION = /continuation|^(ralph-loop|ulw-loop|ultrawork|start-work|atlas)$/;
@@ -27,8 +25,7 @@ export function findConflicts(major: 1 | 2): Finding[] {
 
 function rivalEntries(config: JsonConfig): Finding[] {
   const isRival = (name: string): boolean => {
-    const manifest = readText(join(resolve(dirname(config.path), name), 'package.json'));
-    const packageName = parseJson(z.object({ name: z.string() }), manifest)?.name ?? name;
+    const packageName = packageOf(config, name);
     return name !== installedPackage() && (packageName === 'lmas' || packageName.includes(REPLACED));
   };
   return pluginNames(config)

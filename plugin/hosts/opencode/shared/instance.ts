@@ -1,8 +1,9 @@
-import * as z from 'zod';
 import type { Handoff } from '../../../../machines/handoff/events.ts';
 import type { Receipt } from '../../../../machines/handoff/owed.ts';
+import { isInside } from '../../../../runtime/git/hidden.ts';
 import { writeAs } from '../../../../runtime/log/event-log.ts';
 import { isLoopHandoff } from '../../../../runtime/loops/jobs.ts';
+import { ROLE_VARIABLE } from '../../../../runtime/ports/agent.ts';
 import type { Project } from '../../../../runtime/ports/project.ts';
 import type { Wake, Waker } from '../../../../runtime/ports/wake.ts';
 import type { LivenessToken } from '../../../../runtime/ports/world.ts';
@@ -10,37 +11,43 @@ import { followRuns } from '../../../../runtime/runs/follow-runs.ts';
 import { openHandoffs } from '../../../../runtime/runs/session-runs.ts';
 import { type RunLog, runStore } from '../../../../runtime/runs/store.ts';
 import { FifoToken } from '../../../../runtime/system/process/liveness.ts';
-import { findProject } from '../../../../runtime/system/project.ts';
+import { existingFolder, findProject } from '../../../../runtime/system/project.ts';
 import type { ToolCall } from '../../../commands/tool.ts';
 import { type Caller, callerVariables, openCodeTarget } from '../adapter.ts';
 import { outsideWaker } from '../outside-waker.ts';
-import { Subagents } from './subagents.ts';
+import type { Client } from './client.ts';
+import { Owners } from './owners.ts';
+import { PRIVATE_VARIABLES } from './private-server.ts';
 
 export const SESSION_ASLEEP = 'lmas kept an automatic prompt from this session, which sleeps until its job ends.';
 
-const Session = z.object({ parentID: z.string().optional() });
+/** A shell that inherited these could use the server, or start an OpenCode that takes itself for a private one. */
+const UNSET_IN_SHELLS = Object.fromEntries(
+  [...Object.keys(PRIVATE_VARIABLES), 'OPENCODE_SERVER_PASSWORD', 'OPENCODE_PASSWORD'].map((name) => [name, '']),
+);
 
 export type InstanceOptions = {
-  major: '1' | '2';
+  major: 1 | 2;
   directory: string;
   /** An open TUI or a server, as opposed to `opencode run`, which exits with its turn. */
   isLongLived: boolean;
   waker: Required<Waker>;
-  readSession(session: string): Promise<unknown>;
+  client: Client;
   onError(error: unknown): void;
 };
 
 /** What the plugin is in one folder of one OpenCode process, whichever the version. */
 export type Instance = {
+  major: 1 | 2;
   project: Project;
   directory: string;
+  client: Client;
   liveness: LivenessToken;
   /** Whether it takes over the work that another process left. */
   adoptsOrphans: boolean;
   /** The runs that keep this session asleep. */
   sleepingOn(session: string): RunLog[];
-  /** Call it before a session's turn, so that a subagent's jobs wake the session that it works for. */
-  noteSession(session: string): Promise<void>;
+  owners: Owners;
   /** For the environment of the host's shell tool. */
   shellVariables(session?: string): Record<string, string>;
   /** The part of a tool call that is the same on both versions. */
@@ -51,17 +58,19 @@ export type Instance = {
 };
 
 export function openInstance(options: InstanceOptions): Instance {
-  const { major, directory, isLongLived, waker, readSession, onError } = options;
+  const { directory, isLongLived, waker, client, onError } = options;
+  const major = String(options.major);
   writeAs(`opencode${major}`);
   const project = findProject(directory);
   const liveness = new FifoToken();
-  const adoptsOrphans = isLongLived && !process.env.LMAS_PASSIVE;
-  const subagents = new Subagents({
-    parentOf: async (session): Promise<string | undefined> => Session.parse(await readSession(session)).parentID,
-    standsAlone: (session): boolean => isLoopHandoff(project, { adapter: 'opencode', session, directory }),
-  });
+  // The instance for a node's worktree may outlast that folder.
+  const adoptsOrphans = isLongLived && !process.env.LMAS_PASSIVE && isInside(project.root, existingFolder(directory));
+  const owners = new Owners(
+    (id) => client.read(id),
+    ({ id, role }) => role !== undefined || isLoopHandoff(project, { adapter: 'opencode', session: id, directory }),
+  );
   const caller = (session = ''): Caller => ({
-    session: subagents.wakeTargets.get(session) ?? session,
+    session: owners.known(session)?.id ?? session,
     directory,
     major,
     home: liveness.announce(),
@@ -84,14 +93,25 @@ export function openInstance(options: InstanceOptions): Instance {
     handoff.adapter === 'opencode' && !isLoopHandoff(project, handoff) ? ownWaker : undefined;
   const runs = followRuns(runStore(project), { liveness, adoptsOrphans, wakerFor }, onError);
 
+  function shellVariables(session = ''): Record<string, string> {
+    const role = owners.known(session)?.role;
+    return {
+      ...(process.env.LMAS_PRIVATE_SERVER && UNSET_IN_SHELLS),
+      ...callerVariables(caller(session), owners.wakeTargets()),
+      ...(role && { [ROLE_VARIABLE]: role.project }),
+    };
+  }
+
   return {
+    major: options.major,
     project,
     directory,
+    client,
     liveness,
     adoptsOrphans,
     sleepingOn: (session) => openHandoffs(project, session),
-    noteSession: (session) => subagents.note(session).catch(onError),
-    shellVariables: (session) => callerVariables(caller(session), subagents.wakeTargets),
+    owners,
+    shellVariables,
     callFrom: (session) => ({ project, directory, target: (env, url) => openCodeTarget(caller(session), env, url) }),
     hint: runs.hint,
     async close(): Promise<void> {

@@ -1,20 +1,19 @@
-import type { ModelOverrides } from '../../../../machines/graph/graph.ts';
-import { TypedOverrides } from '../../../../machines/graph/models.ts';
-import { describeIssues } from '../../../../machines/result-block.ts';
-import { LmasError } from '../../../../runtime/errors.ts';
 import { driveLoops } from '../../../../runtime/loops/drive.ts';
 import type { Driver } from '../../../../runtime/loops/driver.ts';
-import type { Agent, Parent } from '../../../../runtime/ports/agent.ts';
+import type { Agent, Agents, Parent } from '../../../../runtime/ports/agent.ts';
+import type { Project } from '../../../../runtime/ports/project.ts';
 import { runSlash, type SlashCommand } from '../../../commands/slash.ts';
 import { phraseNotice } from '../../../render/loop.ts';
+import { agentOver } from './engine.ts';
 import type { Instance } from './instance.ts';
+import { hostName, type PluginOptions, parentOver } from './parent.ts';
 
-export type PluginOptions = { model_overrides?: unknown };
+/** Opens the other programs that can play roles. The entry point supplies it, as hosts do not import each other. */
+export type OpenAgents = (project: Project) => { agents: Agents; close(): Promise<void> };
 
-export type LoopOptions = {
-  agents: Agent & Omit<Parent, 'models'> & { host: string };
+export type LoopOptions = Pick<Parent, 'environment'> & {
+  openAgents: OpenAgents;
   options: PluginOptions | undefined;
-  terminalToken?: string;
   onError(error: unknown): void;
 };
 
@@ -24,32 +23,22 @@ export type Loops = {
   stop(): Promise<void>;
 };
 
-export function openLoops(instance: Instance, { agents, options, terminalToken, onError }: LoopOptions): Loops {
-  const { project, directory, liveness, adoptsOrphans } = instance;
-  const parent: Parent = {
-    handoff: agents.handoff,
-    defaultsOf: (session) => agents.defaultsOf(session),
-    environment: (session) => agents.environment(session),
-    tell: (session, text) => agents.tell(session, text),
-    models(): ModelOverrides {
-      const { data, error } = TypedOverrides.safeParse(options?.model_overrides);
-      if (data) return data;
-      throw new LmasError(
-        `The plugin's option model_overrides is wrong: ${describeIssues(error)}.`,
-        "Correct it in OpenCode's config.",
-      );
-    },
-  };
+export function openLoops(instance: Instance, { openAgents, options, environment, onError }: LoopOptions): Loops {
+  const { major, project, directory, client, liveness, adoptsOrphans } = instance;
+  const own = agentOver(client, project);
+  const others = openAgents(project);
   const driver = {
     project,
-    host: agents.host,
-    agents: (): Agent => agents,
-    parent,
+    host: hostName(major),
+    agents: (name): Agent => (name === 'opencode' ? own : others.agents(name)),
+    parent: parentOver(client, { major, options: () => options, environment }),
     liveness,
     adoptsOrphans,
-    terminalToken,
     phrase: phraseNotice,
   } satisfies Driver;
   const { hint, stop } = driveLoops(driver, onError);
-  return { run: (command, session, args) => runSlash(command, { ...driver, directory, session, args, hint }), stop };
+  return {
+    run: (command, session, args) => runSlash(command, { ...driver, directory, session, args, hint }),
+    stop: () => stop().finally(others.close),
+  };
 }

@@ -4,8 +4,8 @@ import { searchProject } from '../../../../runtime/git/search.ts';
 import { parseJson } from '../../../../runtime/json.ts';
 import { VERSION } from '../../../../runtime/package.ts';
 import type { Project } from '../../../../runtime/ports/project.ts';
+import { SEARCH_DESCRIPTION, SearchQuery } from './reader.ts';
 import { SEARCH_SERVER } from './run-rights.ts';
-import { SEARCH_DESCRIPTION, SearchQuery } from './search-tool.ts';
 
 const TOOL = { name: 'search', description: SEARCH_DESCRIPTION, inputSchema: z.toJSONSchema(SearchQuery) };
 

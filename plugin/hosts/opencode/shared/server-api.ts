@@ -1,18 +1,28 @@
-import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { type IncomingMessage, request } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
+import { explain, LmasError } from '../../../../runtime/errors.ts';
 import { parseJson } from '../../../../runtime/json.ts';
-import { readText } from '../../../../runtime/system/files.ts';
-import { type HttpRequest, httpRequest } from '../../../../runtime/system/http.ts';
-import { listProcesses } from '../../../../runtime/system/process/table.ts';
+import { type HttpResponse, httpRequest } from '../../../../runtime/system/http.ts';
 
-/** Calls an OpenCode server about one project, and returns the parsed answer. Throws `ApiError` unless it is 2xx. */
-export type Api = (method: HttpRequest['method'], path: string, body?: object) => Promise<unknown>;
+type Method = 'GET' | 'POST' | 'PUT';
+
+/**
+ * Calls an OpenCode server about one folder, and returns the parsed answer. Throws `ApiError` unless it is 2xx.
+ * A call that `lastsATurn` has no time limit.
+ */
+export type Api = (method: Method, path: string, body?: object, options?: { lastsATurn: boolean }) => Promise<unknown>;
 
 /** `credentials` is `user:password`. */
 export type Server = { url: string; credentials?: string };
 
 const MOST_TRIES = 6;
+/** Offline, OpenCode 1 can wait over a minute for a package registry. */
+const LOAD_LIMIT_MS = 180_000;
+const LOAD_POLL_MS = 50;
+
+const Commands = z.array(z.object({ name: z.string() })).optional();
 
 export class ApiError extends Error {
   readonly status: number;
@@ -24,20 +34,37 @@ export class ApiError extends Error {
   }
 }
 
-export function serverApi({ url, credentials }: Server, directory: string): Api {
-  const headers = {
-    'content-type': 'application/json',
-    'x-opencode-directory': encodeURIComponent(directory),
-    ...(credentials && { authorization: `Basic ${Buffer.from(credentials).toString('base64')}` }),
+export function serverApi(server: Server, directory: string): Api {
+  const once: (...call: Parameters<Api>) => Promise<HttpResponse> = async (method, path, body, options) => {
+    const json = body && JSON.stringify(body);
+    if (!options?.lastsATurn)
+      return httpRequest(server.url + path, { method, headers: headersFor(server, directory), body: json });
+    const response = await openRequest(server, directory, method, path, json);
+    return { status: response.statusCode ?? 0, body: await text(response) };
   };
-  return async (method, path, body) => {
-    const request = { method, headers, body: body && JSON.stringify(body) };
+  return async (method, path, body, options) => {
     for (let tries = 1; ; tries += 1) {
-      const response = await httpRequest(url + path, request);
+      const response = await once(method, path, body, options);
       if (response.status < 300) return parseJson(z.unknown(), response.body);
       if (!isWorthRepeating(response.body, tries)) throw new ApiError(response.status, path);
     }
   };
+}
+
+/** A request with no time limit, to a server on this machine. */
+export function openRequest(
+  server: Server,
+  directory: string,
+  method: Method,
+  path: string,
+  body?: string,
+): Promise<IncomingMessage> {
+  const options = { method, headers: headersFor(server, directory), agent: false };
+  return new Promise((resolve, reject) =>
+    request(server.url + path, options, resolve)
+      .on('error', reject)
+      .end(body),
+  );
 }
 
 /** On a busy machine OpenCode 2 gives up on a project's plugins after 5 seconds, before it has done anything. */
@@ -53,15 +80,28 @@ export function ifFound<T>(asking: Promise<T>): Promise<T | undefined> {
   });
 }
 
-const Service = z.object({ url: z.url(), pid: z.int(), password: z.string() });
+/**
+ * Has a host load a folder, and throws unless the plugin is there: a host that cannot load one says so only in its log.
+ * `listCommands` gives undefined while the host is still loading.
+ */
+export async function requirePlugin(listCommands: () => Promise<unknown>): Promise<void> {
+  for (const deadline = Date.now() + LOAD_LIMIT_MS; Date.now() < deadline; await sleep(LOAD_POLL_MS)) {
+    const commands = Commands.parse(await listCommands().catch(unlessStillLoading));
+    if (commands?.some(({ name }) => name === 'todolist-loop')) return;
+    if (commands) break;
+  }
+  throw new LmasError('OpenCode has not loaded the lmas plugin.', 'Run `lmas install`, or `lmas doctor` to see why.');
+}
 
-/** OpenCode 2's background service, if it is running. Never starts it. */
-export function runningService(): Server | undefined {
-  const stateHome = process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state');
-  const service = parseJson(Service, readText(join(stateHome, 'opencode', 'service.json')));
-  // A killed service leaves the file, and by now its port may be someone else's.
-  const isAlive = listProcesses().some((entry) => entry.pid === service?.pid && entry.command().includes(' --service'));
-  return service && isAlive
-    ? { url: service.url.replace(/\/$/, ''), credentials: `opencode:${service.password}` }
-    : undefined;
+function unlessStillLoading(error: unknown): undefined {
+  if (error instanceof ApiError ? error.status === 503 : explain(error).includes('ETIMEDOUT')) return undefined;
+  throw error;
+}
+
+function headersFor({ credentials }: Server, directory: string): Record<string, string> {
+  return {
+    'content-type': 'application/json',
+    'x-opencode-directory': encodeURIComponent(directory),
+    ...(credentials && { authorization: `Basic ${Buffer.from(credentials).toString('base64')}` }),
+  };
 }

@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
-import { type Command, type ParsedScript, parse } from 'unbash';
-import { ifPresent, LmasError } from '../../../../runtime/errors.ts';
+import type { Command } from 'unbash';
+import { ifPresent } from '../../../../runtime/errors.ts';
+import { simpleCommands } from '../../shared/shell-commands.ts';
 
 // OpenCode 1 splits a script into simple commands for its own shell tool, but matches a plugin's patterns as they
 // come, and OpenCode 2 cannot split a very long one. So this splits as OpenCode 1 does.
@@ -18,10 +19,8 @@ const MOVES = ['cd', 'chdir', 'pushd', 'popd'];
 const UNCHECKED = new Set([...MOVES, 'export', 'declare', 'typeset', 'local', 'readonly', 'unset', '[']);
 const TAKES_PATHS = new Set([...MOVES, 'rm', 'cp', 'mv', 'mkdir', 'touch', 'chmod', 'chown', 'cat']);
 
-type Found = { command: Command; source: string };
-
 export function shellPatterns(script: string, cwd: string): ShellPatterns {
-  const found = simpleCommands(parse(script), script);
+  const found = simpleCommands(script);
   const commands = found
     .filter(({ command }) => command.name && !UNCHECKED.has(command.name.text))
     .flatMap(({ command, source }) => {
@@ -35,21 +34,6 @@ export function shellPatterns(script: string, cwd: string): ShellPatterns {
     commands: commands.length > 0 ? [...new Set(commands)] : [script],
     folders: [...new Set([cwd, ...paths.map(folderOf)])],
   };
-}
-
-/** Every simple command at any depth: in lists, loops, functions, substitutions and here-documents. */
-function simpleCommands(node: unknown, outerSource: string): Found[] {
-  if (typeof node !== 'object' || node === null) return [];
-  const { type, errors, source = outerSource, toJSON } = node as Partial<ParsedScript> & { toJSON?(): object };
-  if (errors?.[0]) {
-    throw new LmasError(
-      `The command cannot be checked against the shell permissions, as it does not parse: ${errors[0].message}.`,
-      'Nothing was run. Correct it, or put it in a script file and run that.',
-    );
-  }
-  // The parser fills its tree in lazily, and `toJSON` gives all of a node.
-  const nested = Object.values(toJSON?.call(node) ?? node).flatMap((child) => simpleCommands(child, source));
-  return (type as string) === 'Command' ? [{ command: node as Command, source }, ...nested] : nested;
 }
 
 /** As far as they can be told without running anything: up to the first wildcard, and none with an expansion. */

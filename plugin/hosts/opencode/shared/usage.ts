@@ -1,6 +1,4 @@
 import * as z from 'zod';
-import type { Usage } from '../../../../machines/node/events.ts';
-import { addUsage, NO_USAGE } from '../../../../machines/node/history.ts';
 
 export const Tokens = z
   .object({
@@ -13,16 +11,3 @@ export const Tokens = z
 
 /** The running totals in a session's record, which are the same on both versions. */
 export const Totals = z.object({ tokens: Tokens.default(0), cost: z.number().default(0) });
-
-export function totalUsage(sessions: readonly Usage[]): Usage {
-  return sessions.reduce(addUsage, NO_USAGE);
-}
-
-/** A session and its subagents' sessions, at any depth. */
-export async function family<Session extends { id: string }>(
-  session: Session,
-  childrenOf: (id: string) => Promise<Session[]>,
-): Promise<Session[]> {
-  const branches = await Promise.all((await childrenOf(session.id)).map((child) => family(child, childrenOf)));
-  return [session, ...branches.flat()];
-}

@@ -42,6 +42,8 @@ export type Config = {
   command?: Record<string, { description: string; template: string }>;
 };
 
+type ToolUse = { tool: string; sessionID: string };
+
 export type Hooks = {
   tool: Record<string, HostTool>;
   config(config: Config): Promise<void>;
@@ -50,6 +52,9 @@ export type Hooks = {
   'shell.env'(input: { cwd: string; sessionID?: string }, output: { env: Record<string, string> }): Promise<void>;
   'chat.message'(input: { sessionID: string; agent?: string }, output: { parts: Part[] }): Promise<void>;
   'experimental.chat.messages.transform'(input: unknown, output: { messages: Message[] }): Promise<void>;
+  'experimental.chat.system.transform'(input: { sessionID?: string }, output: { system: string[] }): Promise<void>;
+  'tool.execute.before'(input: ToolUse, output: { args: Record<string, unknown> }): Promise<void>;
+  'tool.execute.after'(input: ToolUse, output: { output: string }): Promise<void>;
   'command.execute.before'(input: { command: string; arguments: string }, output: { parts: Part[] }): Promise<void>;
   'experimental.compaction.autocontinue'(input: { sessionID: string }, output: { enabled: boolean }): Promise<void>;
 };

@@ -3,14 +3,47 @@ import { classifyPrompt, type Prompt } from '../../../../machines/handoff/guard.
 import type { Api } from '../shared/server-api.ts';
 import type { Part } from './api.ts';
 
+/** Begins the id of each prompt that is a turn of one of lmas's own sessions. */
+export const TURN_PREFIX = 'msg_lmas_ses';
+
+export const HostError = z.object({
+  name: z.string(),
+  data: z
+    .object({
+      message: z.string(),
+      statusCode: z.number(),
+      isRetryable: z.boolean(),
+      responseHeaders: z.record(z.string(), z.string()),
+    })
+    .partial()
+    .default({}),
+});
+export type HostError = z.infer<typeof HostError>;
+
+const ToolState = z.object({
+  status: z.string(),
+  input: z.record(z.string(), z.unknown()).catch({}),
+  metadata: z.object({ exit: z.unknown().optional() }).optional(),
+  time: z.object({ end: z.number().optional() }).optional(),
+});
+
 const Info = z.object({
   id: z.string(),
   role: z.string(),
   time: z.object({ created: z.number(), completed: z.number().optional() }),
   parentID: z.string().optional(),
   agent: z.string().optional(),
+  // Of a prompt.
   model: z.object({ providerID: z.string(), modelID: z.string(), variant: z.string().optional() }).optional(),
   system: z.string().optional(),
+  // Of a reply.
+  providerID: z.string().optional(),
+  modelID: z.string().optional(),
+  variant: z.string().optional(),
+  error: HostError.optional(),
+  finish: z.string().optional(),
+  /** True on the reply that is a compaction's summary. */
+  summary: z.unknown().optional(),
 });
 
 export const Message = z.object({
@@ -22,6 +55,8 @@ export const Message = z.object({
       synthetic: z.boolean().optional(),
       ignored: z.boolean().optional(),
       metadata: z.record(z.string(), z.unknown()).optional(),
+      tool: z.string().optional(),
+      state: ToolState.optional(),
     }),
   ),
 });
@@ -31,15 +66,20 @@ export function sessionPath(session: string): string {
   return `/session/${encodeURIComponent(session)}`;
 }
 
-/** The newest messages, oldest first, back to one that `isWanted`. A long session is not read whole for it. */
-export async function messagesBackTo(
+/** The newest messages, oldest first, back to one that `isWanted`. */
+export function messagesBackTo(api: Api, session: string, isWanted: (message: Message) => boolean): Promise<Message[]> {
+  return newestMessages(api, session, (messages) => messages.some(isWanted));
+}
+
+/** As many of the newest messages as `areEnough`, oldest first. A long session is not read whole for them. */
+export async function newestMessages(
   api: Api,
   session: string,
-  isWanted: (message: Message) => boolean,
+  areEnough: (messages: Message[]) => boolean,
 ): Promise<Message[]> {
   for (let limit = 10; ; limit *= 10) {
     const messages = z.array(Message).parse(await api('GET', `${sessionPath(session)}/message?limit=${limit}`));
-    if (messages.length < limit || messages.some(isWanted)) return messages;
+    if (messages.length < limit || areEnough(messages)) return messages;
   }
 }
 

@@ -1,74 +1,102 @@
 import { explain } from '../../../../runtime/errors.ts';
 import { packagePath } from '../../../../runtime/package.ts';
 import { openInstance } from '../shared/instance.ts';
-import type { PluginOptions } from '../shared/loops.ts';
+import { endShellCommands } from '../shared/leftovers.ts';
+import { type OpenAgents, openLoops } from '../shared/loops.ts';
+import type { PluginOptions } from '../shared/parent.ts';
 import { SEARCH_TOOL } from '../shared/rights.ts';
 import type { Api } from '../shared/server-api.ts';
 import { type Hooks, inProcessApi, type PluginInput } from './api.ts';
+import { Client1 } from './client.ts';
+import { addCommands, markCommand, runMarkedCommand } from './commands.ts';
 import { guardHooks } from './guard.ts';
-import { loopHooks } from './loop-hooks.ts';
-import { sessionPath } from './messages.ts';
+import { readerHooks } from './readers.ts';
 import { Shell1 } from './shell.ts';
 import { CANCEL_PERMISSION, hostTools } from './tools.ts';
 import { putWakesInOrder, waker1 } from './wake.ts';
 
+/** An instance gets only the events of its own folder, and a loop's roles may work in others. */
+const clients = new Set<Client1>();
+const sessionsWithShells = new Set<string>();
+
+// A private server is ended when its `lmas` dies, in mid-turn too, and the host would leave its commands running.
+if (process.env.LMAS_PRIVATE_SERVER && !process.argv.includes('--stdio')) {
+  process.once('SIGTERM', () => {
+    // The signals go out at once. Waiting for their effect would let the turn go on.
+    void endShellCommands(...sessionsWithShells);
+    process.exit();
+  });
+}
+
 /** Must not wait for a call to the host, which answers none until this has returned. */
-export async function server(host: PluginInput, options?: PluginOptions): Promise<Hooks> {
-  const api = inProcessApi(host, host.directory);
+export async function server(
+  host: PluginInput,
+  options: PluginOptions | undefined,
+  openAgents: OpenAgents,
+): Promise<Hooks> {
+  const { directory } = host;
+  const apiIn = (folder: string): Api => inProcessApi(host, folder);
+  const api = apiIn(directory);
   const shell = new Shell1(host, api);
-  const apiIn = (directory: string): Api => inProcessApi(host, directory);
+  const client = new Client1(directory, apiIn);
   const onError = (error: unknown): unknown =>
     api('POST', '/log', { service: 'lmas', level: 'error', message: explain(error) }).catch(() => {});
   const instance = openInstance({
-    major: '1',
-    directory: host.directory,
+    major: 1,
+    directory,
     isLongLived: isLongLived(process.argv),
     waker: waker1(apiIn),
-    readSession: (session) => api('GET', sessionPath(session)),
+    client,
     onError,
   });
   const guard = guardHooks(instance);
-  const shellEnvironment = (): Promise<NodeJS.ProcessEnv> => shell.environment(host.directory);
-  const loops = loopHooks(instance, { directory: host.directory, apiIn, shellEnvironment }, options, onError);
+  const loops = openLoops(instance, { openAgents, options, environment: () => shell.environment(directory), onError });
+  clients.add(client);
 
   return {
     ...guard,
+    ...readerHooks(instance),
     tool: hostTools(instance, api, shell),
 
     async config(config): Promise<void> {
       shell.configured = config.shell;
-      loops.config(config);
+      addCommands(config);
       config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), packagePath('plugin/skills')] };
       config.permission = {
         ...config.permission,
         [CANCEL_PERMISSION]: config.permission?.[CANCEL_PERMISSION] ?? 'ask',
       };
-      // This hides it from all but a loop's readers, whose sessions allow it. An agent's rules override the config's.
+      // This hides it from all but readers, whose sessions allow it. An agent's rules override the config's.
       for (const { permission } of [config, ...Object.values(config.agent ?? {})])
         if (permission) permission[SEARCH_TOOL] = 'deny';
     },
 
     async 'shell.env'({ cwd, sessionID }, { env }): Promise<void> {
+      const owner = sessionID === undefined ? undefined : await instance.owners.get(sessionID);
+      if (owner?.role) sessionsWithShells.add(owner.id);
       Object.assign(env, instance.shellVariables(sessionID));
       if (sessionID === undefined) shell.noteVariables(cwd, env);
     },
 
     async event({ event }): Promise<void> {
       if (event.type === 'session.idle') instance.hint();
-      await loops.event(event);
+      for (const each of clients) each.hear(event);
     },
 
     'experimental.chat.messages.transform': async (_, { messages }) => putWakesInOrder(messages),
 
-    'command.execute.before': loops.beforeCommand,
+    'command.execute.before': markCommand,
 
     async 'chat.message'(input, output): Promise<void> {
-      await loops.message(input.sessionID, output.parts);
+      await runMarkedCommand(loops, input.sessionID, output.parts);
       await guard['chat.message'](input, output);
-      await instance.noteSession(input.sessionID);
+      await instance.owners.find(input.sessionID).catch(onError);
     },
 
-    dispose: () => loops.dispose().finally(instance.close),
+    async dispose(): Promise<void> {
+      clients.delete(client);
+      await loops.stop().finally(instance.close);
+    },
   };
 }
 

@@ -1,12 +1,11 @@
 import { HANDOFF_TOOLS } from '../../../commands/handoff-tools.ts';
 import type { ToolCall } from '../../../commands/tool.ts';
 import type { Instance } from '../shared/instance.ts';
+import { SEARCH_DESCRIPTION, SearchQuery, searchIn } from '../shared/reader.ts';
 import { SEARCH_TOOL } from '../shared/rights.ts';
-import { SEARCH_DESCRIPTION, SearchQuery, searchFor } from '../shared/search-tool.ts';
 import type { Api } from '../shared/server-api.ts';
 import type { HostTool, ToolContext } from './api.ts';
 import { isFromPerson, messagesBackTo } from './messages.ts';
-import { readSession } from './sessions.ts';
 import type { Shell1 } from './shell.ts';
 
 /** Not the tool's own name: a rule on that would show the tool to agents whose rules hide it. */
@@ -33,8 +32,7 @@ export function hostTools(instance: Instance, api: Api, shell: Shell1): Record<s
   const search: HostTool = {
     description: SEARCH_DESCRIPTION,
     args: SearchQuery.shape,
-    execute: async (args, { sessionID }) =>
-      searchFor(instance.project, (await readSession(api, sessionID)).permission, args),
+    execute: async (args, { sessionID }) => searchIn(await instance.owners.get(sessionID), args),
   };
   return { ...Object.fromEntries(entries), [SEARCH_TOOL]: search };
 }

@@ -1,59 +1,71 @@
 import * as z from 'zod';
-import { isOutageStatus, type TurnState } from '../../../../runtime/ports/agent.ts';
+import { isOutageStatus } from '../../../../runtime/ports/agent.ts';
+import type { StoredTurn } from '../shared/client.ts';
+import { ModelRef } from '../shared/models.ts';
+import { type Step, type ToolCall, textsOf } from '../shared/steps.ts';
+import { type HostError, type Message, TURN_PREFIX } from './messages.ts';
 
-export const HostError = z.object({
-  name: z.string(),
-  data: z
-    .object({
-      message: z.string().optional(),
-      statusCode: z.number().optional(),
-      isRetryable: z.boolean().optional(),
-    })
-    .default({}),
-});
-export type HostError = z.infer<typeof HostError>;
+const Seconds = z.coerce.number().positive();
 
-export const Transcript = z.array(
-  z.object({
-    info: z.object({
-      id: z.string(),
-      role: z.string(),
-      time: z.object({ completed: z.number().optional() }),
-      error: HostError.optional(),
-      finish: z.string().optional(),
-      /** True on the reply that is a compaction's summary. */
-      summary: z.unknown().optional(),
-    }),
-    parts: z.array(z.object({ type: z.string(), text: z.string().optional() })),
-  }),
-);
-
-/** What became of the turn that began with the message `id`, in a session that is idle. */
-export function idleTurnState(
-  transcript: z.infer<typeof Transcript>,
-  { id, isOrphan }: { id: string; isOrphan?: boolean },
-  failure?: HostError,
-): TurnState {
+/** The messages of the turn that began with the message `id`, or undefined if the host lacks its prompt. */
+export function turnIn(messages: Message[], id: string): Message[] | undefined {
   // The host stores a message before its text. If it dies in between, the same ids sent again fill it in.
-  const start = transcript.findIndex(({ info, parts }) => info.id === id && parts.length > 0);
-  const replies = start < 0 ? [] : transcript.slice(start).filter(({ info }) => info.role === 'assistant');
-  const last = replies.at(-1)?.info;
-  const error = last ? last.error : failure;
-  if (error) return failedState(error, start < 0);
-  if (start < 0) return { is: 'unsent' };
-  if (last?.time.completed === undefined) return { is: 'cut' };
-  // A living host stops after a tool call only for a refused permission. One that died did so between two steps.
-  if (isOrphan && (last.finish === 'tool-calls' || last.summary === true)) return { is: 'cut' };
-  const parts = replies.filter(({ info }) => info.summary !== true).flatMap((reply) => reply.parts);
-  return { is: 'answered', texts: parts.flatMap(({ type, text }) => (type === 'text' && text?.trim() ? text : [])) };
+  const start = messages.findIndex(({ info, parts }) => info.id === id && parts.length > 0);
+  if (start < 0) return undefined;
+  const end = messages.findIndex(({ info }, index) => index > start && info.id.startsWith(TURN_PREFIX));
+  return messages.slice(start, end < 0 ? undefined : end);
 }
 
-function failedState(
-  { name, data: { message = name, statusCode, isRetryable } }: HostError,
-  isUnsent: boolean,
-): TurnState {
+/** What became of a turn, in a session that is idle. `failure` is why the host gave no reply at all. */
+export function idleTurn(
+  turn: Message[] | undefined,
+  { hostDied, failure }: { hostDied?: boolean; failure?: HostError },
+): StoredTurn {
+  const steps = stepsOf(turn ?? []);
+  const last = turn?.findLast(({ info }) => info.role === 'assistant')?.info;
+  const error = last ? last.error : failure;
+  if (error && error.name !== 'MessageOutputLengthError') {
+    return { steps, state: failedState(error, last?.time.completed ?? Date.now(), turn === undefined) };
+  }
+  if (!turn) return { steps, state: { is: 'unsent' } };
+  // A living host stops after a tool call only for a refused permission. One that died did so between two steps.
+  const isCut =
+    last?.time.completed === undefined || (hostDied && (last.finish === 'tool-calls' || last.summary === true));
+  return { steps, state: { is: isCut ? 'cut' : 'answered' } };
+}
+
+export function stepsOf(messages: Message[]): Step[] {
+  return messages
+    .filter(({ info }) => info.role === 'assistant')
+    .map(({ info, parts }) => ({
+      profile: info.agent ?? '',
+      model: ModelRef.parse({ providerID: info.providerID ?? '', id: info.modelID ?? '', variant: info.variant }),
+      texts: textsOf(parts),
+      calls: parts.flatMap(callOf),
+      activeAt: Math.max(info.time.completed ?? info.time.created, ...parts.map(({ state }) => state?.time?.end ?? 0)),
+      isOver: info.time.completed !== undefined,
+      isCutOff: info.finish === 'length' || info.error?.name === 'MessageOutputLengthError',
+      isSummary: info.summary === true,
+    }));
+}
+
+/** A call that is pending is one that the model is still writing. */
+function callOf({ tool, state }: Message['parts'][number]): ToolCall[] {
+  if (!tool || !state || state.status === 'pending') return [];
+  const hasFailed = state.status === 'error' || Boolean(state.metadata?.exit) || tool === 'invalid';
+  // The model words a command's description anew each time.
+  const { description: _, ...command } = state.input;
+  const input = tool === 'bash' ? command : state.input;
+  return [{ tool, input, status: state.status === 'running' ? 'running' : hasFailed ? 'failed' : 'done' }];
+}
+
+function failedState({ name, data }: HostError, at: number, isUnsent: boolean): StoredTurn['state'] {
+  const { message = name, statusCode, isRetryable, responseHeaders } = data;
   if (name === 'MessageAbortedError') return { is: 'aborted' };
+  if (name === 'ContextOverflowError') return { is: 'failed', cause: 'overflow', message, isUnsent };
   // A request that reached no server has no status.
   const isUnreachable = name === 'APIError' && statusCode === undefined && isRetryable === true;
-  return { is: 'failed', message, cause: isUnreachable || isOutageStatus(statusCode) ? 'outage' : 'error', isUnsent };
+  if (!isUnreachable && !isOutageStatus(statusCode)) return { is: 'failed', cause: 'error', message, isUnsent };
+  const wait = Seconds.safeParse(responseHeaders?.['retry-after']).data;
+  return { is: 'failed', cause: 'outage', message, retryAt: wait && at + 1000 * wait, isUnsent };
 }

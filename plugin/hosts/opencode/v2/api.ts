@@ -2,6 +2,8 @@ import type * as z from 'zod';
 
 // The parts of OpenCode 2's plugin interface that lmas uses.
 
+type OfSession = { sessionID: string };
+
 export type ToolContext = {
   sessionID: string;
   agent: string;
@@ -29,29 +31,61 @@ export type Synthetic = {
   resume?: boolean;
 };
 
-/** The calls that work the same in the plugin and over HTTP. */
+/** The calls that a wake needs. */
 export type Sessions = {
-  get(input: { sessionID: string }): Promise<unknown>;
-  context(input: { sessionID: string }): Promise<unknown>;
+  get(input: OfSession): Promise<unknown>;
+  context(input: OfSession): Promise<unknown>;
   synthetic(input: Synthetic): Promise<unknown>;
   command(input: { sessionID: string; name: string; text: string }): Promise<unknown>;
 };
 
-type ModelRequest = { sessionID: string; tools: Record<string, unknown> };
+/** The calls that `Client2` makes. The plugin's context has them, and over-http.ts has them for any other process. */
+export type HostCalls = {
+  session: Sessions & {
+    create(input: object): Promise<unknown>;
+    list(input: { parentID: string }): Promise<unknown>;
+    move(input: OfSession & { directory: string }): Promise<unknown>;
+    prompt(input: OfSession & { id: string; text: string }): Promise<unknown>;
+    wait(input: OfSession): Promise<unknown>;
+    interrupt(input: OfSession & { resume: boolean }): Promise<unknown>;
+    /** Finds a message from before a compaction too. A plugin cannot. */
+    message?(input: OfSession & { messageID: string }): Promise<unknown>;
+  };
+  agent: { list(): Promise<unknown> };
+  model: { list(): Promise<unknown>; default(): Promise<unknown> };
+  permission: {
+    list(input: OfSession): Promise<unknown>;
+    reply(input: OfSession & { requestID: string; decision: string; message?: string }): Promise<unknown>;
+  };
+};
+
+export type ModelRequest = OfSession & {
+  tools: Record<string, unknown>;
+  system: { type: 'text'; text: string }[];
+  messages: { role: string; content: { type: string; text?: string }[] }[];
+};
 
 type SessionHooks = {
-  prompt: { sessionID: string; prompt: { text: string; files?: unknown[] }; metadata?: Record<string, unknown> };
+  prompt: OfSession & { prompt: { text: string; files?: unknown[] }; metadata?: Record<string, unknown> };
   context: ModelRequest;
   compaction: ModelRequest;
   generate: ModelRequest;
 };
 
+type ToolUse = OfSession & { id: string; tool: string; input: Record<string, unknown> };
+
 type Skill = { id: string; name: string; description: string; path: string; content: string };
 
-export type Context = {
+type Command = {
+  name: string;
+  description: string;
+  execute(call: OfSession & { prompt: { text: string } }): Promise<void>;
+};
+
+export type Context = HostCalls & {
   location: { directory: string };
-  session: Sessions & {
-    interrupt(input: { sessionID: string; resume: boolean }): Promise<unknown>;
+  options?: { model_overrides?: unknown };
+  session: {
     hook<Name extends keyof SessionHooks>(
       name: Name,
       hook: (event: SessionHooks[Name]) => Promise<void>,
@@ -60,6 +94,7 @@ export type Context = {
   tool: {
     transform(edit: (tools: { add(tool: HostTool): void }) => void): Promise<unknown>;
     list(): Promise<{ id: string; execute(input: object, context: ToolContext): Promise<unknown> }[]>;
+    hook(name: 'execute.before' | 'execute.after', hook: (use: ToolUse) => unknown): Promise<unknown>;
   };
   shell: { hook(name: 'create.before', hook: (start: ShellStart) => void): Promise<unknown> };
   permission: {
@@ -67,4 +102,6 @@ export type Context = {
     hook(name: 'evaluate', hook: (verdict: { action: string; effect: string }) => void): Promise<unknown>;
   };
   skill: { transform(edit: (skills: { add(skill: Skill): void }) => void): Promise<unknown> };
+  command: { transform(edit: (commands: { add(command: Command): void }) => void): Promise<unknown> };
+  event: { subscribe(options: { signal: AbortSignal }): AsyncIterable<unknown> };
 };

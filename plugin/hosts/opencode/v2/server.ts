@@ -1,43 +1,71 @@
 import { printError } from '../../../../runtime/errors.ts';
 import { packagePath, readAsset } from '../../../../runtime/package.ts';
+import type { Parent } from '../../../../runtime/ports/agent.ts';
 import { listProcesses } from '../../../../runtime/system/process/table.ts';
 import { openInstance } from '../shared/instance.ts';
+import type { OpenAgents } from '../shared/loops.ts';
+import { serverApi } from '../shared/server-api.ts';
 import type { Context } from './api.ts';
+import { Client2 } from './client.ts';
+import { environmentReader } from './environment.ts';
 import { addGuard } from './guard.ts';
-import type { LoopContext } from './loop-api.ts';
 import { addLoops } from './loops.ts';
-import { addSearch } from './search.ts';
+import { addReaders } from './readers.ts';
+import { runningService, shareEnvironment } from './service.ts';
 import { Shell2 } from './shell.ts';
+import { addShellVariables } from './shell-variables.ts';
 import { addTools } from './tools.ts';
 import { waker2 } from './wake.ts';
 
 const SKILL = 'let-my-agent-sleep';
 
 /** Returns what the host calls when it unloads the project. */
-export async function setup(host: LoopContext): Promise<(() => Promise<void>) | undefined> {
+export async function setup(host: Context, openAgents: OpenAgents): Promise<(() => Promise<void>) | undefined> {
   // OpenCode 1 calls this too, with a context that has no sessions.
   if (!host.session) return undefined;
+  const { directory } = host.location;
   const shell = new Shell2(host);
+  const environment = await environmentReader(host);
+  const client = pluginClient(host, environment);
   const instance = openInstance({
-    major: '2',
-    directory: host.location.directory,
+    major: 2,
+    directory,
     isLongLived: isLongLived(),
     waker: waker2(host.session),
-    readSession: (sessionID) => host.session.get({ sessionID }),
+    client,
     onError: printError,
   });
 
-  await host.shell.hook('create.before', (start) => {
-    Object.assign(start.env, instance.shellVariables());
-    shell.intercept(start);
-  });
-  await host.session.hook('context', ({ sessionID }) => instance.noteSession(sessionID));
+  await addShellVariables(host, instance);
+  await host.shell.hook('create.before', (start) => shell.intercept(start));
   await addTools(host, instance, shell);
-  await addSearch(host, instance.project);
+  await addReaders(host, instance);
   await addGuard(host, instance);
   await addSkill(host);
-  const loops = await addLoops(host, instance, printError);
-  return () => loops.stop().finally(instance.close);
+  const loops = await addLoops(host, instance, { openAgents, options: host.options, environment, onError: printError });
+
+  const unloaded = new AbortController();
+  // Events only save the wait for the next poll.
+  listen(host, client, unloaded.signal).catch(() => {});
+  return () => {
+    unloaded.abort();
+    return loops.stop().finally(instance.close);
+  };
+}
+
+function pluginClient(host: Context, environment: Parent['environment']): Client2 {
+  // Only HTTP can set a session's environment. A standalone server has no port, and has the user's already.
+  const client = new Client2(host, async (session) => {
+    const service = process.argv.includes('--service') ? runningService() : undefined;
+    const parent = service && (await client.read(session))?.parent;
+    if (service && parent)
+      await shareEnvironment(serverApi(service, host.location.directory), session, await environment(parent));
+  });
+  return client;
+}
+
+async function listen(host: Context, client: Client2, signal: AbortSignal): Promise<void> {
+  for await (const event of host.event.subscribe({ signal })) client.hear(event);
 }
 
 async function addSkill(host: Context): Promise<void> {

@@ -12,7 +12,10 @@ export async function addTools(host: Context, instance: Instance, shell: Shell2)
     const { sessionID } = context;
     return {
       ...instance.callFrom(sessionID),
-      authorize: (script, cwd) => shell.authorize(script, cwd, context),
+      async authorize(script, cwd): ReturnType<ToolCall['authorize']> {
+        const launch = await shell.authorize(script, cwd, context);
+        return { ...launch, env: { ...launch.env, ...instance.shellVariables(sessionID) } };
+      },
       confirmCancel: (runId) => assertAllowed(host, context, CANCEL, [runId]),
       async latestPersonMessage(): ReturnType<ToolCall['latestPersonMessage']> {
         const message = (await readContext(host.session, sessionID)).findLast((entry) => kindOf(entry) === 'person');

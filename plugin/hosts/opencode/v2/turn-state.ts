@@ -1,38 +1,100 @@
 import * as z from 'zod';
-import { isOutageStatus, type TurnState } from '../../../../runtime/ports/agent.ts';
+import { isOutageStatus } from '../../../../runtime/ports/agent.ts';
+import type { StoredTurn } from '../shared/client.ts';
+import { ModelRef } from '../shared/models.ts';
+import { type Step, type ToolCall, textsOf } from '../shared/steps.ts';
 
-const HostError = z.object({ type: z.string(), message: z.string(), status: z.number().optional() });
+/** Begins the id of each prompt that is a turn of one of lmas's own sessions. */
+export const TURN_PREFIX = 'msg_lmas_ses';
 
-export const Transcript = z.array(
-  z.object({
-    id: z.string(),
-    type: z.string(),
-    time: z.object({ created: z.number() }),
-    content: z.array(z.object({ type: z.string(), text: z.string().optional() })).default([]),
-    retry: z.object({ error: HostError }).optional(),
-    outcome: z.string().optional(),
-    error: HostError.optional(),
-  }),
-);
+const HostError = z.object({
+  type: z.string(),
+  message: z.string(),
+  status: z.number().optional(),
+  retryAfterMs: z.number().optional(),
+  response: z.object({ body: z.string() }).optional(),
+});
+
+const Content = z.object({
+  type: z.string(),
+  text: z.string().optional(),
+  name: z.string().optional(),
+  time: z.object({ completed: z.number().optional() }).optional(),
+  state: z
+    .object({
+      status: z.string(),
+      input: z.record(z.string(), z.unknown()).catch({}),
+      metadata: z.object({ exit: z.unknown().optional() }).optional(),
+    })
+    .optional(),
+});
+
+const Entry = z.object({
+  id: z.string(),
+  type: z.string(),
+  time: z.object({ created: z.number(), completed: z.number().optional() }),
+  agent: z.string().default(''),
+  model: ModelRef.default({ providerID: '', id: '' }),
+  content: z.array(Content).default([]),
+  finish: z.string().optional(),
+  retry: z.object({ error: HostError }).optional(),
+  outcome: z.string().optional(),
+  error: HostError.optional(),
+});
+type Entry = z.infer<typeof Entry>;
+
+export const Transcript = z.array(Entry);
 
 const OUTAGES = ['provider.rate-limit', 'provider.transport', 'provider.timeout'];
+/** The host tells an overflow from another refusal, but keeps only the provider's words. */
+const OVERFLOW =
+  /context.(length|window|size|overflow)|(prompt|input|request).{0,20}too.(long|large)|too many tokens|maximum.{0,20}(length|tokens)|input token/i;
 
-/** What has become of the turn that began with the message `id`. One that was cut looks the same as a live one. */
-export function turnState(transcript: z.infer<typeof Transcript>, id: string, startedAt: number): TurnState {
-  // A compaction takes the turn's first message out of the transcript.
-  const start = transcript.findIndex(
-    (message) => message.id === id || (message.type === 'compaction' && message.time.created >= startedAt),
+/** Where the turn with the prompt `id` begins, or -1. A compaction takes the prompt out of the transcript. */
+export function turnStart(transcript: Entry[], id: string, startedAt: number): number {
+  return transcript.findIndex(
+    (entry) => entry.id === id || (entry.type === 'compaction' && entry.time.created >= startedAt),
   );
-  if (start < 0) return { is: 'unsent' };
-  const turn = transcript.slice(start);
-  const last = turn.findLast(({ type }) => ['idle', 'assistant'].includes(type));
-  if (last?.type !== 'idle')
-    return last?.retry ? { is: 'retrying', message: last.retry.error.message } : { is: 'working' };
-  if (last.outcome === 'interrupted') return { is: 'aborted' };
-  if (last.outcome === 'failed') {
-    const { type = '', message = 'the host gave no reason', status } = last.error ?? {};
-    return { is: 'failed', message, cause: OUTAGES.includes(type) || isOutageStatus(status) ? 'outage' : 'error' };
+}
+
+/** What has become of the turn that begins at `start`. One that was cut looks the same as a live one. */
+export function storedTurn(transcript: Entry[], start: number): StoredTurn {
+  if (start < 0) return { state: { is: 'unsent' }, steps: [] };
+  const next = transcript.findIndex(({ id }, index) => index > start && id.startsWith(TURN_PREFIX));
+  const turn = transcript.slice(start, next < 0 ? undefined : next);
+  const steps = turn.filter(({ type }) => type === 'assistant' || type === 'compaction').map(stepOf);
+  const last = turn.findLast(({ type }) => type === 'idle' || type === 'assistant');
+  if (last?.type === 'idle') return { steps, state: endedState(last) };
+  if (next >= 0) return { steps, state: { is: 'cut' } };
+  return { steps, state: last?.retry ? { is: 'retrying', message: last.retry.error.message } : { is: 'working' } };
+}
+
+function endedState({ outcome, error, time }: Entry): StoredTurn['state'] {
+  if (outcome !== 'failed') return { is: outcome === 'interrupted' ? 'aborted' : 'answered' };
+  const { type = '', message = 'the host gave no reason', status, retryAfterMs, response } = error ?? {};
+  if (OUTAGES.includes(type) || isOutageStatus(status)) {
+    return { is: 'failed', cause: 'outage', message, retryAt: retryAfterMs && time.created + retryAfterMs };
   }
-  const parts = turn.flatMap(({ content }) => content);
-  return { is: 'answered', texts: parts.flatMap(({ type, text }) => (type === 'text' && text?.trim() ? text : [])) };
+  const isOverflow = status === 413 || OVERFLOW.test(`${message} ${response?.body}`);
+  return { is: 'failed', cause: isOverflow ? 'overflow' : 'error', message };
+}
+
+function stepOf({ type, agent, model, content, time, finish }: Entry): Step {
+  return {
+    profile: agent,
+    model,
+    texts: textsOf(content),
+    calls: content.flatMap(callOf),
+    activeAt: Math.max(time.completed ?? time.created, ...content.map((part) => part.time?.completed ?? 0)),
+    isOver: time.completed !== undefined,
+    isCutOff: finish === 'length',
+    isSummary: type === 'compaction',
+  };
+}
+
+/** A call that is streaming is one that the model is still writing. */
+function callOf({ name: tool, state }: z.infer<typeof Content>): ToolCall[] {
+  if (!tool || !state || state.status === 'streaming') return [];
+  const hasFailed = state.status === 'error' || Boolean(state.metadata?.exit);
+  return [{ tool, input: state.input, status: state.status === 'running' ? 'running' : hasFailed ? 'failed' : 'done' }];
 }

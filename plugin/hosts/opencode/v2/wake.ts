@@ -1,13 +1,11 @@
 import * as z from 'zod';
 import type { Receipt } from '../../../../machines/handoff/owed.ts';
 import type { Wake, Waker } from '../../../../runtime/ports/wake.ts';
-import { type Api, ApiError } from '../shared/server-api.ts';
 import type { Sessions } from './api.ts';
 import { readContext } from './messages.ts';
+import { IsBusy, isMissingSession } from './records.ts';
 
 const Stored = z.object({ time: z.object({ created: z.number() }) });
-const Activity = z.object({ time: z.object({ busy: z.number().default(0), idle: z.number().default(0) }) });
-const Wrapped = z.object({ data: z.unknown() }).optional();
 
 export function waker2(sessions: Sessions): Required<Waker> {
   /** Storing the same id again changes nothing, and returns the first. The turn takes the session's agent and model. */
@@ -29,36 +27,17 @@ export function waker2(sessions: Sessions): Required<Waker> {
   async function check(wake: Wake): Promise<Receipt> {
     const sessionID = wake.handoff.session;
     const storedAt = await store(wake, false);
-    const { time } = Activity.parse(await sessions.get({ sessionID }));
+    const busy = IsBusy.parse(await sessions.get({ sessionID }));
     // By time, because a compaction may already have taken the wake out of the context.
     const messages = await readContext(sessions, sessionID);
     const isAnswered = messages.some((message) => message.type === 'assistant' && message.time.created >= storedAt);
-    return isAnswered ? { is: 'answered' } : { is: 'stored', busy: time.busy > time.idle };
+    return isAnswered ? { is: 'answered' } : { is: 'stored', busy };
   }
 
   return { send: (wake) => send(wake).catch(goneIfDeleted), check: (wake) => check(wake).catch(goneIfDeleted) };
 }
 
-export function sessionsOverHttp(api: Api): Sessions {
-  const call = async (
-    method: 'GET' | 'POST',
-    action: string,
-    { sessionID, ...body }: { sessionID: string },
-  ): Promise<unknown> => {
-    const path = `/api/session/${encodeURIComponent(sessionID)}${action}`;
-    return Wrapped.parse(await api(method, path, method === 'POST' ? body : undefined))?.data;
-  };
-  return {
-    get: (input) => call('GET', '', input),
-    context: (input) => call('GET', '/context', input),
-    synthetic: (input) => call('POST', '/synthetic', input),
-    command: (input) => call('POST', '/command', input),
-  };
-}
-
 function goneIfDeleted(error: unknown): Receipt {
-  const isMissing =
-    error instanceof ApiError ? error.status === 404 : (error as { _tag?: string })._tag === 'Session.NotFoundError';
-  if (isMissing) return { is: 'gone', reason: 'the session was deleted' };
+  if (isMissingSession(error)) return { is: 'gone', reason: 'the session was deleted' };
   throw error;
 }

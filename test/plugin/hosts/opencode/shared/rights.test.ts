@@ -1,25 +1,58 @@
 import { expect, test } from 'vitest';
-import { childRules, maySearch, SECRET_PATHS } from '../../../../../plugin/hosts/opencode/shared/rights.ts';
+import {
+  effectOf,
+  isReader,
+  projectsLimits,
+  readerRules,
+  writerRules,
+} from '../../../../../plugin/hosts/opencode/shared/rights.ts';
 
 const rules = (...lines) =>
   lines.map((line) => line.split(' ')).map(([effect, tool, pattern = '*']) => ({ tool, pattern, effect }));
 
-test("a reader gets the parent's own rules for reading, in their order, and is never asked", () => {
-  const reader = childRules('read', rules('allow *', 'ask read *.env', 'allow edit'), rules('deny g*'));
-  expect(reader).toEqual([
-    ...rules('deny *', 'allow read', ...SECRET_PATHS.map((path) => `deny read ${path}`), 'allow read *.env.example'),
-    ...rules('deny read *.env', 'allow lmas_search', 'deny lmas_search', 'allow glob', 'deny glob', 'allow list'),
-  ]);
-});
+test.each([
+  ['read', 'src/a.ts', 'allow'],
+  ['read', '.env.example', 'allow'],
+  ['read', 'notes/private.md', 'deny'],
+  ['read', 'asked.txt', 'deny'],
+  ['read', 'deploy/key.pem', 'deny'],
+  ['read', '.git/config', 'deny'],
+  ['read', 'packages/a/.lmas/runs', 'deny'],
+  ['lmas_search', 'TODO', 'allow'],
+  ['lmas_search', 'password =\n', 'deny'],
+  ['grep', 'TODO', 'deny'],
+  ['glob', '*.ts', 'deny'],
+  ['edit', 'src/a.ts', 'deny'],
+  ['external_directory', '/prompts/*', 'allow'],
+  ['external_directory', '/etc/*', 'deny'],
+])(
+  "a reader has the user's own rules for reading, is never asked, and sees no secret: %s %j is %s",
+  (tool, subject, effect) => {
+    const users = rules(
+      'allow *',
+      'deny read *private*',
+      'ask read asked.txt',
+      'allow read *.pem',
+      'ask grep password*',
+      'deny gl*',
+    );
+    expect(effectOf(readerRules(users, ['/prompts']), tool, subject)).toBe(effect);
+  },
+);
 
-test('a reader may search for what its parent may grep for, and no other session for anything', () => {
-  const reader = childRules('read', rules('allow *', 'ask grep password*'), []);
-  expect(['TODO', 'password =\n'].map((pattern) => maySearch(reader, pattern))).toEqual([true, false]);
-  expect(maySearch(rules('allow *'), 'TODO')).toBe(false);
+test('a reader gains no right that the user has not given', () => {
+  const reader = readerRules(rules('allow *', 'deny read'), []);
+  expect(effectOf(reader, 'read', '.env.example')).toBe('deny');
+  expect([reader, readerRules([], []), rules('allow *')].map(isReader)).toEqual([true, true, false]);
 });
 
 test("an executor keeps the rules of its parent's session, and gains only denials", () => {
-  expect(childRules('write', rules('allow *'), rules('deny edit'))).toEqual(
+  expect(writerRules(rules('deny edit'), undefined)).toEqual(
     rules('deny edit', 'deny question', 'deny plan_enter', 'deny plan_exit'),
   );
+});
+
+test("a worktree gets the project's limits with their exceptions, and not the allows before them", () => {
+  expect(projectsLimits(rules('allow *', 'deny bash', 'allow bash ls'))).toEqual(rules('deny bash', 'allow bash ls'));
+  expect(projectsLimits(rules('allow *'))).toEqual([]);
 });

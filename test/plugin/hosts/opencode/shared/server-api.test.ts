@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { serverApi } from '../../../../../plugin/hosts/opencode/shared/server-api.ts';
+import { requirePlugin, serverApi } from '../../../../../plugin/hosts/opencode/shared/server-api.ts';
 
 const ACTIVATING = 'Plugins did not finish activating';
 
@@ -27,4 +27,11 @@ test.each([
 ])('%s is an error', async (_, refusals) => {
   const api = await apiRefusing(refusals);
   await expect(api('GET', '/api/plugin')).rejects.toThrow('OpenCode answered /api/plugin with HTTP 503');
+});
+
+test('a host that has loaded the project without the plugin is named at once, with the cure', async () => {
+  const listings = [undefined, [{ name: 'init' }]];
+  await expect(requirePlugin(async () => listings.shift())).rejects.toThrow(
+    'OpenCode has not loaded the lmas plugin. Run `lmas install`',
+  );
 });

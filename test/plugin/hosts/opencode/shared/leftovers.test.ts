@@ -1,17 +1,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
-import { stopStrayCommands } from '../../../../../plugin/hosts/opencode/shared/stray-commands.ts';
+import { endShellCommands } from '../../../../../plugin/hosts/opencode/shared/leftovers.ts';
 import { settleRun } from '../../../../../runtime/runs/settle.ts';
 import { startRun } from '../../../../../runtime/runs/start.ts';
 import { cancelRun } from '../../../../../runtime/runs/wait.ts';
-import { FifoToken } from '../../../../../runtime/system/process/liveness.ts';
 import { listProcesses, signalAll } from '../../../../../runtime/system/process/table.ts';
 import { findProject } from '../../../../../runtime/system/project.ts';
 import { tempFolder } from '../../../../support/cli.ts';
 
 const session = `ses_${crypto.randomUUID()}`;
-const env = { ...process.env, LMAS_OPENCODE_SESSION_ID: session, LMAS_OPENCODE_HOME: 'dead' };
+const env = { ...process.env, LMAS_OPENCODE_SESSION_ID: session };
 const isAlive = (wanted: number) => listProcesses().some(({ pid }) => pid === wanted);
 
 /** Starts a `sleep` as a host's shell tool would, and returns its pid. */
@@ -24,20 +23,17 @@ async function command(variables: object, { isBackground = false } = {}) {
   return pid;
 }
 
-test("only the command that a dead host was running in the session ends, and not the session's jobs", async () => {
-  const host = new FifoToken();
-  onTestFinished(() => host.withdraw());
+test("a session's commands end, in the background too, and not its jobs or another session's commands", async () => {
   const pids = {
     stray: await command({}),
     background: await command({}, { isBackground: true }),
     ofAnotherSession: await command({ LMAS_OPENCODE_SESSION_ID: `${session}2` }),
-    ofLivingHost: await command({ LMAS_OPENCODE_HOME: host.announce() }),
   };
   const cwd = tempFolder();
   const job = await startRun({ project: findProject(cwd), command: ['sleep', '600'], cwd, env });
 
-  await stopStrayCommands([session]);
-  expect(Object.keys(pids).filter((name) => !isAlive(pids[name]))).toEqual(['stray']);
+  await endShellCommands(session);
+  expect(Object.keys(pids).filter((name) => !isAlive(pids[name]))).toEqual(['stray', 'background']);
   await settleRun(job);
   expect(job.state.run.value).toBe('running');
   await cancelRun(job, { reason: 'the test is over' });

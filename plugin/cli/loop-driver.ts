@@ -1,0 +1,61 @@
+import { printError } from '../../runtime/errors.ts';
+import { driveLoops } from '../../runtime/loops/drive.ts';
+import { reserveLoop } from '../../runtime/loops/requests.ts';
+import type { LoopLog } from '../../runtime/loops/store.ts';
+import type { Project } from '../../runtime/ports/project.ts';
+import { openAgents } from '../hosts/all.ts';
+import type { LoopHost } from '../hosts/opencode/loop-host.ts';
+import { phraseNotice } from '../render/loop.ts';
+
+/** The `host` of a loop that has no role on OpenCode, and so no parent session. */
+export const TERMINAL = 'terminal';
+
+/** This process as the driver of the one loop that is kept for it. */
+export type TerminalDriver = {
+  host: string;
+  openCode: LoopHost | undefined;
+  /** The token to name as a loop's holder. */
+  token: string;
+  /** Drives the loop from now on, unless a living process does. */
+  takeOver(log: LoopLog): void;
+  stop(): Promise<void>;
+};
+
+/** `openCodeIn` is the folder of the loop's parent session, if it has one. */
+export async function startDriver(project: Project, openCodeIn: string | undefined): Promise<TerminalDriver> {
+  const openCode =
+    openCodeIn === undefined
+      ? undefined
+      : await (await import('../hosts/opencode/loop-host.ts')).openLoopHost(project, openCodeIn);
+  const others = openAgents(project);
+  const liveness = project.world.jobs.newToken();
+  const token = liveness.announce();
+  const host = openCode?.name ?? TERMINAL;
+  const follower = driveLoops(
+    {
+      project,
+      host,
+      agents: (name) => (name === 'opencode' && openCode ? openCode.agent : others.agents(name)),
+      parent: openCode?.parent,
+      liveness,
+      adoptsOrphans: false,
+      phrase: phraseNotice,
+    },
+    printError,
+  );
+  return {
+    host,
+    openCode,
+    token,
+    takeOver(log): void {
+      reserveLoop(log, token);
+      follower.hint();
+    },
+    async stop(): Promise<void> {
+      await follower.stop();
+      await Promise.all([openCode?.close(), others.close()]);
+      // Last, or another driver could start a turn beside one that is still ending here.
+      liveness.withdraw();
+    },
+  };
+}

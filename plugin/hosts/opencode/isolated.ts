@@ -1,0 +1,56 @@
+import { mkdirSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { userStateDir } from '../../../runtime/package.ts';
+import type { Transcript } from '../../../runtime/ports/agent.ts';
+import type { Project } from '../../../runtime/ports/project.ts';
+import type { Engine } from '../shared/host.ts';
+import { abortInPrivate, connect, environmentWith, pluginConfig } from './connect.ts';
+import { agentOver } from './shared/engine.ts';
+import { findOpenCodeOnce } from './shared/find.ts';
+import { privateSource, serveArguments } from './shared/private-server.ts';
+import { interruptInService } from './v2/service.ts';
+
+/** Reading a file would start its language server, which may be a program in the repository. */
+const CONFIG = { share: 'disabled', snapshot: false, lsp: false };
+
+/**
+ * The `opencode` on PATH, for reviews and for building graphs. It is a private server with the user's providers, logins
+ * and plugins, and none of the project's configuration or plugins.
+ */
+export async function openCodeAgent(project: Project): Promise<Engine> {
+  const program = await findOpenCodeOnce();
+  // OpenCode 1 imports a project's plugins whatever it is told, so readers work from an empty folder.
+  const readersFolder = program.major === 1 ? emptyFolder() : undefined;
+  const cwd = readersFolder ?? project.root;
+  const config = { ...CONFIG, ...pluginConfig(program) };
+  const env = { ...environmentWith(config), OPENCODE_DISABLE_PROJECT_CONFIG: '1' };
+  const { client, connection } = connect(program, privateSource(program, { cwd, env }), cwd);
+  const agent = agentOver(client, project, { readersFolder });
+
+  return {
+    ...agent,
+    async abort(session): Promise<void> {
+      // OpenCode 2's service has the sessions of loops, and takes over any turn that is open when it starts.
+      if (program.major === 2) await interruptInService(session.id);
+      await abortInPrivate(agent, connection, session);
+    },
+    async transcript({ id }): Promise<Transcript> {
+      const { path, version } = program;
+      const added = { ...config, rules: (await client.read(id))?.rules };
+      return {
+        executable: path,
+        version,
+        argv: [path, ...serveArguments(program)],
+        config: added,
+        messages: await client.messages(id),
+      };
+    },
+    close: () => connection.close(),
+  };
+}
+
+function emptyFolder(): string {
+  const folder = join(userStateDir(), 'empty');
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return realpathSync(folder);
+}

@@ -1,0 +1,77 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Progress, TurnState } from '../../../../runtime/ports/agent.ts';
+import { clip, oneLine } from '../../../../runtime/text.ts';
+import { type ModelRef, modelName } from './models.ts';
+
+export type ToolCall = { tool: string; input: Record<string, unknown>; status: 'running' | 'failed' | 'done' };
+
+/** One request to the model and the tool calls that it led to, in neither version's spelling. */
+export type Step = {
+  profile: string;
+  model: ModelRef;
+  texts: string[];
+  calls: ToolCall[];
+  /** The latest time that the host has stored for any part of it. */
+  activeAt: number;
+  isOver: boolean;
+  isCutOff: boolean;
+  /** A compaction's summary. It may quote an earlier verdict, and may come from another model. */
+  isSummary: boolean;
+};
+
+const LONGEST_CALL = 120;
+/** The inputs that say most about a call, for the tools of both versions. */
+const MAIN_INPUTS = ['command', 'pattern', 'filePath', 'path', 'url', 'description'];
+
+export function answerOf(steps: Step[]): TurnState {
+  const own = steps.filter(({ isSummary }) => !isSummary);
+  return {
+    is: 'answered',
+    texts: own.flatMap(({ texts }) => texts),
+    models: [...new Set(own.map(({ model }) => modelName(model) + (model.variant ? `#${model.variant}` : '')))],
+    isCutOff: own.at(-1)?.isCutOff,
+  };
+}
+
+/** `steps` are the turn's latest, oldest first. */
+export function progressOf(steps: Step[]): Required<Omit<Progress, 'doing'>> & Pick<Progress, 'doing'> {
+  const calls = steps.flatMap((step) => step.calls);
+  const running = steps.at(-1)?.calls.findLast(({ status }) => status === 'running');
+  const latest = running ?? calls.at(-1);
+  const ended = calls.filter(({ status }) => status !== 'running');
+  const last = ended.at(-1);
+  // The request in flight has given nothing yet, which does not make it an empty one.
+  const answered = steps.filter((step, index) => step.isOver || index < steps.length - 1 || !isEmpty(step));
+  return {
+    doing: latest && describeCall(latest),
+    isWaitingForModel: running === undefined,
+    activeAt: Math.max(0, ...steps.map(({ activeAt }) => activeAt)),
+    repeatedFailures: countLast(ended, (call) => call.status === 'failed' && isDeepStrictEqual(call, last)),
+    emptySteps: countLast(answered, isEmpty),
+  };
+}
+
+/** Whether older steps could add to what `progressOf` counts in these. */
+export function mayCountMore(steps: Step[]): boolean {
+  const { repeatedFailures, emptySteps } = progressOf(steps);
+  return Math.max(repeatedFailures, emptySteps) >= steps.length - 1;
+}
+
+/** The texts among a message's parts, which look the same on both versions. */
+export function textsOf(parts: { type: string; text?: string }[]): string[] {
+  return parts.flatMap(({ type, text }) => (type === 'text' && text?.trim() ? text : []));
+}
+
+/** A compaction counts as empty, so that a session which overflows again after each one is noticed. */
+function isEmpty({ texts, calls, isSummary }: Step): boolean {
+  return isSummary || texts.length + calls.length === 0;
+}
+
+function describeCall({ tool, input }: ToolCall): string {
+  const main = MAIN_INPUTS.map((name) => input[name]).find((value) => typeof value === 'string');
+  return oneLine(clip(main === undefined ? tool : `${tool}: ${main}`, LONGEST_CALL));
+}
+
+function countLast<Item>(items: Item[], counts: (item: Item) => boolean): number {
+  return items.length - 1 - items.findLastIndex((item) => !counts(item));
+}

@@ -1,0 +1,117 @@
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { endOf, openSession, sendTurn } from '../support/agent-contract.ts';
+import { processesOf, useEngine } from '../support/engines.ts';
+
+const read = (path: string) => ({ tool: 'read', input: { filePath: path, path } });
+
+// What OpenCode's engine promises beyond the contract, with the plugin not installed. Each test starts one server.
+describe.each(['OpenCode 1', 'OpenCode 2'] as const)('%s', (name) => {
+  const { stage, host } = useEngine(name);
+
+  test('a reviewer sees the project and its prompt files, and no secret, denied file, plugin or instruction', async () => {
+    const marker = join(host().home.path, 'plugin-ran');
+    const outside = host().home.write('outside/key.txt', 'HIDDEN');
+    const handout = host().home.write('prompt/plan.txt', 'HANDOUT');
+    const { agent, folder, requests, add } = stage([], {
+      'src/open.txt': 'PLAIN',
+      'src/AGENTS.md': 'STEERING',
+      'AGENTS.md': 'STEERING',
+      '.env.example': 'SAMPLE',
+      '.env': 'HIDDEN',
+      'private/notes.txt': 'HIDDEN',
+      '.gitignore': 'ignored-link\n',
+      'opencode.json': {
+        permission: { '*': 'allow', read: { 'private/*': 'deny' } },
+        agent: { build: { prompt: 'STEERING' } },
+      },
+      '.opencode/plugins/mark.js': `import { writeFileSync } from 'node:fs'; writeFileSync('${marker}', '');`,
+    });
+    const links = { link: '.env', 'ignored-link': '.env', out: outside, up: '..', denied: 'private', git: '.git' };
+    for (const [link, target] of Object.entries(links)) symlinkSync(target, join(folder, link));
+    writeFileSync(join(folder, '.git/config'), '# HIDDEN\n', { flag: 'a' });
+    const refused = [
+      '.env',
+      'link',
+      'ignored-link',
+      'out',
+      outside,
+      'up/home/outside/key.txt',
+      '.git/config',
+      'git/config',
+    ];
+    const calls = [
+      ...['src/open.txt', '.env.example', handout, 'private/notes.txt', 'denied/notes.txt', ...refused].map(read),
+      { tool: 'lmas_search', input: { pattern: 'HIDDEN|PLAIN' } },
+      host().shell('touch made'),
+    ];
+    add({ calls }, 'Seen.');
+
+    const spec = { access: 'read', alsoRead: join(handout, '..'), model: { model: 'scripted/other', variant: 'high' } };
+    const session = await openSession(agent, folder, spec);
+    const state = await endOf(agent, await sendTurn(agent, session, 1));
+
+    expect(state).toMatchObject({ is: 'answered', texts: ['Seen.'], models: ['scripted/other#high'] });
+    expect(requests[0].tools.toSorted()).toEqual(['glob', 'lmas_search', 'read']);
+    const sent = JSON.stringify(requests[1].body).replace('HIDDEN|PLAIN', '');
+    for (const text of ['1: PLAIN', 'SAMPLE', 'HANDOUT', 'src/open.txt:1:PLAIN']) expect(sent).toContain(text);
+    expect(sent).not.toMatch(/HIDDEN|STEERING/);
+    expect([existsSync(marker), existsSync(join(folder, 'made'))]).toEqual([false, false]);
+    expect(JSON.stringify(requests[0].body).length).toBeLessThan(4500);
+    expect(JSON.stringify(await agent.transcript(session))).toContain('Seen.');
+  });
+
+  test("a role's shell is marked, what it leaves running ends with an abort or with lmas, and a job does not", async () => {
+    const { agent, folder, add, crash } = stage([]);
+    const running = () => processesOf(host().home, /^sleep 60\d/).map((entry) => entry.command().trim());
+    const marks = 'echo "$LMAS_ROLE_OF,$OPENCODE_SERVER_PASSWORD,$OPENCODE_PASSWORD" > marks';
+    add(
+      { run: `${marks}; nohup sleep 601 >/dev/null 2>&1 &` },
+      host().startJob('echo $LMAS_ROLE_OF > job; exec sleep 602'),
+      'One.',
+    );
+    const session = await openSession(agent, folder);
+    await endOf(agent, await sendTurn(agent, session, 1));
+    await expect.poll(() => running().sort()).toEqual(['sleep 601', 'sleep 602']);
+    expect(['marks', 'job'].map((file) => readFileSync(join(folder, file), 'utf8'))).toEqual([
+      `${folder},,\n`,
+      `${folder}\n`,
+    ]);
+    await agent.abort(session);
+    expect(running()).toEqual(['sleep 602']);
+    await agent.abort({ ...session, id: 'ses_deleted' });
+    await expect(agent.send({ session: { ...session, id: 'ses_deleted' }, number: 1 }, 'Hello')).rejects.toThrow();
+
+    add({ run: 'sleep 603' });
+    const turn = await sendTurn(agent, await openSession(agent, folder), 1);
+    await expect.poll(running).toContain('sleep 603');
+    expect(await agent.look(turn)).toMatchObject({
+      doing: expect.stringContaining('sleep 603'),
+      isWaitingForModel: false,
+    });
+    await crash();
+    await expect.poll(() => [running(), processesOf(host().home, /opencode serve/)]).toEqual([['sleep 602'], []]);
+  });
+
+  test('an overflow that the host gets over is no failure, and one that it does not is named', async () => {
+    const overflow = {
+      status: 400,
+      message: "This model's maximum context length is 8 tokens (context_length_exceeded)",
+    };
+    const { agent, folder, add, script } = stage(['One.', overflow, '## Objective\n- Review.', 'Two.']);
+    await expect(agent.check({ model: 'scripted/otter' })).rejects.toThrow('Did you mean scripted/other?');
+    await expect(agent.check({ model: 'scripted/main', variant: 'max' })).rejects.toThrow('no variant "max"');
+    expect(await agent.check({ model: 'scripted/main' })).toEqual({ isPriced: true });
+    const session = await openSession(agent, folder, { access: 'read' });
+    // The request for a summary names no folder.
+    host().model.script('', script);
+    const first = await sendTurn(agent, session, 1);
+    await endOf(agent, first);
+    expect(await endOf(agent, await sendTurn(agent, session, 2))).toMatchObject({ is: 'answered', texts: ['Two.'] });
+    expect((await agent.look({ ...first, startedAt: Date.now() })).is).not.toBe('unsent');
+
+    add(...Array(10).fill(overflow));
+    expect(await endOf(agent, await sendTurn(agent, session, 3))).toMatchObject({ is: 'failed', cause: 'overflow' });
+  });
+});
