@@ -8,18 +8,10 @@ import type { Waker } from '../../runtime/ports/wake.ts';
 import { findOnPath } from '../../runtime/system/process/exec.ts';
 import { claudeHost } from './claude/host.ts';
 import { codexHost } from './codex/host.ts';
-import { openCodeAdapter } from './opencode/adapter.ts';
+import { openCodeHost } from './opencode/host.ts';
 import { ancestors } from './shared/ancestors.ts';
 import type { Adapter, Engine, Host, Target } from './shared/host.ts';
 import { lazyEngine } from './shared/lazy-engine.ts';
-
-export type { Adapter, Target };
-
-const openCodeHost: Host = {
-  adapter: openCodeAdapter,
-  setup: async () => (await import('./opencode/setup.ts')).openCodeSetup,
-  engine: () => Promise.reject(new LmasError('OpenCode cannot play a role from here.', 'Choose another agent.')),
-};
 
 /** Each host by the name of its program. The first that is installed is the default agent. */
 export const HOSTS: Record<AgentName, Host> = { opencode: openCodeHost, claude: claudeHost, codex: codexHost };
