@@ -1,0 +1,120 @@
+import { type AndOr, type Command, type PipelineNode, parse, type Statement } from 'unbash';
+import { nodesIn, programOf } from '../runs/check-command.ts';
+
+// What can be told of a gate's command from its text and its output.
+
+const NOT_FOUND = 127;
+
+/** Programs that run one of their arguments. */
+const LAUNCHERS = new Set(['bash', 'sh', 'env', 'exec', 'command', 'timeout', 'nice', 'nohup', 'xargs']);
+
+/** Commands whose status says nothing about the work. `exit` is here for `exit 0`. */
+const NO_CHECKS = new Set('true : exit echo printf sleep pwd date cd export set mkdir touch'.split(' '));
+
+/** `bash: line 1: NAME: command not found` in any language, and the same from `env` and `timeout`. */
+const SHELL_COMPLAINT = /(?:: |['‘])([^\s:'‘’]+)['’]?\s?: ([^:]+)$/;
+
+/** How task runners say that they have no such task. */
+const MISSING_TARGETS = [
+  /Missing script: "?([^\s"]+)/i,
+  /(?:Command|Script not found) "([^"]+)"/,
+  /No rule to make target [`'‘]([^'’]+)['’]\./,
+  /no such command: `([^`]+)`/,
+  /: No module named ([\w.]+)$/m,
+];
+
+/**
+ * The program that `command` itself calls and that does not exist, if that is why it failed.
+ * One that is missing further down, in a script or a test, is part of the work and does not count.
+ */
+export function missingProgram(command: string, exitCode: number | undefined, output: string): string | undefined {
+  const nodes = nodesIn(parse(command));
+  const called = new Set(nodes.flatMap(programsCalled));
+  // A pipe or a `!` hides the status 127, so there only the shell's words show it.
+  const piped = new Set(
+    nodes.flatMap((node) => (node.type === 'Pipeline' ? node.commands.flatMap(programsCalled) : [])),
+  );
+  for (const line of output.split('\n').reverse()) {
+    const [, name = '', reason = ''] = SHELL_COMPLAINT.exec(line.slice(-500)) ?? [];
+    if (exitCode === NOT_FOUND ? called.has(name) : piped.has(name) && /not found|No such file/.test(reason))
+      return name;
+  }
+  return undefined;
+}
+
+/** The script, target or module that `command` asks a task runner for, and that the runner does not have. */
+export function missingTarget(command: string, output: string): string | undefined {
+  const words = new Set(nodesIn(parse(command)).flatMap((node) => (node.type === 'Command' ? argumentsOf(node) : [])));
+  return MISSING_TARGETS.map((pattern) => pattern.exec(output)?.[1]).find((name) => name && words.has(name));
+}
+
+export function syntaxError(command: string): string | undefined {
+  return parse(command).errors?.[0]?.message;
+}
+
+/** True for `true`, `echo ok`, `npm test || true` and the like. In doubt it is false. */
+export function cannotFail(command: string): boolean {
+  const script = parse(command);
+  const exitsWithFailure = (node: PipelineNode): boolean =>
+    node.type === 'Command' && programOf(node) === 'exit' && argumentsOf(node)[0] !== '0';
+  return !script.errors?.length && !nodesIn(script).some(exitsWithFailure) && !listCanFail(script.commands);
+}
+
+function listCanFail(statements: readonly Statement[]): boolean {
+  let stopsAtFailure = true;
+  let lastCanFail = false;
+  for (const { command, background } of statements) {
+    const line = command.type === 'Command' ? [programOf(command), ...argumentsOf(command)].join(' ') : '';
+    if (line === 'exit 0') return false;
+    if (/^set [-+]\w*e/.test(line)) stopsAtFailure = line.startsWith('set -');
+    lastCanFail = !background && canFail(command);
+    if (lastCanFail && stopsAtFailure) return true;
+  }
+  return lastCanFail;
+}
+
+function canFail(node: PipelineNode | AndOr): boolean {
+  switch (node.type) {
+    case 'Command':
+      return commandCanFail(node);
+    case 'AndOr':
+      return node.commands
+        .map(canFail)
+        .reduce((left, right, index) => (node.operators[index - 1] === '||' ? left && right : left || right));
+    case 'Pipeline':
+      if (node.prefixes.some(({ type }) => type === 'Negation')) return programOf(node.commands.at(-1)) !== 'false';
+      return node.commands.slice(-1).some(canFail);
+    case 'If':
+      return [node.then, ...node.elif.map(({ then }) => then), node.else].some((body) =>
+        listCanFail(body?.commands ?? []),
+      );
+    case 'Subshell':
+    case 'BraceGroup':
+      return listCanFail(node.body.commands);
+    case 'Redirected':
+      return canFail(node.command);
+    default:
+      return true;
+  }
+}
+
+function commandCanFail(command: Command): boolean {
+  const program = programOf(command);
+  const words = argumentsOf(command);
+  if (program === '') return command.prefix.some((part) => part.type === 'Assignment' && /\$\(|`/.test(part.text));
+  if ((program === 'bash' || program === 'sh') && words[0] === '-c') return !cannotFail(words[1] ?? '');
+  // With no file test and nothing to expand, the result is the same whatever the work.
+  if (program === 'test' || program === '[')
+    return words.some((word) => /[$`*?]|^-([a-hkpr-xGLNOS]|nt|ot|ef)$/.test(word));
+  if (program === 'ls') return words.some((word) => !/^(-.*|\.)$/.test(word));
+  return !NO_CHECKS.has(program);
+}
+
+function programsCalled(node: PipelineNode): string[] {
+  if (node.type !== 'Command' || !node.name) return [];
+  return [node.name.value, ...(LAUNCHERS.has(programOf(node)) ? argumentsOf(node) : [])];
+}
+
+function argumentsOf({ args }: Command): string[] {
+  return args.flatMap((word) => (word.type === 'Word' ? word.value : []));
+}
