@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { styleText } from 'node:util';
 import { type Command, Option } from 'commander';
-import type { NodeStatus } from '../../machines/graph/graph.ts';
+import { AgentName, type NodeStatus } from '../../machines/graph/graph.ts';
 import { graphJsonSchema } from '../../machines/graph/json-schema.ts';
 import type { Checked } from '../../runtime/graphs/check.ts';
 import { formatProblem, isError } from '../../runtime/graphs/problem.ts';
@@ -12,7 +12,9 @@ import { counted, oneLine } from '../../runtime/text.ts';
 import { type DrawOptions, drawGraph } from '../render/graph-ascii.ts';
 import { drawMermaid } from '../render/graph-mermaid.ts';
 import { describeBuild } from '../render/graph-preview.ts';
-import type { BuildOptions } from './graph-build.ts';
+import type { BuildFlags } from './graph-build.ts';
+import type { ImportFlags } from './graph-import.ts';
+import type { TryFlags } from './graph-try.ts';
 import { report, terminalWidth } from './output.ts';
 
 type Output = { json?: boolean };
@@ -20,13 +22,24 @@ type Output = { json?: boolean };
 const FILE_HELP = `the graph (default: the first of ${USUAL_FILES.join(', ')})`;
 
 export function register(program: Command): void {
-  const graph = program.command('graph').description('check, draw and generate task graphs');
+  const graph = program.command('graph').description('check, try, draw, import and generate task graphs');
   graph
     .command('validate')
     .description('report every problem in a graph')
     .argument('[file]', FILE_HELP)
     .option('--json', 'print the result as JSON')
+    .addHelpText('after', '\nExample:\n  lmas graph validate target.yaml')
     .action(validate);
+  graph
+    .command('try')
+    .description("run each gate's command once, with no model, to see which prove nothing or cannot run")
+    .argument('[file]', FILE_HELP)
+    .option('--yes', 'submit gates to Slurm without asking')
+    .option('--json', 'print the results as JSON')
+    .addHelpText('after', '\nExample:\n  lmas graph try target.yaml')
+    .action(async (file: string | undefined, flags: TryFlags) =>
+      (await import('./graph-try.ts')).tryGraph(file, flags),
+    );
   graph
     .command('render')
     .description("draw a graph, with the statuses of the project's loop")
@@ -34,6 +47,7 @@ export function register(program: Command): void {
     .addOption(new Option('--ascii', 'for a terminal (the default)').conflicts('mermaid'))
     .option('--mermaid', 'for a README or a pull request')
     .option('--json', 'print the graph, with its defaults filled in, and the drawing as JSON')
+    .addHelpText('after', '\nExample:\n  lmas graph render --mermaid > graph.mmd')
     .action(render);
   graph
     .command('build')
@@ -41,16 +55,30 @@ export function register(program: Command): void {
     .argument('<source>', 'the file to plan from')
     .option('--output <file>', 'where to write it (default: the file that a loop would take)')
     .option('--force', 'replace a file that exists')
-    .option('--model <provider/model>', "the agent's model (default: OpenCode's)")
+    .addOption(
+      new Option('--agent <name>', 'the program to ask (default: the first installed)').choices(AgentName.options),
+    )
+    .option('--model <model>', "provider/model for OpenCode, or a name such as sonnet (default: the agent's)")
     .option('--variant <name>', "the model's variant or effort")
     .option('--json', 'print the graph as JSON')
+    .addHelpText('after', '\nExample:\n  lmas graph build PLAN.md --agent claude --model sonnet')
     .action(build);
   graph
-    .command('propose <source> <speaker>', { hidden: true })
-    .action(async (source: string, speaker: string) => (await import('./graph-build.ts')).propose(source, speaker));
+    .command('import')
+    .description('make a graph, with no model, from a plan of Ralph, Task Master, Spec Kit or ralphex, or a checklist')
+    .argument('<source>', 'a prd.json, a tasks.json or a Markdown file')
+    .option('--output <file>', 'where to write it (default: the file that a loop would take)')
+    .option('--force', 'replace a file that exists')
+    .option('--tag <tag>', "Task Master's tag (default: the only one, or master)")
+    .option('--json', 'print the graph and the notes as JSON')
+    .addHelpText('after', '\nExample:\n  lmas graph import specs/001-export/tasks.md')
+    .action(async (source: string, flags: ImportFlags) =>
+      (await import('./graph-import.ts')).importGraph(source, flags),
+    );
   graph
     .command('schema')
     .description('print the JSON Schema of a graph file, for editors')
+    .addHelpText('after', '\nExample:\n  lmas graph schema > graph.schema.json')
     .action(() => console.log(JSON.stringify(graphJsonSchema(), null, 2)));
 }
 
@@ -78,8 +106,8 @@ async function loopStatuses(project: Project, path: string): Promise<DrawOptions
   return (id: string): NodeStatus => log.state.frontier.status(id);
 }
 
-async function build(source: string, options: Output & BuildOptions): Promise<void> {
-  const { name, graph } = await (await import('./graph-build.ts')).buildInRun(source, options);
+async function build(source: string, options: Output & BuildFlags): Promise<void> {
+  const { name, graph } = await (await import('./graph-build.ts')).buildFromCli(source, options);
   report(options, { file: name, graph }, () => describeBuild(name, graph, 'lmas loop run', forTerminal(options)));
 }
 

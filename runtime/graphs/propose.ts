@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import type { Graph } from '../../machines/graph/graph.ts';
+import type { Graph, GraphNode } from '../../machines/graph/graph.ts';
 import { parseResultBlock } from '../../machines/result-block.ts';
 import { LmasError } from '../errors.ts';
 import { readInput } from '../system/input.ts';
@@ -7,8 +7,11 @@ import { renderAsset } from '../template.ts';
 import { oneLine, printable, quoteLines } from '../text.ts';
 import { checkGraph } from './check.ts';
 import { citationFault } from './citations.ts';
+import { cannotFail } from './gate-script.ts';
+import { setupCommand } from './packages.ts';
 import { quoted } from './problem.ts';
-import { Proposal, toYaml } from './proposal.ts';
+import { Proposal, toDraft } from './proposal.ts';
+import { toYaml } from './write.ts';
 
 /** One turn of a read-only agent. Every call goes to the same session. */
 export type Ask = (prompt: string) => Promise<string>;
@@ -26,8 +29,11 @@ const MOST_FAULTS_SENT = 30;
 const MOST_SOURCE_BYTES = 300_000;
 
 export function readSource(root: string, path: string): Source {
+  return sourceOf(root, path, readInput(path, relative(root, path)).text);
+}
+
+export function sourceOf(root: string, path: string, text: string): Source {
   const name = relative(root, path);
-  const { text } = readInput(path, name);
   if (text.trim() === '') throw new LmasError(`${name} is empty.`, 'Describe the work in it first.');
   if (Buffer.byteLength(text) > MOST_SOURCE_BYTES) {
     throw new LmasError(`${name} is over the limit of 300 kB for a source.`, 'Build a graph from each part of it.');
@@ -61,22 +67,28 @@ export async function proposeGraph(ask: Ask, root: string, source: Source): Prom
 function judge(answer: string, root: string, source: Source): Proposed | string[] {
   const block = parseResultBlock(answer, 'LMAS_RESULT', Proposal);
   if (!block.ok) return [block.problem];
-  const text = toYaml(block.value, source.name);
+  const text = toYaml(toDraft(block.value, source.name, setupCommand(root)));
   const { graph, problems } = checkGraph(text);
   const constraints = [block.value, ...block.value.nodes].flatMap((holder) => holder.constraints ?? []);
   const faults = [
     ...problems.map(({ message }) => message),
     ...constraints.flatMap((constraint) => citationFault(constraint.trim(), root, source.path) ?? []),
-    ...(graph ? hiddenText(graph) : []),
+    ...(graph?.nodes.flatMap(gateFaults) ?? []),
   ];
   return graph && faults.length === 0 ? { text, graph } : faults;
 }
 
-/** The user approves the commands by reading them, so what is shown must be all that runs. */
-function hiddenText({ nodes }: Graph): string[] {
-  return nodes
-    .filter(({ gate }) => [gate.command ?? '', ...gate.sbatch].some((text) => printable(text) !== text))
-    .map(({ id }) => `The gate of node ${quoted(id)} holds control characters. Remove them.`);
+function gateFaults({ id, gate: { command, dir = '', sbatch } }: GraphNode): string[] {
+  if (command === undefined) return [];
+  const subject = `The gate of node ${quoted(id)}`;
+  // The user approves the commands by reading them, so what is shown must be all that runs.
+  if ([command, dir, ...sbatch].some((text) => printable(text) !== text)) {
+    return [`${subject} holds control characters. Remove them.`];
+  }
+  if (!cannotFail(command)) return [];
+  return [
+    `${subject} has the command ${quoted(command)}, which cannot fail. Write one that fails until the task is done, or use files_exist or a checklist.`,
+  ];
 }
 
 function numberLines(text: string): string {

@@ -3,6 +3,7 @@ import { join, relative, resolve } from 'node:path';
 import type { Graph } from '../../machines/graph/graph.ts';
 import { LmasError } from '../errors.ts';
 import { readInput } from '../system/input.ts';
+import { shellWord } from '../text.ts';
 import { type Checked, checkGraph } from './check.ts';
 import { packageAround } from './packages.ts';
 import { formatProblem, isError } from './problem.ts';
@@ -10,6 +11,10 @@ import { formatProblem, isError } from './problem.ts';
 export const USUAL_FILES = ['.todolist-loop/graph.yaml', 'graph.yaml', 'target.yaml'] as const;
 
 const MOST_ERRORS_QUOTED = 10;
+
+/** A key of Ralph or Task Master, a checkbox or a ralphex heading. The importer, which is slow to load, decides in earnest. */
+const PLAN_MARK =
+  /"(userStories|tasks)"\s{0,20}:\s*\[|^[ \t>]*([-*+•]|\d+[.)]) *\[[ x]?\]|^#{2,4} (Task|Iteration) \d/im;
 
 /** `path` is absolute, and `name` is the file as the user would type it. */
 type GraphText = { path: string; name: string; text: string };
@@ -20,6 +25,8 @@ export type LoadedGraph = GraphText & { graph: Graph; warnings: string[] };
 export function loadGraph(root: string, file?: string, cwd: string = root): LoadedGraph {
   const { graph, problems, ...found } = readGraph(root, file, cwd);
   if (graph) return { ...found, graph, warnings: problems.map((problem) => formatProblem(found.name, problem)) };
+  const advice = adviceForPlan(found.name, found.text);
+  if (advice) throw new LmasError(`${found.name} is a plan, not a graph.`, advice);
   const errors = problems.filter(isError);
   const lines = errors.slice(0, MOST_ERRORS_QUOTED).map((error) => formatProblem(found.name, error));
   throw new LmasError(
@@ -36,15 +43,30 @@ export function readGraph(root: string, file?: string, cwd: string = root): Grap
   if (!path) {
     throw new LmasError(
       `There is no graph in ${root}: none of ${USUAL_FILES.join(', ')} exists.`,
-      'Name a graph file, write one, or generate one with `lmas graph build PLAN`.',
+      'Name a graph file, write one, or make one with `lmas graph import PLAN` or `lmas graph build PLAN`.',
     );
   }
   const name = file || relative(cwd, path);
   const { text } = readInput(path, name);
-  return { path, name, text, ...checkGraph(text, packageAround(root, path)) };
+  const checked = checkGraph(text, packageAround(root, path));
+  const advice = checked.graph ? undefined : adviceForPlan(name, text);
+  const message = advice && `This is a plan, not a graph. ${advice}`;
+  return {
+    path,
+    name,
+    text,
+    ...(message ? { problems: [{ severity: 'error', line: 1, column: 1, message }] } : checked),
+  };
 }
 
 /** The graph that a loop takes when none is named. */
 export function findGraph(root: string, cwd: string = root): string | undefined {
   return [cwd, root].flatMap((folder) => USUAL_FILES.map((file) => join(folder, file))).find(existsSync);
+}
+
+/** In place of the many errors that a plan gives when it is read as a graph. */
+function adviceForPlan(name: string, text: string): string | undefined {
+  if (/^graph *:|"graph" *:/m.test(text)) return undefined;
+  const command = PLAN_MARK.test(text) ? 'import' : /\.(md|markdown|txt)$/i.test(name) && 'build';
+  return command ? `Make a graph from it with \`lmas graph ${command} ${shellWord(name)}\`.` : undefined;
 }

@@ -1,6 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { createClaude } from '../../fixtures/hosts/claude.ts';
+import { createCodex } from '../../fixtures/hosts/codex.ts';
 import { loadGraph } from '../../runtime/graphs/read.ts';
 import { NEVER, shown } from '../support/loops.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
@@ -51,7 +53,28 @@ onEachOpenCode({}, (host) => {
     const building = project.lmas(['graph', 'build', 'plan.md', '--force']);
     await expect.poll(() => project.requests).toHaveLength(1);
     building.kill('SIGINT');
-    expect(await building).toMatchObject({ exitCode: 3, stderr: expect.stringContaining('ended as CANCELLED') });
+    expect(await building).toMatchObject({ exitCode: 3, stderr: expect.stringContaining('Stopped by SIGINT') });
     expect(readFileSync(join(project.dir, 'target.yaml'), 'utf8')).toBe('mine');
   });
+});
+
+test.each([
+  ['claude', createClaude, 'claude-sonnet-5-6'],
+  ['codex', createCodex, 'other'],
+])('lmas graph build --agent %s needs no OpenCode, and takes a bare model name', async (agent, create, model) => {
+  const host = await create();
+  onTestFinished(host.dispose);
+  const project = host.project(builder, PLANNED_FILES);
+  const { exitCode, stdout, stderr } = await project.lmas([
+    'graph',
+    'build',
+    'plan.md',
+    '--agent',
+    agent,
+    '--model',
+    model,
+  ]);
+  expect(exitCode, stderr).toBe(0);
+  expect(stdout).toContain('  green\n    $ node --test');
+  expect(project.requests.map((request) => request.model)).toEqual([model, model]);
 });

@@ -15,6 +15,7 @@ function proposal() {
         description: 'Write slug.test.js.',
         constraints: ['Do not implement it yet (plan.md:3-4)'],
         gate: { files_exist: ['slug.test.js'], checklist: [], command: '! node --test' },
+        allow: ['broken-gate'],
         gate_reason: 'The test must fail for now.',
       },
       { id: 'green', name: 'Implement it', description: 'Write slug.js.', gate: { command: 'node --test' } },

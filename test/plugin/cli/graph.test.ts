@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { packagePath } from '../../../runtime/package.ts';
+import { loadGraph } from '../../../runtime/graphs/read.ts';
+import { packagePath, readAsset } from '../../../runtime/package.ts';
 import { lmas, tempFolder } from '../../support/cli.ts';
 
 function projectWith(text) {
@@ -38,4 +39,23 @@ test('render draws for a terminal or for Mermaid, and schema prints JSON', async
   expect(ascii.stdout).not.toContain('\u001b');
   expect(mermaid.stdout).toMatch(/^flowchart TD\n/);
   expect(JSON.parse(schema.stdout).required).toEqual(['graph']);
+});
+
+test('a plan given as a graph names import, which writes the graph once and shows its commands', async () => {
+  const dir = tempFolder();
+  writeFileSync(join(dir, 'my plan.md'), `\ufeff${readAsset('fixtures/plans/ralphex.md').replaceAll('\n', '\r\n')}`);
+  expect((await lmas(dir, ['loop', 'run', 'my plan.md'])).stderr).toContain("`lmas graph import 'my plan.md'`");
+
+  expect(await lmas(dir, ['graph', 'import', 'my plan.md'])).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringMatching(
+      /^ralphex: 2 tasks to do, and 1 that .*\$ go test .*try .todolist-loop\/graph.yaml$/s,
+    ),
+    stderr: expect.stringContaining('my plan.md: Left out under "Afterwards"'),
+  });
+  expect(loadGraph(dir)).toMatchObject({ warnings: [], graph: { goal: { sources: ['my plan.md'] } } });
+  expect(await lmas(dir, ['graph', 'import', 'my plan.md'])).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('--force'),
+  });
 });

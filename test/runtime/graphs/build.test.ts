@@ -2,7 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { previewGraph } from '../../../plugin/render/graph-preview.ts';
-import { prepareBuild, saveGraph } from '../../../runtime/graphs/build.ts';
+import { prepareBuild } from '../../../runtime/graphs/build.ts';
+import { saveGraph } from '../../../runtime/graphs/destination.ts';
 import { proposeGraph } from '../../../runtime/graphs/propose.ts';
 import { loadGraph } from '../../../runtime/graphs/read.ts';
 import { tempFolder } from '../../support/cli.ts';
@@ -20,7 +21,7 @@ function project(files = {}) {
       root,
       prepared.source,
     );
-    saveGraph(prepared, text);
+    saveGraph(prepared.destination, text);
     return graph;
   };
   return { root, prompts, prepare, build, read: (name) => readFileSync(join(root, name), 'utf8') };
@@ -50,6 +51,8 @@ graph:
       description: Write slug.test.js.
       constraints:
         - Do not implement it yet (plan.md:3-4)
+      allow:
+        - broken-gate
       # The test must fail for now.
       gate:
         files_exist:
@@ -67,7 +70,9 @@ graph:
     - { from: red, to: green, type: hard, category: interface }
 
 # Settings that you may add:
-# model_overrides: { executor: provider/model, review: provider/model }
+# agent: claude
+# model_overrides: { executor: provider/model, review: { agent: codex } }
+# parallel: 4
 # max_retries: 3
 # max_cost_usd: 20
 `);
@@ -89,6 +94,9 @@ test.each([
   ['no nodes', answer((g) => (g.nodes = [])), 'Add at least one node'],
   ['a setting of the user', answer((g) => (g.deep_review = false)), 'deep_review'],
   ['a command that hides text', answer((g) => (g.nodes[1].gate.command = 'ls\u001b]0; x\u0007')), 'control characters'],
+  ['a gate that cannot fail', answer((g) => (g.nodes[1].gate.command = 'npm test || true')), 'which cannot fail'],
+  ['a concern that no plan calls for', answer((g) => (g.nodes[1].allow = ['lost-work'])), 'allow'],
+  ['a dir outside', answer((g) => (g.nodes[1].gate.dir = '..')), 'inside the project'],
   ['an uncited constraint', answer((g) => g.constraints.push('Be tidy')), 'does not end with one citation'],
   ['an invented file', answer((g) => g.constraints.push('Be tidy (STYLE.md:1)')), 'cites "STYLE.md"'],
   ['a file outside', answer((g) => g.constraints.push(`Be tidy (${import.meta.filename}:1)`)), 'of this repository'],
@@ -97,6 +105,13 @@ test.each([
   const { prompts, build } = project();
   expect((await build([invalid, answer()])).nodes).toHaveLength(2);
   expect(prompts).toEqual([expect.any(String), expect.stringContaining(fault)]);
+});
+
+test('setup comes from the lockfiles, and is shown with what the nodes are allowed', async () => {
+  const graph = await project({ 'pnpm-lock.yaml': '', 'package-lock.json': '', 'uv.lock': '' }).build([answer()]);
+  expect(graph.policy).toMatchObject({ setup: 'pnpm install --frozen-lockfile && uv sync --frozen', parallel: 1 });
+  expect(previewGraph(graph)).toContain('in advance:\n  red: broken-gate\n');
+  expect(previewGraph(graph)).toContain('use them:\n    $ pnpm install --frozen-lockfile && uv sync --frozen\n');
 });
 
 test('three invalid answers end it', async () => {
@@ -135,7 +150,7 @@ test('a graph that appears while the agent works is kept', () => {
   const { root, prepare, read } = project();
   const prepared = prepare({ output: 'new.yaml' });
   writeFileSync(join(root, 'new.yaml'), 'mine');
-  expect(() => saveGraph(prepared, 'theirs')).toThrow('already exists');
+  expect(() => saveGraph(prepared.destination, 'theirs')).toThrow('already exists');
   expect(read('new.yaml')).toBe('mine');
 });
 

@@ -73,3 +73,10 @@ test('a missing file, a folder and a file over 5 MB are refused by name', () => 
 test('an invalid graph is refused with its errors', () => {
   expect(() => loadGraph(projectWith(`${GRAPH}      gat: {}`))).toThrow(/graph.yaml:4:7: error: .*Did you mean "gate"/);
 });
+
+test.each(readdirSync(packagePath('fixtures/plans')))(
+  'the plan %s is refused with the command that imports it',
+  (file) => {
+    expect(() => loadGraph(packagePath('fixtures/plans'), file)).toThrow(`\`lmas graph import ${file}\``);
+  },
+);

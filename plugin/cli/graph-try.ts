@@ -1,0 +1,31 @@
+import type { GraphNode } from '../../machines/graph/graph.ts';
+import { loadGraph } from '../../runtime/graphs/read.ts';
+import { tryGates } from '../../runtime/graphs/try.ts';
+import { findProject } from '../../runtime/system/project.ts';
+import { oneLine } from '../../runtime/text.ts';
+import { describeCommand } from '../render/graph-preview.ts';
+import { describeTrials } from '../render/graph-try.ts';
+import { agrees } from './ask.ts';
+import { interruption } from './graph-interrupt.ts';
+import { report } from './output.ts';
+
+export type TryFlags = { yes?: boolean; json?: boolean };
+
+export async function tryGraph(file: string | undefined, flags: TryFlags): Promise<void> {
+  const project = findProject('.');
+  const { name, graph, warnings } = loadGraph(project.root, file, process.cwd());
+  for (const warning of warnings) console.error(warning);
+  const gates = await tryGates(project, graph, {
+    env: process.env,
+    signal: interruption('No further gate was tried.', 130),
+    maySubmit: async (node) => flags.yes === true || (process.stdin.isTTY && askToSubmit(node)),
+    onStart: ({ id }) => console.error(oneLine(`Trying the gate of ${id}`)),
+  });
+  report(flags, { file: name, gates }, () => describeTrials(name, gates));
+  if (gates.some(({ verdict }) => verdict === 'cannot-run')) process.exitCode = 1;
+}
+
+function askToSubmit(node: GraphNode): Promise<boolean> {
+  console.error(describeCommand(node).join('\n'));
+  return agrees('Submit this gate to Slurm?', { byDefault: false });
+}

@@ -1,0 +1,57 @@
+import type { Trial, Verdict } from '../../runtime/graphs/try.ts';
+import { clip, counted, oneLine, printable, shellWord } from '../../runtime/text.ts';
+import { commandLines } from './graph-preview.ts';
+
+const OUTPUT_LINES = 5;
+
+/** The worst comes last, where a terminal shows it. */
+const HEADINGS: [Verdict, string][] = [
+  ['not-run', 'Not run'],
+  ['fails', 'Fails as expected'],
+  ['passes', 'Already passes, and so proves nothing'],
+  ['cannot-run', 'Cannot run'],
+];
+
+export function describeTrials(file: string, trials: Trial[]): string {
+  const sections = HEADINGS.flatMap(([verdict, heading]) => {
+    const group = trials.filter((trial) => trial.verdict === verdict);
+    return group.length > 0 ? [`${heading}:`, ...alike(group).flatMap(describeAlike), ''] : [];
+  });
+  return [...sections, oneLine(nextStep(shellWord(file), trials))].join('\n');
+}
+
+/** Nodes with the same gate and the same result are shown together. */
+function alike(trials: Trial[]): [Trial, string[]][] {
+  const groups = new Map<string, [Trial, string[]]>();
+  for (const trial of trials) {
+    const key = JSON.stringify([trial.reason, trial.verdict !== 'not-run' && [trial.command, trial.dir]]);
+    const group = groups.get(key) ?? [trial, []];
+    group[1].push(trial.node);
+    groups.set(key, group);
+  }
+  return [...groups.values()];
+}
+
+function describeAlike([{ verdict, reason, command, dir, output }, nodes]: [Trial, string[]]): string[] {
+  if (verdict === 'not-run') return [`  ${clip(oneLine(nodes.join(', ')), 200)}: ${reason}`];
+  const shown =
+    output && verdict !== 'passes'
+      ? printable(output)
+          .split('\n')
+          .filter((line) => line.trim())
+      : [];
+  return [
+    oneLine(`  ${nodes.join(', ')}${dir ? ` (in ${dir})` : ''}: ${reason}`),
+    ...(command ? commandLines(command) : []),
+    ...shown.slice(-OUTPUT_LINES).map((line) => `    | ${clip(line, 200)}`),
+  ];
+}
+
+function nextStep(file: string, trials: Trial[]): string {
+  const count = (verdict: Verdict): number => trials.filter((trial) => trial.verdict === verdict).length;
+  if (count('cannot-run') > 0) {
+    return `${counted(count('cannot-run'), 'gate')} cannot run. Correct ${file}, then run: lmas graph try ${file}`;
+  }
+  const advice = count('passes') > 0 ? 'Give each gate that passes a check that fails until its task is done. ' : '';
+  return `${advice}Next: lmas loop run ${file}`;
+}
