@@ -1,5 +1,5 @@
+import { dirname } from 'node:path';
 import { pace } from './pace.ts';
-import { foldersAbove } from './paths.ts';
 
 /**
  * The order in which to give files room that may not hold them all. Each folder splits its part of the room evenly among
@@ -11,20 +11,22 @@ export async function fairOrder<File extends { path: string; size: number }>(
   room: number,
 ): Promise<File[]> {
   const entries = new Map<string, number>();
+  const count = (folder: string): void => {
+    const earlier = entries.get(folder) ?? 0;
+    entries.set(folder, earlier + 1);
+    if (earlier === 0 && folder !== '.') count(dirname(folder));
+  };
+  const partOf = (path: string): number =>
+    path === '.' ? room : partOf(dirname(path)) / (entries.get(dirname(path)) ?? 1);
   for (const { path } of files) {
     await pace();
-    for (const folder of ['', ...foldersAbove(path)].reverse()) {
-      const count = entries.get(folder) ?? 0;
-      entries.set(folder, count + 1);
-      if (count > 0) break;
-    }
+    count(dirname(path));
   }
   const fitting: File[] = [];
   const rest: File[] = [];
   for (const file of files) {
     await pace();
-    const part = ['', ...foldersAbove(file.path)].reduce((left, folder) => left / (entries.get(folder) ?? 1), room);
-    (file.size <= part ? fitting : rest).push(file);
+    (file.size <= partOf(file.path) ? fitting : rest).push(file);
   }
   return [fitting, rest].flatMap((group) => group.sort((a, b) => a.size - b.size));
 }

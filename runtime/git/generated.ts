@@ -14,6 +14,11 @@ export function isDependencyFolder(path: string): boolean {
   return DEPENDENCIES.has(basename(path));
 }
 
+/** Some projects commit their vendored dependencies. */
+export function isNeverCommitted(folder: string): boolean {
+  return isDependencyFolder(folder) && !['vendor', 'Pods', '.yarn'].includes(basename(folder));
+}
+
 export function isLockfile(path: string): boolean {
   return LOCKFILE.test(basename(path));
 }

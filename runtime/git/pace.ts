@@ -21,7 +21,8 @@ export type Pausable<Result> = Generator<void, Result>;
 export async function runPaced<Result>(work: Pausable<Result>): Promise<Result> {
   for (let step = work.next(); ; step = work.next()) {
     if (step.done) return step.value;
-    await pace();
+    const pause = pace();
+    if (pause) await pause;
   }
 }
 

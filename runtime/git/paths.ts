@@ -7,9 +7,11 @@ export type Exclusions = readonly (string | RegExp)[];
 
 /** Whether a path relative to `root` is one of `excluded`, or lies under one. */
 export function excluder(root: string, excluded: Exclusions): (path: string) => boolean {
-  const rules = excluded.map((rule) => (typeof rule === 'string' ? `${relative(root, resolve(root, rule))}/` : rule));
+  const patterns = excluded.filter((rule) => typeof rule !== 'string');
+  const paths = excluded.flatMap((rule) => (typeof rule === 'string' ? relative(root, resolve(root, rule)) : []));
   return (path: string): boolean =>
-    rules.some((rule) => (typeof rule === 'string' ? `${path}/`.startsWith(rule) : rule.test(path)));
+    paths.some((each) => path.startsWith(each) && (path[each.length] ?? '/') === '/') ||
+    patterns.some((pattern) => pattern.test(path));
 }
 
 /** The folders above a relative path, outermost first: `a` and `a/b` for `a/b/c`. */
@@ -34,6 +36,12 @@ export function folderChecker(root: string): (path: string) => boolean {
 /** Does not follow a link. */
 export function statOf(path: string): Stats | undefined {
   return ifPresent(() => lstatSync(path, { throwIfNoEntry: false }));
+}
+
+/** Whether two paths name one file. */
+export function isOneFile(root: string, a: string, b: string): boolean {
+  const inode = statOf(join(root, a))?.ino;
+  return inode !== undefined && inode === statOf(join(root, b))?.ino;
 }
 
 export function isFileOrLink(stats: Stats | undefined): stats is Stats {

@@ -33,7 +33,7 @@ export async function takeSnapshot(
   let algorithm = inGit ? undefined : 'sha1';
   const top: FolderTree = new Map();
 
-  for (const [path, staged] of await listFiles(root)) {
+  for (const path of await listFiles(root)) {
     const file = `${root}/${path}`;
     const stats = isExcluded(path) || overrides.has(path) ? undefined : ifPresent(() => lstatSync(file));
     if (!stats?.isFile() && !stats?.isSymbolicLink()) continue;
@@ -42,7 +42,7 @@ export async function takeSnapshot(
       algorithm ??= await git(root, ['rev-parse', '--show-object-format']);
       const read = await readEntry(file, stats, algorithm);
       entry = read.entry;
-      if (read.object && inGit && entry.blob !== staged) saveBlob(store, entry.blob, read.object);
+      if (read.object && inGit) saveBlob(store, entry.blob, read.object);
       known.learn(path, stats, entry);
     }
     place(top, path, entry);

@@ -7,7 +7,7 @@ import { createStateFolder } from '../system/state-folder.ts';
 import { commitSpan } from './commit.ts';
 import { keepIgnored, missingIgnored } from './ignored.ts';
 import { listFiles } from './listing.ts';
-import { type Exclusions, excluder } from './paths.ts';
+import { type Exclusions, excluder, statOf } from './paths.ts';
 import { unfinishedOperation } from './repository.ts';
 import { snapshotAsCommitted } from './snapshots/committed.ts';
 import type { Keeping } from './snapshots/keep.ts';
@@ -59,8 +59,8 @@ function projectTree({ root, stateDir }: Project, logDir: string, exclude: Exclu
   return {
     store: new SnapshotStore(root, logDir),
     folder: root,
-    listPaths: async () => (await listFiles(root)).keys(),
-    isExcluded: excluder(root, [stateDir, '.lmas', ...exclude]),
+    listPaths: () => listFiles(root),
+    isExcluded: excluder(root, [stateDir, logDir, '.lmas', ...exclude]),
     keeping,
   };
 }
@@ -76,6 +76,6 @@ function projectJournals({ store, folder }: Tree, logDir: string): Journals {
 }
 
 async function removeSnapshots(store: SnapshotStore, journals: Journals): Promise<void> {
-  await settleJournals(journals);
+  if (statOf(store.dir)?.isSymbolicLink() || !(await settleJournals(journals))) return;
   for (const dir of [journals.dir, store.dir, store.oldDir]) await rm(dir, { recursive: true, force: true });
 }

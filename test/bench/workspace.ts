@@ -25,7 +25,8 @@ export async function benchWorkspace(scale = 1): Promise<Row[]> {
 /** All that a loop asks of its workspace before the first prompt, beside distinct untracked files of 1 kB. */
 export async function untrackedFiles(root, count, perFolder = 1000) {
   commit(root, { 'a.txt': 'one\n' });
-  for (let n = 0; n < count; n += 1) write(root, { [`data/${Math.floor(n / perFolder)}/${n}.txt`]: `${n}`.padEnd(1000) });
+  for (let n = 0; n < count; n += 1)
+    write(root, { [`data/${Math.floor(n / perFolder)}/${n}.txt`]: `${n}`.padEnd(1000) });
   await setTimeout(SETTLED_MS);
   const status = () => execFileSync('git', ['status', '-uall'], { cwd: root, maxBuffer: Infinity });
   const [statusMs] = await inTurns([status], ROUNDS);
@@ -71,7 +72,12 @@ export async function worktrees(root, count) {
   const [snapshotMs] = await inTurns([project.snapshot], ROUNDS);
   const name = `${count.toLocaleString('en')} files`;
   return [
-    atMost(`${name}: reusing a worktree and landing (a new one: ${Math.round(firstMs)} ms)`, median(times), 2000, ' ms'),
+    atMost(
+      `${name}: reusing a worktree and landing (a new one: ${Math.round(firstMs)} ms)`,
+      median(times),
+      2000,
+      ' ms',
+    ),
     atMost(`${name}: a repeated snapshot`, snapshotMs, 150, ' ms'),
   ];
 }

@@ -16,7 +16,7 @@ export async function snapshotAsCommitted(tree: Tree): Promise<string> {
 
 /** What a checkout of `commit` has at each path where the repository's files differ from it. */
 async function committedVersions(store: SnapshotStore, root: string, commit: string | undefined): Promise<Edits> {
-  if (commit === undefined) return new Map([...(await listFiles(root)).keys()].map((path) => [path, undefined]));
+  if (commit === undefined) return new Map([...(await listFiles(root))].map((path) => [path, undefined]));
   const [uncommitted, changed, listing] = await Promise.all([
     uncommittedPaths(root),
     git(root, ['diff-index', '-z', '--cached', '--name-only', '--no-renames', '--ignore-submodules=none', commit]),

@@ -33,7 +33,7 @@ export async function diffForReview(store: SnapshotStore, changed: Difference[])
     .toString()
     .split(/(?<=\n)(?=diff --git )/)
     .map((text) => {
-      const path = /^diff --git .* "?b\/(.*?)"?$/m.exec(text)?.[1] ?? '';
+      const path = /^diff --git .* "?b\/+(.*?)"?$/m.exec(text)?.[1] ?? '.';
       return {
         path,
         text,

@@ -18,6 +18,8 @@ export const EXECUTABLE_MODE = '100755';
 export const FILE_MODE = '100644';
 export const LARGE_BYTES = 1024 * 1024;
 
+const chunk = Buffer.allocUnsafeSlow(LARGE_BYTES);
+
 export function isSame(a: Entry | undefined, b: Entry | undefined): boolean {
   return a?.blob === b?.blob && a?.mode === b?.mode;
 }
@@ -36,7 +38,7 @@ export async function readEntry(file: string, stats: Stats, algorithm: string): 
     const blob = await hashLargeFile(file, algorithm);
     if (blob) return { mode, blob, withheld: isSecretFile(file) ? 'secret' : 'large' };
   } else {
-    const content = unlessDenied(() => readFileOrLink(file, stats));
+    const content = unlessDenied(() => (stats.isFile() ? readIntoChunk(file) : readFileOrLink(file, stats)));
     if (content) return entryOf(file, mode, content, algorithm);
   }
   const seen = `${stats.size} ${stats.ino} ${stats.mtimeMs} ${stats.ctimeMs}`;
@@ -47,12 +49,21 @@ export function readFileOrLink(file: string, stats: Stats): Buffer {
   return stats.isSymbolicLink() ? readlinkSync(file, 'buffer') : readFileSync(file);
 }
 
+/** Valid until the next call. A buffer for each of many small files would cost more than reading them. */
+function readIntoChunk(file: string): Buffer {
+  const fd = openSync(file, 'r');
+  try {
+    return chunk.subarray(0, readSync(fd, chunk));
+  } finally {
+    closeSync(fd);
+  }
+}
+
 async function hashLargeFile(file: string, algorithm: string): Promise<string | undefined> {
   const fd = unlessDenied(() => openSync(file, 'r'));
   if (fd === undefined) return undefined;
   try {
     const hash = createHash(algorithm);
-    const chunk = Buffer.allocUnsafe(LARGE_BYTES);
     for (let size = readSync(fd, chunk); size > 0; size = readSync(fd, chunk)) {
       hash.update(chunk.subarray(0, size));
       await pace();

@@ -8,12 +8,12 @@ import { fairOrder } from '../fair-order.ts';
 import { pace } from '../pace.ts';
 import { statOf } from '../paths.ts';
 import { runGit, splitAtNul } from '../repository.ts';
-import { type Entry, LARGE_BYTES } from './entry.ts';
+import { type Entry, LARGE_BYTES, LINK_MODE } from './entry.ts';
 import { fingerprint } from './known-files.ts';
 import { type SnapshotStore, save } from './store.ts';
 
-/** A file that a snapshot has just read. */
-export type ReadFile = { path: string; entry: Entry; stats: Stats };
+/** A file that a snapshot has just read. `size` is the disk space that a copy takes, and `seen` its fingerprint. */
+export type ReadFile = { path: string; entry: Entry; size: number; seen: string };
 
 /** `copy` has no limit. `budget` makes hard links of what is over the budget, and `text` keeps no withheld file too. */
 export type Keeping = 'copy' | 'budget' | 'text';
@@ -37,12 +37,12 @@ export async function keepContents(
   const total = Number(readText(totalFile) ?? 0);
   const linked: string[] = [];
   let copied = 0;
-  for (const { path, size, file } of await fairOrder(wanted, COPY_BUDGET)) {
+  for (const { path, size, entry, seen } of await fairOrder(wanted, COPY_BUDGET)) {
     await pace();
-    const [source, { blob }] = [`${folder}/${path}`, file.entry];
+    const [source, { blob }] = [`${folder}/${path}`, entry];
     const fits = copied + size <= COPY_BUDGET && (size <= LARGE_BYTES || total + copied < TOTAL_BUDGET);
-    if (fits || keeping === 'copy' || file.stats.isSymbolicLink()) {
-      if (await copyUnchanged(source, file.stats, join(copies, blob))) copied += size;
+    if (fits || keeping === 'copy' || entry.mode === LINK_MODE) {
+      if (await copyUnchanged(source, seen, join(copies, blob))) copied += size;
     } else if (tryLink(source, `${links}/${blob}`)) linked.push(path);
   }
   save(totalFile, String(total + copied));
@@ -73,13 +73,9 @@ export function cloneFile(source: string, target: string): Promise<void> {
   return copyFile(source, target, constants.COPYFILE_FICLONE);
 }
 
-async function notYetKept(
-  store: SnapshotStore,
-  files: ReadFile[],
-  keeping: Keeping,
-): Promise<{ path: string; size: number; file: ReadFile }[]> {
+async function notYetKept(store: SnapshotStore, files: ReadFile[], keeping: Keeping): Promise<ReadFile[]> {
   // Copying a few files is faster than listing a commit.
-  const isFew = files.reduce((sum, { stats }) => sum + diskSize(stats), 0) <= LARGE_BYTES;
+  const isFew = files.reduce((sum, { size }) => sum + size, 0) <= LARGE_BYTES;
   const kept = isFew ? new Set<string>() : await committedBlobs(store.root);
   const wanted = [];
   for (const file of files) {
@@ -87,7 +83,7 @@ async function notYetKept(
     const { blob, withheld } = file.entry;
     if (kept.has(blob) || withheld === 'unreadable' || (withheld && keeping === 'text')) continue;
     kept.add(blob);
-    wanted.push({ path: file.path, size: diskSize(file.stats), file });
+    wanted.push(file);
   }
   return wanted;
 }
@@ -104,14 +100,14 @@ async function committedBlobs(root: string): Promise<Set<string>> {
 }
 
 /** A file that has changed since it was hashed is left to the next snapshot. A link is kept as its target's name. */
-async function copyUnchanged(source: string, stats: Stats, target: string): Promise<boolean> {
+async function copyUnchanged(source: string, seen: string, target: string): Promise<boolean> {
   if (existsSync(target)) return false;
   const temporary = `${target}.${nanoid()}`;
   try {
-    if (stats.isSymbolicLink()) save(temporary, readlinkSync(source, 'buffer'));
+    if (statOf(source)?.isSymbolicLink()) save(temporary, readlinkSync(source, 'buffer'));
     else await cloneFile(source, temporary);
     const now = statOf(source);
-    if (!now || fingerprint(now) !== fingerprint(stats)) return false;
+    if (!now || fingerprint(now) !== seen) return false;
     renameSync(temporary, target);
     return true;
   } catch (error) {

@@ -2,7 +2,7 @@ import type { Stats } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../../hash.ts';
 import { readText } from '../../system/files.ts';
-import { pace } from '../pace.ts';
+import { type Pausable, pace } from '../pace.ts';
 import { type SnapshotStore, save } from './store.ts';
 
 /** A folder's last snapshot, and the fingerprint that each of its files had then. Deleting it only costs time. */
@@ -21,11 +21,11 @@ export function isSettled({ ctimeMs }: Stats, now: number): boolean {
 }
 
 /** The file holds the snapshot's id, then each path and its fingerprint, split by NULs. That is faster than JSON. */
-export async function loadKnownFiles(store: SnapshotStore, folder: string): Promise<KnownFiles> {
+export function* loadKnownFiles(store: SnapshotStore, folder: string): Pausable<KnownFiles> {
   const fields = readText(fileOf(store, folder))?.split('\0') ?? [];
   const fingerprints = new Map<string, string>();
   for (let index = 1; index < fields.length; index += 2) {
-    await pace();
+    yield;
     fingerprints.set(fields[index] ?? '', fields[index + 1] ?? '');
   }
   return { tree: fields[0] || undefined, fingerprints };

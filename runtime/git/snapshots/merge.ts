@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { foldersAbove } from '../paths.ts';
 import { runGit, splitAtNul } from '../repository.ts';
 import { extractContents } from './contents.ts';
@@ -96,9 +96,9 @@ function mergeText(
     );
     if ((await extractContents(store, files)).length > 0) return undefined;
     const labels = ['-L', OUR_LABEL, '-L', 'base', '-L', THEIR_LABEL];
-    const sides = ['ours', versions.base ? 'base' : '/dev/null', 'theirs'];
+    const sides = ['ours', versions.base ? 'base' : '/dev/null', 'theirs'].map((side) => resolve(scratch, side));
     // The exit code is the number of conflicts, up to 127.
-    const { exitCode = 255, bytes } = await runGit(scratch, ['merge-file', '--stdout', ...labels, ...sides]);
+    const { exitCode = 255, bytes } = await runGit(store.root, ['merge-file', '--stdout', ...labels, ...sides]);
     return exitCode > 127 ? undefined : { content: bytes, isClean: exitCode === 0 };
   });
 }

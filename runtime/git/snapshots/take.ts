@@ -1,9 +1,9 @@
 import { existingFolder } from '../../system/project.ts';
-import { pace } from '../pace.ts';
+import { pace, runPaced } from '../pace.ts';
 import { folderChecker, isFileOrLink, statOf } from '../paths.ts';
 import { readEntry } from './entry.ts';
-import { type Keeping, keepContents, type ReadFile } from './keep.ts';
-import { fingerprint, isSettled, loadKnownFiles, saveKnownFiles } from './known-files.ts';
+import { diskSize, type Keeping, keepContents, type ReadFile } from './keep.ts';
+import { fingerprint, isSettled, type KnownFiles, loadKnownFiles, saveKnownFiles } from './known-files.ts';
 import type { SnapshotStore } from './store.ts';
 import { differences, type Edits, editsOf, withEdits } from './trees.ts';
 
@@ -23,23 +23,11 @@ export type Tree = {
  */
 export async function takeSnapshot(tree: Tree): Promise<string> {
   const { store, folder } = tree;
-  const isInFolders = folderChecker(existingFolder(folder));
-  const startedAt = Date.now();
-  const [paths, known] = await Promise.all([tree.listPaths(), loadKnownFiles(store, folder)]);
-  const fingerprints = new Map<string, string>();
-  const read: ReadFile[] = [];
+  existingFolder(folder);
+  const [paths, known] = await Promise.all([tree.listPaths(), runPaced(loadKnownFiles(store, folder))]);
+  const { fingerprints, read } = await readTouchedFiles(tree, paths, known);
   const edits: Edits = new Map();
-  for (const path of paths) {
-    await pace();
-    const stats = tree.isExcluded(path) || !isInFolders(path) ? undefined : statOf(`${folder}/${path}`);
-    if (!isFileOrLink(stats)) continue;
-    const seen = fingerprint(stats);
-    fingerprints.set(path, isSettled(stats, startedAt) ? seen : '');
-    if (known.fingerprints.get(path) === seen) continue;
-    const entry = await readEntry(`${folder}/${path}`, stats, await store.algorithm());
-    read.push({ path, entry, stats });
-    edits.set(path, entry);
-  }
+  for (const { path, entry } of read) edits.set(path, entry);
   for (const path of known.fingerprints.keys()) if (!fingerprints.has(path)) edits.set(path, undefined);
   if (known.tree !== undefined && edits.size === 0) return known.tree;
 
@@ -55,6 +43,28 @@ export async function takeSnapshot(tree: Tree): Promise<string> {
   }
   await saveKnownFiles(store, folder, { tree: id, fingerprints });
   return id;
+}
+
+async function readTouchedFiles(
+  { store, folder, isExcluded }: Tree,
+  paths: Iterable<string>,
+  known: KnownFiles,
+): Promise<{ fingerprints: Map<string, string>; read: ReadFile[] }> {
+  const [startedAt, isInFolders] = [Date.now(), folderChecker(folder)];
+  const fingerprints = new Map<string, string>();
+  const read: ReadFile[] = [];
+  for (const path of paths) {
+    const pause = pace();
+    if (pause) await pause;
+    const stats = isExcluded(path) || !isInFolders(path) ? undefined : statOf(`${folder}/${path}`);
+    if (!isFileOrLink(stats)) continue;
+    const seen = fingerprint(stats);
+    fingerprints.set(path, isSettled(stats, startedAt) ? seen : '');
+    if (known.fingerprints.get(path) === seen) continue;
+    const entry = await readEntry(`${folder}/${path}`, stats, await store.algorithm());
+    read.push({ path, entry, size: diskSize(stats), seen });
+  }
+  return { fingerprints, read };
 }
 
 function withoutCtime(seen: string): string {

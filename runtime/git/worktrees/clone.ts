@@ -1,12 +1,13 @@
-import { copyFileSync, existsSync, mkdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { ifPresent } from '../../errors.ts';
 import { readText } from '../../system/files.ts';
-import { isDependencyFolder } from '../generated.ts';
+import { isNeverCommitted } from '../generated.ts';
 import { isAmong } from '../ignored.ts';
 import { listFiles } from '../listing.ts';
-import { foldersAbove } from '../paths.ts';
-import { git, gitPaths, headCommit, joinWithNul, runGit, splitAtNul } from '../repository.ts';
+import { foldersAbove, isOneFile } from '../paths.ts';
+import { git, gitPaths, headCommit, isRepository, joinWithNul, runGit, splitAtNul } from '../repository.ts';
 import { save } from '../snapshots/store.ts';
 import { listPaths } from '../snapshots/trees.ts';
 import type { Slot } from './slot.ts';
@@ -41,7 +42,7 @@ export async function createClone(slot: Slot): Promise<void> {
 }
 
 /** Writes every path of the project that the clone holds. They go stale when the project is moved. */
-export async function linkToProject({ store, meta }: Slot): Promise<void> {
+async function linkToProject({ store, meta }: Slot): Promise<void> {
   const [objects, config, lfs] = await gitPaths(store.root, ['objects', 'config', 'lfs']);
   const gitDir = join(meta, 'git');
   save(join(meta, 'objects/info/alternates'), `${objects}\n`);
@@ -53,8 +54,14 @@ export async function linkToProject({ store, meta }: Slot): Promise<void> {
   save(join(gitDir, 'lmas-project'), `${store.root}\n`);
 }
 
-export function isLinkedToProject({ store, meta }: Slot): boolean {
-  return readText(join(meta, 'git', 'lmas-project')) === `${store.root}\n`;
+/** Mends a clone whose project has moved, or whose `.git` file was deleted. False if the clone is gone. */
+export async function repairClone(slot: Slot): Promise<boolean> {
+  const { store, folder, meta } = slot;
+  const project = readText(join(meta, 'git', 'lmas-project'));
+  if (project === undefined || !ifPresent(() => readdirSync(folder))?.length) return false;
+  if (!isRepository(folder)) save(join(folder, '.git'), `gitdir: ${join(meta, 'git')}\n`);
+  if (project !== `${store.root}\n`) await linkToProject(slot);
+  return true;
 }
 
 /**
@@ -91,7 +98,14 @@ export async function listClone({ store, folder, meta }: Slot): Promise<string[]
     listFiles(folder, { env: { GIT_INDEX_FILE: join(meta, 'index') } }),
     runGit(folder, ['ls-files', '-z']),
   ]);
-  const paths = [...new Set([...listing.keys(), ...splitAtNul(staged.stdout)])];
+  const added = splitAtNul(staged.stdout).filter((path) => !listing.has(path));
+  // Where the file system ignores case, a file whose name `git mv` changed only in case is still found under the old one.
+  const twins = new Map(added.map((path) => [path.toLowerCase(), path]));
+  const isRenamed = (path: string): boolean => {
+    const twin = twins.get(path.toLowerCase());
+    return twin !== undefined && isOneFile(folder, twin, path);
+  };
+  const paths = [...[...listing].filter((path) => !isRenamed(path)), ...added];
   const isInstalled = isAmong(await ignoredDependencies(store.root, paths));
   return paths.filter((path) => !isInstalled(path));
 }
@@ -99,7 +113,7 @@ export async function listClone({ store, folder, meta }: Slot): Promise<string[]
 /** The dependency folders among `paths` that the project ignores. A node that empties .gitignore must not land them. */
 async function ignoredDependencies(root: string, paths: string[]): Promise<string[]> {
   const parents = new Set(paths.map((path) => path.slice(0, path.lastIndexOf('/') + 1)));
-  const folders = new Set([...parents].flatMap((parent) => foldersAbove(parent).find(isDependencyFolder) ?? []));
+  const folders = new Set([...parents].flatMap((parent) => foldersAbove(parent).find(isNeverCommitted) ?? []));
   if (folders.size === 0) return [];
   const input = joinWithNul([...folders].map((folder) => `${folder}/`));
   const ignored = splitAtNul((await runGit(root, ['check-ignore', '-z', '--stdin'], { input })).stdout);

@@ -6,14 +6,13 @@ import { ifPresent, LmasError } from '../../errors.ts';
 import { userStateDir } from '../../package.ts';
 import type { Worktree } from '../../ports/workspace.ts';
 import { excluder } from '../paths.ts';
-import { isRepository } from '../repository.ts';
 import { saveKnownFiles } from '../snapshots/known-files.ts';
 import { fileNameFor, load, saveRecord } from '../snapshots/store.ts';
 import { type Tree, takeSnapshot } from '../snapshots/take.ts';
 import { differences } from '../snapshots/trees.ts';
 import { openWorkspace } from '../workspace.ts';
 import { Journal, type Journals } from '../writes/journal.ts';
-import { commitBase, createClone, isLinkedToProject, linkToProject, listClone } from './clone.ts';
+import { commitBase, createClone, listClone, repairClone } from './clone.ts';
 import { fill } from './fill.ts';
 import { copyIgnored, setAsideIgnored } from './ignored-files.ts';
 import { catchUp, land } from './land.ts';
@@ -37,11 +36,11 @@ export class WorktreePool {
 
   async acquire(node: string, tree: string, copy: string[]): Promise<Worktree> {
     const slot = this.#slot(this.#reserve(node));
-    if (slot.state().node !== node || !isRepository(slot.folder)) {
+    if (slot.state().node !== node || !(await repairClone(slot))) {
       await prepare(slot, tree);
       await copyIgnored(slot, this.#project, copy);
       slot.update({ node });
-    } else if (!isLinkedToProject(slot)) await linkToProject(slot);
+    }
     return this.at(slot.folder);
   }
 
@@ -65,8 +64,7 @@ export class WorktreePool {
     const index = this.#holders().indexOf(node);
     if (index === -1) return;
     const slot = this.#slot(index);
-    if (slot.state().node === node && isRepository(slot.folder)) {
-      if (!isLinkedToProject(slot)) await linkToProject(slot);
+    if (slot.state().node === node && (await repairClone(slot))) {
       await setAsideIgnored(slot, this.#newOutputsDir(node));
     }
     if (existsSync(slot.meta)) slot.update({ node: undefined });
@@ -127,15 +125,9 @@ function treeOf(slot: Slot): Tree {
     store,
     folder,
     async listPaths(): Promise<string[]> {
+      if (await repairClone(slot)) return listClone(slot);
       // An empty snapshot would land as the deletion of every file.
-      if (!isRepository(folder)) {
-        throw new LmasError(
-          `The worktree ${folder} is gone, or has lost its .git.`,
-          'Resume the loop to build it again.',
-        );
-      }
-      if (!isLinkedToProject(slot)) await linkToProject(slot);
-      return listClone(slot);
+      throw new LmasError(`The worktree ${folder} is gone.`, 'Resume the loop to build it again.');
     },
     isExcluded: excluder(folder, ['.lmas']),
     keeping: 'copy',

@@ -1,10 +1,11 @@
-import { mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
+import { lutimesSync, mkdirSync, renameSync, rmdirSync, rmSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod';
 import { crashPoint } from '../../log/crash-point.ts';
 import { pace } from '../pace.ts';
-import { foldersAbove, removeEmptyFolders, statOf, walk } from '../paths.ts';
+import { foldersAbove, removeEmptyFolders, statOf, unlessDenied, walk } from '../paths.ts';
 import { tryLink } from '../snapshots/keep.ts';
 import { fileNameFor, load, saveRecord } from '../snapshots/store.ts';
 
@@ -15,6 +16,8 @@ export type Step = z.infer<typeof Step>;
 /** `result` is for the caller, who may be another process by the time that the write is done. */
 const Plan = z.object({
   id: z.string(),
+  /** That of the journal's folder. */
+  inode: z.number(),
   phase: z.enum(['writing', 'written', 'reverting']),
   steps: z.array(Step),
   result: z.unknown(),
@@ -49,6 +52,12 @@ export class Journal {
     return load(Plan, join(this.dir, 'plan.json'));
   }
 
+  /** Whether its plan was made elsewhere. A cloned repository could ship one that moves any file of the user's. */
+  get isForeign(): boolean {
+    const plan = this.plan();
+    return plan !== undefined && plan.inode !== statSync(this.dir).ino;
+  }
+
   /** Where the file for `path` waits, and where the one that it replaces goes. */
   fileIn(place: 'new' | 'old', path: string): string {
     return join(this.dir, place, path);
@@ -57,7 +66,7 @@ export class Journal {
   begin(steps: Step[], result: unknown): void {
     // Deletions come first, since a new file or folder may need the name.
     const ordered = [...steps.filter((step) => !step.new), ...steps.filter((step) => step.new)];
-    this.#record({ id: String(Date.now()), phase: 'writing', steps: ordered, result });
+    this.#record({ id: String(Date.now()), inode: statSync(this.dir).ino, phase: 'writing', steps: ordered, result });
   }
 
   /** Carries out the plan. If a path is not as planned, it takes back what it wrote and returns that path. */
@@ -85,6 +94,7 @@ export class Journal {
     const savedIn = join(this.#savedDir, plan.id);
     for (const step of plan.steps.toReversed()) {
       await pace();
+      await outwaitBytecode(join(this.folder, step.path), this.fileIn('old', step.path));
       this.#revertStep(step, join(savedIn, step.path), overEdits);
     }
     rmSync(join(this.dir, 'plan.json'));
@@ -134,6 +144,8 @@ export class Journal {
       rmSync(saved);
       removeEmptyFolders(dirname(this.#savedDir), relative(dirname(this.#savedDir), saved));
     }
+    // With its old time, make and cargo would keep what they built from the file that stood in for it.
+    touch(old);
     if (!step.old) removeEmptyFolders(this.folder, step.path);
     else if (isBlocked || !place(old, file)) move(old, saved);
   }
@@ -142,6 +154,21 @@ export class Journal {
   #isBlocked(path: string): boolean {
     return foldersAbove(path).some((above) => identityOf(join(this.folder, above)) !== undefined);
   }
+}
+
+/** Python trusts its cached bytecode if the source has the same size, and the same time in whole seconds. */
+export async function outwaitBytecode(file: string, replacement: string): Promise<void> {
+  if (!file.endsWith('.py')) return;
+  const [old, next] = [statOf(file), statOf(replacement)];
+  if (!old || old.size !== next?.size) return;
+  // The file system's clock may be a tick behind ours.
+  const wait = (Math.floor(old.mtimeMs / 1000) + 1) * 1000 + 20 - Date.now();
+  if (wait > 0) await setTimeout(Math.min(wait, 1020));
+  touch(replacement);
+}
+
+function touch(file: string): void {
+  unlessDenied(() => lutimesSync(file, new Date(), new Date()));
 }
 
 export function move(from: string, to: string): void {

@@ -25,12 +25,15 @@ export function unswap(journals: Journals, id: string): Promise<string[]> {
   return new Journal(journals, PREFIX + id).revert({ overEdits: true });
 }
 
-/** Puts back every swap and finishes every other write, so that no journal holds a file that the folder lacks. */
-export async function settleJournals(journals: Journals): Promise<void> {
-  for (const name of ifPresent(() => readdirSync(journals.dir)) ?? []) {
+/** Puts back every swap and finishes every other write. False, with nothing done, if the journals were copied here. */
+export async function settleJournals(journals: Journals): Promise<boolean> {
+  const names = ifPresent(() => readdirSync(journals.dir)) ?? [];
+  if (names.some((name) => new Journal(journals, name).isForeign)) return false;
+  for (const name of names) {
     if (name.startsWith(PREFIX)) await unswap(journals, name.slice(PREFIX.length));
     else await resume(new Journal(journals, name));
   }
+  return true;
 }
 
 function cannotSwap({ folder }: Journal, paths: string[], reason: string): LmasError {

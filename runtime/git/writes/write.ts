@@ -1,12 +1,12 @@
 import { chmodSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pace } from '../pace.ts';
-import { foldersAbove, isFileOrLink, statOf } from '../paths.ts';
+import { foldersAbove, isFileOrLink, isOneFile, statOf } from '../paths.ts';
 import { extractFiles } from '../snapshots/contents.ts';
 import { type Entry, EXECUTABLE_MODE, isSame, readEntry } from '../snapshots/entry.ts';
 import { cloneFile } from '../snapshots/keep.ts';
 import type { SnapshotStore } from '../snapshots/store.ts';
-import { identityOf, type Journal, type Step } from './journal.ts';
+import { identityOf, type Journal, outwaitBytecode, type Step } from './journal.ts';
 
 /** `before` is what must be at the path now. `after` is a snapshot's file, the path of a file to copy, or nothing. */
 export type Write = { path: string; before: Entry | undefined | 'anything'; after: Entry | string | undefined };
@@ -27,9 +27,13 @@ export async function stage(store: SnapshotStore, journal: Journal, writes: Writ
   mkdirSync(journal.fileIn('new', ''), { recursive: true, mode: 0o700 });
   const needed: (Write & { old: string | undefined })[] = [];
   const blocked: string[] = [];
+  const deleted = new Map(writes.flatMap(({ path, after }) => (after ? [] : [[path.toLowerCase(), path]])));
   for (const write of writes) {
     await pace();
-    const { old, entry } = await lookAt(store, journal.folder, write.path);
+    // Where the file system ignores case, a file whose name changes only in case is found under its new name already.
+    const twin = deleted.get(write.path.toLowerCase());
+    const isRenamed = write.after && twin && isOneFile(journal.folder, twin, write.path);
+    const { old, entry } = isRenamed ? {} : await lookAt(store, journal.folder, write.path);
     if (typeof write.after !== 'string' && isSame(entry, write.after)) continue;
     if (write.before === 'anything' || isSame(entry, write.before)) needed.push({ ...write, old });
     else blocked.push(write.path);
@@ -46,6 +50,7 @@ export async function stage(store: SnapshotStore, journal: Journal, writes: Writ
     if (lost.has(path)) continue;
     const staged = journal.fileIn('new', path);
     if (old && typeof after === 'object') keepPermissions(join(journal.folder, path), staged, after);
+    await outwaitBytecode(join(journal.folder, path), staged);
     steps.push({ path, old, new: after && identityOf(staged) });
   }
   return { steps, lost: [...lost], blocked };

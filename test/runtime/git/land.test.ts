@@ -10,6 +10,7 @@ import {
   writeSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { tempFolder } from '../../support/cli.ts';
 import { commit, git, write } from './project.ts';
@@ -252,4 +253,32 @@ test('a catch-up that is killed at any step is finished by the next call, and is
     return fired;
   });
   expect(steps).toBe(4);
+});
+
+test('whatever the user and a node change, a landing keeps both and an undo is exact', async () => {
+  const path = fc.constantFrom('a', 'a/b', 'a/b/c', 'a/d', 'e');
+  const edits = fc.array(fc.tuple(path, fc.constantFrom(undefined, 'text\n', 'other\n', '\0')), { maxLength: 4 });
+  const apply = (root, list) => {
+    for (const [path, content] of list) {
+      for (const taken of Object.keys(filesIn(root))) {
+        if (`${taken}/`.startsWith(`${path}/`) || path.startsWith(`${taken}/`)) remove(root, taken);
+      }
+      if (existsSync(join(root, path))) remove(root, path);
+      if (content) write(root, { [path]: content });
+    }
+  };
+  const loop = committedProject({});
+  let runs = 0;
+  const property = fc.asyncProperty(edits, edits, async (byNode, byUser) => {
+    const name = `n${++runs}`;
+    const node = await nodeWith(loop, name, (folder) => apply(folder, byNode));
+    apply(loop.root, byUser);
+    const users = filesIn(loop.root);
+    const { landed } = await node.land((await node.catchUp()).work);
+    expect(filesIn(loop.root)).toEqual(landed ? filesIn(node.folder) : users);
+    if (landed) await loop.project.undo(name, landed, []);
+    expect(filesIn(loop.root)).toEqual(users);
+    await loop.workspaces.release(name);
+  });
+  await fc.assert(property, { seed: 1, numRuns: Number(process.env.TEST_RUNS ?? 8) });
 });

@@ -1,6 +1,6 @@
-import { existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { tempFolder } from '../../support/cli.ts';
 import { write } from './project.ts';
 import { committedProject, everyStep, filesIn, killedAt, spanOf, workspacesAt } from './workspaces.ts';
@@ -79,4 +79,42 @@ test('an ignored file is swapped away, and a check may be a text that no tree ha
   expect(filesIn(root)).toEqual({ '.gitignore': 'conftest.py\n', 'package.json': 'mixed' });
   await project.unswap('g');
   expect(filesIn(root)).toEqual(work);
+});
+
+test('a file gets a later time each way, in whole seconds where Python would trust its bytecode', async () => {
+  const { root, project } = workspacesAt(tempFolder());
+  write(root, { 'test_a.py': 'assert 5', 'test.c': 'old' });
+  const { before } = await spanOf(project, () => write(root, { 'test_a.py': 'assert 4', 'test.c': 'new' }));
+  const seconds = () => Math.floor(statSync(join(root, 'test_a.py')).mtimeMs / 1000);
+  const times = [seconds()];
+  await project.swap(
+    'g',
+    ['test_a.py', 'test.c'].map((path) => ({ path, tree: before })),
+  );
+  times.push(seconds());
+  const built = statSync(join(root, 'test.c')).mtimeMs;
+  await project.unswap('g');
+  expect(new Set([...times, seconds()]).size).toBe(3);
+  expect(statSync(join(root, 'test.c')).mtimeMs).toBeGreaterThan(built);
+});
+
+test("cleanup neither acts on a copied project's journals nor deletes what they hold", async () => {
+  const [{ root, project, checks }, copy] = [await nodeThatChangedChecks(), tempFolder()];
+  await project.swap('g', checks);
+  cpSync(root, copy, { recursive: true });
+  const { workspaces, logDir } = workspacesAt(copy);
+  await workspaces.removeSnapshots();
+  expect([filesIn(copy), existsSync(join(logDir, 'kept/writes'))]).toEqual([SWAPPED, true]);
+});
+
+test.runIf(existsSync('/dev/shm'))('a swap works with the log on another file system', async () => {
+  const logDir = mkdtempSync('/dev/shm/lmas-');
+  onTestFinished(() => rmSync(logDir, { recursive: true }));
+  const { root, project } = workspacesAt(tempFolder(), logDir);
+  write(root, { a: 'old' });
+  const { before } = await spanOf(project, () => write(root, { a: 'new' }));
+  await project.swap('g', [{ path: 'a', tree: before }]);
+  expect(filesIn(root)).toEqual({ a: 'old' });
+  await project.unswap('g');
+  expect(filesIn(root)).toEqual({ a: 'new' });
 });

@@ -61,10 +61,12 @@ export async function atStep(step, interfere, work, point = 'file-write') {
   let passed = 0;
   process.env.LMAS_CRASH_AT = point;
   const kill = vi.spyOn(process, 'kill').mockImplementation(() => ++passed === step && interfere());
+  const quiet = vi.spyOn(console, 'error').mockImplementation(() => {});
   try {
     await work();
   } finally {
     kill.mockRestore();
+    quiet.mockRestore();
     delete process.env.LMAS_CRASH_AT;
   }
   return passed >= step;

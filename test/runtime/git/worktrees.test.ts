@@ -93,6 +93,8 @@ test('a start that is killed at any step is finished by the next call', async ()
 test("a folder that has vanished is built again from the node's snapshot", async () => {
   const loop = committedProject({ a: 'one' });
   const node = await nodeWith(loop, 'a', (folder) => write(folder, { a: 'two', 'b.bin': '\0' }));
+  rmSync(join(node.folder, '.git'));
+  expect(await node.tree.snapshot()).toBe(node.work.after);
   rmSync(node.folder, { recursive: true });
   await expect(node.tree.snapshot()).rejects.toThrow(node.folder);
   const again = await loop.workspaces.acquire('a', node.work.after, []);
