@@ -48,7 +48,10 @@ export async function startDriver(project: Project, openCodeIn: string | undefin
     openCode,
     token,
     takeOver(log): void {
-      reserveLoop(log, token);
+      const { isAlive } = project.world.jobs;
+      if (isAlive(log.state.driver)) return;
+      // Two terminals that each took it from the other would never let either claim it.
+      if (!isAlive(log.state.holder)) reserveLoop(log, token);
       follower.hint();
     },
     async stop(): Promise<void> {

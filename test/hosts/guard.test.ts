@@ -135,6 +135,17 @@ onEachOpenCode(withWitness(), (host) => {
     expect(wakesOf(project)).toMatchObject([{ model: 'other' }]);
   });
 
+  test.runIf(host.version === 1)('a task that is typed while a job runs goes on after a compaction', async () => {
+    const midway = { calls: [host.shell('true')], usage: { input: 199_000, output: 100 } };
+    const project = host.project((request) =>
+      request.text === 'Tidy up.' ? midway : obeying({ start: start(HOLD) })(request),
+    );
+    const { session } = await sleepingSession(project);
+    await session.prompt('Tidy up.');
+    expect(project.requests.at(-1).text).toContain('Continue if you have next steps');
+    release(project.dir);
+  });
+
   test.runIf(host.version === 2)('a /goal asks no model while the job runs, and goes on after the wake', async () => {
     const isJudge = ({ text }) => text.includes('"verdict"');
     const project = host.project((request) => {

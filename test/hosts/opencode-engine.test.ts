@@ -1,6 +1,8 @@
+import { once } from 'node:events';
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { endOf, openSession, sendTurn } from '../support/agent-contract.ts';
 import { processesOf, useEngine } from '../support/engines.ts';
 
@@ -93,6 +95,33 @@ describe.each(['OpenCode 1', 'OpenCode 2'] as const)('%s', (name) => {
     await crash();
     await expect.poll(() => [running(), processesOf(host().home, /opencode serve/)]).toEqual([['sleep 602'], []]);
   });
+
+  test.runIf(name === 'OpenCode 1')(
+    'with no route to npm it tries once, and it finds the last of 1,500 models',
+    async () => {
+      let tries = 0;
+      const registry = createServer((socket) => {
+        tries += 1;
+        socket.destroy();
+      });
+      await once(registry.listen(0, '127.0.0.1'), 'listening');
+      onTestFinished(() => void registry.close());
+      const models = Object.fromEntries(Array.from({ length: 1500 }, (_, n) => [`m${n}`, {}]));
+      const { agent } = stage(
+        [],
+        {},
+        {
+          // A folder of configuration that has not had its package installed.
+          OPENCODE_CONFIG_DIR: join(host().home.write('new-config/opencode.json', {}), '..'),
+          OPENCODE_CONFIG_CONTENT: JSON.stringify({ provider: { scripted: { models } } }),
+          npm_config_offline: 'false',
+          npm_config_registry: `http://127.0.0.1:${registry.address().port}`,
+        },
+      );
+      expect(await agent.check({ model: 'scripted/m1499' })).toEqual({ isPriced: false });
+      expect(tries).toBe(1);
+    },
+  );
 
   test('an overflow that the host gets over is no failure, and one that it does not is named', async () => {
     const overflow = {

@@ -1,10 +1,12 @@
 import { mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { LmasError } from '../../../runtime/errors.ts';
 import { userStateDir } from '../../../runtime/package.ts';
 import type { Transcript } from '../../../runtime/ports/agent.ts';
 import type { Project } from '../../../runtime/ports/project.ts';
 import type { Engine } from '../shared/host.ts';
 import { abortInPrivate, connect, environmentWith, pluginConfig } from './connect.ts';
+import { requireSession } from './shared/client.ts';
 import { agentOver } from './shared/engine.ts';
 import { findOpenCodeOnce } from './shared/find.ts';
 import { privateSource, serveArguments } from './shared/private-server.ts';
@@ -29,6 +31,11 @@ export async function openCodeAgent(project: Project): Promise<Engine> {
 
   return {
     ...agent,
+    async send(turn, text): Promise<void> {
+      // The limits of a session that lmas 0.1.0 opened were those of an agent that existed for one round only.
+      if ((await requireSession(client, turn.session.id)).role) return agent.send(turn, text);
+      throw new LmasError(`An older lmas opened the session ${turn.session.id}.`, 'The work needs a new session.');
+    },
     async abort(session): Promise<void> {
       // OpenCode 2's service has the sessions of loops, and takes over any turn that is open when it starts.
       if (program.major === 2) await interruptInService(session.id);

@@ -7,7 +7,7 @@ import { clip } from '../../../runtime/text.ts';
 import { type DoctorOptions, type Finding, fail, inScratchFolder, ok } from '../../setup/host-setup.ts';
 import { installedPackage } from '../../setup/installed-copy.ts';
 import { configuredServer, serverCredentials } from './adapter.ts';
-import type { OpenCodeProgram } from './shared/find.ts';
+import { majorOf, type OpenCodeProgram, requireSound } from './shared/find.ts';
 import { startPrivateServer } from './shared/private-server.ts';
 import { ApiError, type Server, serverApi } from './shared/server-api.ts';
 
@@ -61,7 +61,8 @@ export async function probeLiveServer(typed: string, options: DoctorOptions): Pr
 }
 
 async function probe(server: Target, version: string): Promise<Finding> {
-  const ask = Number.parseInt(version, 10) >= 2 ? askOpenCode2 : askOpenCode1;
+  requireSound(version);
+  const ask = majorOf(version) === 2 ? askOpenCode2 : askOpenCode1;
   for (const deadline = Date.now() + LOAD_LIMIT_MS; Date.now() < deadline; await sleep(100)) {
     const finding = await ask(server, `OpenCode ${version}`).catch((error: unknown) => {
       if (!explain(error).includes('ETIMEDOUT')) throw error;

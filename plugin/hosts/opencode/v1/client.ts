@@ -19,6 +19,7 @@ import { mayCountMore } from '../shared/steps.ts';
 import { HostError, type Message, messagesBackTo, newestMessages, sessionPath } from './messages.ts';
 import { Models, Profiles, Requests, Session, Statuses, spelledRules } from './records.ts';
 import { idleTurn, stepsOf, turnIn } from './turn-state.ts';
+import { requireSoundHost } from './version.ts';
 
 const ABORT_AGAIN_MS = 250;
 
@@ -87,7 +88,9 @@ export class Client1 implements Client {
       permission: spelledRules(rules),
       metadata: { lmas: role },
     };
-    const { id } = Session.parse(await this.#apiIn(directory)('POST', '/session', body));
+    const api = this.#apiIn(directory);
+    await requireSoundHost(api);
+    const { id } = Session.parse(await api('POST', '/session', body));
     this.#folders.set(id, directory);
     return id;
   }

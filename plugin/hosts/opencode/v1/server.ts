@@ -49,7 +49,7 @@ export async function server(
     client,
     onError,
   });
-  const guard = guardHooks(instance);
+  const guard = guardHooks(instance, api);
   const loops = openLoops(instance, { openAgents, options, environment: () => shell.environment(directory), onError });
   clients.add(client);
 

@@ -4,6 +4,7 @@ import type { Receipt } from '../../../../machines/handoff/owed.ts';
 import type { Wake, Waker } from '../../../../runtime/ports/wake.ts';
 import { type Api, ifFound } from '../shared/server-api.ts';
 import { isFromPerson, Message, messagesBackTo, sessionPath } from './messages.ts';
+import { requireSoundHost } from './version.ts';
 
 const GONE: Receipt = { is: 'gone', reason: 'the session was deleted' };
 const STORE_POLLS = 250;
@@ -41,6 +42,7 @@ async function send(api: Api, wake: Wake): Promise<Receipt> {
   const [earlier, messages] = await Promise.all([
     wake.isFirstTry ? undefined : progress(api, wake),
     ifFound(messagesBackTo(api, session, isFromPerson)),
+    requireSoundHost(api),
   ]);
   if (!messages) return GONE;
   if (earlier && (earlier.is !== 'stored' || earlier.busy)) return earlier;
