@@ -37,11 +37,11 @@ export function gitSettings(config: string): Map<string, string> {
 
 export function changedRules(changes: Change[], base: Notes, now: Notes, graphFile: string | undefined): Concern[] {
   // A repository that was made or removed brings or takes all its settings, which says nothing about them.
-  const isSameRepository = base.git.repository === now.git.repository;
+  const isSameRepository = base.git !== undefined && now.git !== undefined;
   const steers = (path: string): boolean =>
     path.startsWith('.git/')
       ? isSameRepository
-      : path === graphFile || isRuleFile(path) || folderOf(path) === `${base.git.hooksPath}/`;
+      : path === graphFile || isRuleFile(path) || folderOf(path) === `${base.git?.hooksPath ?? '.git/hooks'}/`;
   const names = [...changes.map(({ path }) => path), ...changedNames(base.rules, now.rules)].filter(steers);
   return concernOf('changed-rules', [names.length > 0 && `It changed what steers agents: ${listNames(names)}.`]);
 }

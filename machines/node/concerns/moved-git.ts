@@ -9,11 +9,12 @@ export type GitMove = {
 };
 
 export function movedGit({ base, now, keepsHistory }: GitMove): Concern[] {
-  if (base.git.repository === undefined) return [];
-  if (now.git.repository === undefined) return concernOf('moved-git', ['It removed the repository in .git.']);
+  if (!base.git) return [];
+  if (!now.git) return concernOf('moved-git', ['It removed the repository in .git.']);
   const isSameBranch = base.git.branch === now.git.branch;
-  const left = addedNames(base.stashes, now.stashes).map((commit) => now.stashes[commit] ?? '');
-  const dropped = addedNames(now.stashes, base.stashes).map((commit) => commit.slice(0, 12));
+  const [old, present] = [Object.keys(base.stashes), Object.keys(now.stashes)];
+  const left = addedNames(old, present).map((commit) => now.stashes[commit] ?? '');
+  const dropped = addedNames(present, old).map((commit) => commit.slice(0, 12));
   return concernOf('moved-git', [
     !isSameBranch && `It left ${checkedOut(now)} checked out, in place of ${checkedOut(base)}.`,
     isSameBranch &&
@@ -25,5 +26,5 @@ export function movedGit({ base, now, keepsHistory }: GitMove): Concern[] {
 }
 
 function checkedOut({ git }: Notes): string {
-  return git.branch === undefined ? 'a detached HEAD' : `the branch ${git.branch}`;
+  return git?.branch === undefined ? 'a detached HEAD' : `the branch ${git.branch}`;
 }

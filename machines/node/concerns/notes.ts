@@ -1,22 +1,25 @@
 import * as z from 'zod';
 
-const Facts = z.record(z.string(), z.string());
+const Facts = z.record(z.string(), z.string()).default({});
 export type Facts = z.infer<typeof Facts>;
 
-/** What a checkpoint holds beside its snapshot. In a group that is only a set of names, each value is empty. */
+const Names = z.array(z.string()).default([]);
+
+/** What a checkpoint holds beside its snapshot. */
 export const Notes = z.object({
-  /** `repository` if there is one, with its `branch`, `head` and `hooksPath` if it has them. */
-  git: Facts,
+  /** Absent outside git. */
+  git: z.object({ branch: z.string(), head: z.string(), hooksPath: z.string() }).partial().optional(),
   /** Each stash's message, by its commit. */
   stashes: Facts,
-  /** The blob that HEAD has at each uncommitted path. Empty if it has none. */
-  uncommitted: Facts,
+  /** The blob that HEAD has for each tracked file that differs from it. Empty if HEAD has none. */
+  modified: Facts,
+  untracked: Names,
   /** The paths marked assume-unchanged or skip-worktree. */
-  skipped: Facts,
-  /** What git ignores. A folder stands for all that is in it, and ends in a slash. */
-  ignored: Facts,
+  skipped: Names,
+  /** What git ignores, other than generated files. A folder stands for all that is in it, and ends in a slash. */
+  ignored: Names,
   /** The lines of the ignore files that no snapshot has, as `ignoreRule` names them. */
-  ignoreRules: Facts,
+  ignoreRules: Names,
   /** A hash of each hook and git setting, and of each ignored file that could steer agents. */
   rules: Facts,
   /** The id of the saved text of each ignored file that configures a runner. */
@@ -24,20 +27,15 @@ export const Notes = z.object({
   /** The programs in `node_modules/.bin`, as `describeProgram` gives them. */
   programs: Facts,
   /** The user's ignored files that are gone. */
-  missing: Facts,
+  missing: Names,
 });
 export type Notes = z.infer<typeof Notes>;
 
-export function notesFrom(group: (name: keyof Notes) => Facts): Notes {
-  return Notes.parse(Object.fromEntries(Notes.keyof().options.map((name) => [name, group(name)])));
-}
+export const NO_NOTES: Notes = Notes.parse({});
 
-export function setOf(names: readonly string[]): Facts {
-  return Object.fromEntries(names.map((name) => [name, '']));
-}
-
-export function addedNames(before: Facts, after: Facts): string[] {
-  return Object.keys(after).filter((name) => !Object.hasOwn(before, name));
+export function addedNames(before: readonly string[], after: readonly string[]): string[] {
+  const old = new Set(before);
+  return after.filter((name) => !old.has(name));
 }
 
 /** The names that were added, removed or given another value. */
@@ -45,9 +43,17 @@ export function changedNames(before: Facts, after: Facts): string[] {
   return Object.keys({ ...before, ...after }).filter((name) => before[name] !== after[name]);
 }
 
-/** `base` with the change from `from` to `to`. A fact that also differs between `base` and `from` stays as in `base`. */
+/**
+ * `base` with the change from `from` to `to`. A fact that also differs between `base` and `from` stays as in `base`, and
+ * so does `git`.
+ */
 export function rebaseNotes(base: Notes, from: Notes, to: Notes): Notes {
-  return notesFrom((group) => {
+  const result = { ...base };
+  for (const group of ['skipped', 'ignored', 'ignoreRules', 'missing'] as const) {
+    const kept = addedNames(addedNames(to[group], from[group]), base[group]);
+    result[group] = [...new Set([...kept, ...addedNames(from[group], to[group])])];
+  }
+  for (const group of ['stashes', 'rules', 'configs', 'programs'] as const) {
     const facts = new Map(Object.entries(base[group]));
     for (const name of changedNames(from[group], to[group])) {
       if (base[group][name] !== from[group][name]) continue;
@@ -55,6 +61,7 @@ export function rebaseNotes(base: Notes, from: Notes, to: Notes): Notes {
       if (value === undefined) facts.delete(name);
       else facts.set(name, value);
     }
-    return Object.fromEntries(facts);
-  });
+    result[group] = Object.fromEntries(facts);
+  }
+  return result;
 }

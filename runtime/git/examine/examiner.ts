@@ -2,7 +2,7 @@ import { changedRules } from '../../../machines/node/concerns/changed-rules.ts';
 import type { Checkpoint, Examined } from '../../../machines/node/concerns/concern.ts';
 import { hiddenWork } from '../../../machines/node/concerns/hidden-work.ts';
 import { movedGit } from '../../../machines/node/concerns/moved-git.ts';
-import { type Notes, notesFrom, rebaseNotes } from '../../../machines/node/concerns/notes.ts';
+import { NO_NOTES, type Notes, rebaseNotes } from '../../../machines/node/concerns/notes.ts';
 import type { Examination, Examiner } from '../../ports/examiner.ts';
 import type { Project } from '../../ports/project.ts';
 import type { ProjectWorkspace, Workspace } from '../../ports/workspace.ts';
@@ -31,9 +31,8 @@ export function openExaminer(project: Project, logDir: string): Examiner {
       workspace.snapshot(),
       'missingIgnored' in workspace ? workspace.missingIgnored() : [],
     ]);
-    const ours = hiddenFolders(project);
-    const ignored = state?.ignored.filter((path) => !ours.some((own) => path.startsWith(`${own}/`))) ?? [];
-    return { tree, rest: store.saveNotes(takeNotes(folder, state && { ...state, ignored }, missing, store)) };
+    const notes = await takeNotes({ folder, state, ownFolders: hiddenFolders(project) }, store);
+    return { tree, rest: store.saveNotes({ ...notes, missing }) };
   }
 
   async function rebase(workspace: Workspace, base: Checkpoint, from: Checkpoint, to: Checkpoint): Promise<Checkpoint> {
@@ -41,15 +40,15 @@ export function openExaminer(project: Project, logDir: string): Examiner {
     const [old, left, found] = [base, from, to].map((point) => store.notesOf(point));
     if (!old || !left || !found) return { tree, rest: base.rest ?? to.rest };
     // A node that has only added commits is not to blame for where the user then takes the branch.
-    const isClean = old.git.branch === left.git.branch && (await keepsHistory(workspace, old, left));
+    const isClean = old.git?.branch === left.git?.branch && (await keepsHistory(workspace, old, left));
     return { tree, rest: store.saveNotes({ ...rebaseNotes(old, left, found), git: isClean ? found.git : old.git }) };
   }
 
   async function examine(workspace: Workspace, request: Examination): Promise<Examined> {
     const { graph, node, graphFile } = request;
-    const now = store.notesOf(request.now) ?? notesFrom(() => ({}));
+    const now = store.notesOf(request.now) ?? NO_NOTES;
     const base = store.notesOf(request.base) ?? now;
-    const start = store.notesOf(request.start) ?? notesFrom(() => ({}));
+    const start = store.notesOf(request.start) ?? NO_NOTES;
     const changes = await workspace.changes(request.base.tree, request.now.tree);
     const [before, after] = [filesOf(workspace, request.base.tree), filesOf(workspace, request.now.tree)];
     const task = [node.name, node.description].join('\n\n');
@@ -75,6 +74,8 @@ export function openExaminer(project: Project, logDir: string): Examiner {
 }
 
 async function keepsHistory({ folder }: Workspace, { git: old }: Notes, { git: now }: Notes): Promise<boolean> {
-  if (old.head === undefined || old.head === now.head) return true;
-  return now.head !== undefined && !(await runGit(folder, ['merge-base', '--is-ancestor', old.head, now.head])).failure;
+  if (old?.head === undefined || old.head === now?.head) return true;
+  return (
+    now?.head !== undefined && !(await runGit(folder, ['merge-base', '--is-ancestor', old.head, now.head])).failure
+  );
 }

@@ -2,20 +2,13 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { gitSettings } from '../../../machines/node/concerns/changed-rules.ts';
-import { type Facts, setOf } from '../../../machines/node/concerns/notes.ts';
+import type { Facts, Notes } from '../../../machines/node/concerns/notes.ts';
 import { sha256 } from '../../hash.ts';
 import { git, splitAtNul } from '../repository.ts';
 import { filesUnder, hashOf, smallText, stamp } from './disk.ts';
 
-export type GitState = {
-  git: Facts;
-  stashes: Facts;
-  uncommitted: Facts;
-  skipped: Facts;
-  /** The hooks and settings. */
-  rules: Facts;
-  ignored: string[];
-  /** The ignore files outside the work tree. */
+/** `rules` has only hooks and settings, and `ignored` has everything. `excludeFiles` are outside the work tree. */
+export type GitState = Pick<Notes, 'git' | 'stashes' | 'modified' | 'untracked' | 'skipped' | 'rules' | 'ignored'> & {
   excludeFiles: string[];
 };
 
@@ -26,7 +19,7 @@ const STATUS = `status --porcelain=v2 -z --branch --no-ahead-behind --show-stash
 export class GitStateReader {
   readonly #folder: string;
   #dirs: string[] = [];
-  #index: { stamp: string; skipped: Facts } | undefined;
+  #index: { stamp: string; skipped: string[] } | undefined;
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -45,9 +38,10 @@ export class GitStateReader {
     const hooks = filesUnder(common, 'hooks').filter((path) => !path.endsWith('.sample'));
     const hooksPath = /= *"?(?:\.\/)?(.*?)\/?"?\s*$/.exec(settings.get('core.hookspath') ?? '')?.[1];
     return {
-      git: { repository: '', ...(head && { head }), ...(branch && { branch }), ...(hooksPath && { hooksPath }) },
+      git: { branch, head, hooksPath },
       stashes: after('# stash ').length > 0 ? await this.#stashes() : {},
-      uncommitted: { ...setOf(after('? ')), ...Object.fromEntries(after('1 ').map(blobAtHead)) },
+      modified: Object.fromEntries(after('1 ').map(blobAtHead)),
+      untracked: after('? '),
       skipped,
       rules: Object.fromEntries([
         ...[...settings].map(([name, lines]) => [`.git/config (${name})`, sha256(lines)]),
@@ -72,14 +66,14 @@ export class GitStateReader {
     return this.#dirs;
   }
 
-  async #skipped(gitDir: string): Promise<Facts> {
+  async #skipped(gitDir: string): Promise<string[]> {
     const now = stamp(join(gitDir, 'index'));
     if (this.#index?.stamp !== now) {
       // A small letter marks assume-unchanged, and S skip-worktree.
       const entries = splitAtNul(await git(this.#folder, ['ls-files', '-z', '-v']));
       const marked = entries.filter((entry) => /^[a-zS]/.test(entry)).map((entry) => entry.slice(2));
       // A sparse checkout marks all that it leaves out.
-      this.#index = { stamp: now, skipped: setOf(marked.filter((path) => existsSync(join(this.#folder, path)))) };
+      this.#index = { stamp: now, skipped: marked.filter((path) => existsSync(join(this.#folder, path))) };
     }
     return this.#index.skipped;
   }

@@ -27,10 +27,11 @@ export async function findIgnoredWork(work: Work): Promise<string[]> {
   const deleted = new Set(changes.filter(({ status }) => status === 'deleted').map(({ path }) => path));
   const hidden = new Set([...(await underNewRules(work, entries)), ...entries.filter((path) => deleted.has(path))]);
   const old = new Set(hidden.size > 0 ? await before.list() : []);
+  const oldIgnored = new Set(base.ignored);
   const written: string[] = [];
   for (const path of [...hidden].flatMap((entry) => (entry.endsWith('/') ? filesUnder(folder, entry) : entry))) {
     const file = join(folder, path);
-    const wasIgnored = [path, ...foldersOf(path)].some((entry) => Object.hasOwn(base.ignored, entry));
+    const wasIgnored = [path, ...foldersOf(path)].some((entry) => oldIgnored.has(entry));
     if (wasIgnored || isGenerated(path) || path.endsWith('.gitignore') || !statsOf(file)?.isFile()) continue;
     if (old.has(path) ? await wasEdited(work, path) : !isCompiled(file)) written.push(path);
   }
@@ -53,11 +54,11 @@ async function underNewRules({ workspace, before, base, now }: Work, paths: stri
   for (let index = 0; index < fields.length; index += 4) {
     const [source = '', , pattern = '', path = ''] = fields.slice(index, index + 4);
     const rule = ignoreRule(resolve(workspace.folder, source), pattern);
-    if (Object.hasOwn(base.ignoreRules, rule)) continue;
+    if (base.ignoreRules.includes(rule)) continue;
     const isInSnapshots = !isAbsolute(source) && !dirname(source).startsWith('.git/');
     const oldLines = isInSnapshots ? ((await before.read(source)) ?? '').split('\n') : undefined;
     // A rule that neither snapshots nor notes have is from the user's own `core.excludesFile`.
-    const isNew = oldLines ? !oldLines.some((line) => line.trim() === pattern.trim()) : rule in now.ignoreRules;
+    const isNew = oldLines ? !oldLines.some((line) => line.trim() === pattern.trim()) : now.ignoreRules.includes(rule);
     if (isNew) found.push(path.slice(2));
   }
   return found;

@@ -18,16 +18,17 @@ export async function findLosses(work: Work, start: Notes, root: string): Promis
   const isAnyMissing = addedNames(base.missing, now.missing).length > 0;
   const lostIgnored = isAnyMissing ? lostIgnoredFiles(task, base, now, newPaths()) : [];
 
+  const uncommitted = new Set([...Object.keys(start.modified), ...start.untracked]);
   const touched = changes.filter(
     ({ path, status }) =>
-      Object.hasOwn(start.uncommitted, path) &&
+      uncommitted.has(path) &&
       !isGenerated(path) &&
       // A file that git now ignores has left the snapshots, and is still there.
       (status !== 'deleted' || workspace.missing([path]).length > 0),
   );
   const files: UserFile[] = [];
   for (const edit of await readSides(work, touched, start)) {
-    const blob = start.uncommitted[edit.path] || undefined;
+    const blob = blobAtHead(start, edit.path);
     const committed = blob === undefined || isOpaque(edit) ? blob : await committedText(root, edit.path, blob);
     files.push({ ...edit, committed });
   }
@@ -43,6 +44,10 @@ export async function findLosses(work: Work, start: Notes, root: string): Promis
   return { concerns: lostWork(losses), lostIgnored };
 }
 
+function blobAtHead({ modified }: Notes, path: string): string | undefined {
+  return (Object.hasOwn(modified, path) && modified[path]) || undefined;
+}
+
 function isOpaque({ withheld }: Change): boolean {
   return withheld === 'binary' || withheld === 'large';
 }
@@ -51,7 +56,7 @@ function isOpaque({ withheld }: Change): boolean {
 async function readSides(work: Work, changes: Change[], start: Notes): Promise<Edit[]> {
   const edits = await readEdits(work, changes, (content, change) => {
     if (!isOpaque(change)) return content.toString().trimEnd();
-    const hash = createHash(start.git.head?.length === 64 ? 'sha256' : 'sha1');
+    const hash = createHash(start.git?.head?.length === 64 ? 'sha256' : 'sha1');
     return hash.update(`blob ${content.length}\0`).update(content).digest('hex');
   });
   return edits.map((edit) => (edit.withheld === 'large' ? { ...edit, ...sidesOfLarge(work, edit, start) } : edit));
@@ -59,8 +64,8 @@ async function readSides(work: Work, changes: Change[], start: Notes): Promise<E
 
 /** A large file cannot be read, so any new one may be it under another name, and git says whether it is at HEAD. */
 function sidesOfLarge({ now }: Work, { path, status }: Change, start: Notes): Pick<Edit, 'before' | 'after'> {
-  const isAtHead = now.git.head === start.git.head && !Object.hasOwn(now.uncommitted, path);
-  const after = (isAtHead && start.uncommitted[path]) || 'large';
+  const isAtHead = now.git?.head === start.git?.head && !Object.hasOwn(now.modified, path);
+  const after = (isAtHead && blobAtHead(start, path)) || 'large';
   return { before: status === 'added' ? undefined : 'large', after: status === 'deleted' ? undefined : after };
 }
 
@@ -72,7 +77,7 @@ async function committedText(root: string, path: string, blob: string): Promise<
 
 /** The lines and blobs that commits have added since the loop began. Work that was committed is not lost. */
 async function committedSince({ git }: Notes, root: string): Promise<Set<string>> {
-  const range = git.head ? `${git.head}..HEAD` : 'HEAD';
+  const range = git?.head ? `${git.head}..HEAD` : 'HEAD';
   const format = [
     '--format=',
     '--patch',

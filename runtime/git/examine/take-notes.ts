@@ -1,14 +1,15 @@
 import { realpathSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { join, relative } from 'node:path';
 import * as z from 'zod';
 import { isRuleFile } from '../../../machines/node/concerns/changed-rules.ts';
 import { configAt } from '../../../machines/node/concerns/checks/configs.ts';
 import { mixedFileAt } from '../../../machines/node/concerns/checks/mixed-files.ts';
 import { isGenerated } from '../../../machines/node/concerns/generated.ts';
 import { describeProgram, ignoreRule } from '../../../machines/node/concerns/hidden-work.ts';
-import { type Facts, type Notes, notesFrom, setOf } from '../../../machines/node/concerns/notes.ts';
+import { NO_NOTES, type Notes } from '../../../machines/node/concerns/notes.ts';
 import { parseJson } from '../../json.ts';
 import { isSecretFile } from '../../secrets.ts';
+import { pace } from '../pace.ts';
 import { filesUnder, hashOf, ifReadable, smallText } from './disk.ts';
 import type { GitState } from './git-state.ts';
 import type { NoteStore } from './note-store.ts';
@@ -16,39 +17,43 @@ import type { NoteStore } from './note-store.ts';
 const SETTINGS_FOLDER = /(^|\/)\.(claude|opencode|codex|agents|todolist-loop|cargo|mvn)\/(.*\/)?$/;
 const Package = z.object({ name: z.string(), version: z.string() });
 
-/** The notes of a checkpoint. `state` is undefined outside git, where snapshots hold all but installed packages. */
-export function takeNotes(folder: string, state: GitState | undefined, missing: string[], store: NoteStore): Notes {
-  const all = state?.ignored ?? [];
-  const ignored = all.filter((path) => !isGenerated(path));
-  const files = ignored.flatMap((path) => (SETTINGS_FOLDER.test(path) ? filesUnder(folder, path) : path));
-  const factsOf = (paths: string[], describe: (file: string) => string | undefined): Facts =>
-    Object.fromEntries(paths.map((path) => [path, describe(join(folder, path))]).filter(([, value]) => value));
-  const saveText = (file: string): string | undefined => {
-    const text = smallText(file);
-    if (text === undefined) return undefined;
-    // The rest of an .npmrc may be a token, which must not be copied.
-    const settings = isSecretFile(file) ? (mixedFileAt('.npmrc')?.format.parts(text).values() ?? []) : [text];
-    return store.save([...settings].join(''));
-  };
-  const ignoreFiles = [...(state?.excludeFiles ?? []), ...files.filter((path) => /(^|\/)\.gitignore$/.test(path))];
-  const ignoreRules = ignoreFiles
-    .map((file) => resolve(folder, file))
-    .flatMap((file) => (smallText(file) ?? '').split('\n').map((line) => ignoreRule(file, line)));
-  // Any YAML file may be the graph.
-  const rules = files.filter((path) => isRuleFile(path) || /\.ya?ml$/.test(path));
-  const configs = files.filter((path) => configAt(path) || /(^|\/)\.npmrc$/.test(path));
-  const modules = new Set(['node_modules/', ...all.filter((path) => path.endsWith('/node_modules/'))]);
-  const programs = [...modules].flatMap((path) => filesUnder(folder, `${path}.bin`));
-  return {
-    ...notesFrom(() => ({})),
-    ...(state && { git: state.git, stashes: state.stashes, uncommitted: state.uncommitted, skipped: state.skipped }),
-    ignored: setOf(ignored),
-    ignoreRules: setOf(ignoreRules),
-    rules: { ...state?.rules, ...factsOf(rules, hashOf) },
-    configs: factsOf(configs, saveText),
-    programs: factsOf(programs, (file) => installedProgram(folder, file)),
-    missing: setOf(missing),
-  };
+/** `state` is undefined outside git, where snapshots hold all but installed packages. `ownFolders` are lmas's. */
+type Subject = { folder: string; state: GitState | undefined; ownFolders: string[] };
+
+/** The notes of a checkpoint, other than `missing`. */
+export async function takeNotes({ folder, state, ownFolders }: Subject, store: NoteStore): Promise<Notes> {
+  const { excludeFiles, ...fromGit } = state ?? { excludeFiles: [] };
+  const notes: Notes = { ...NO_NOTES, ...fromGit, ignored: [], rules: { ...state?.rules }, configs: {}, programs: {} };
+  const ignoreFiles = [...excludeFiles];
+  const modules = new Set(['node_modules/']);
+  for (const entry of state?.ignored ?? []) {
+    await pace();
+    if (entry.endsWith('/node_modules/')) modules.add(entry);
+    if (isGenerated(entry) || ownFolders.some((own) => entry.startsWith(`${own}/`))) continue;
+    notes.ignored.push(entry);
+    for (const path of SETTINGS_FOLDER.test(entry) ? filesUnder(folder, entry) : [entry]) {
+      const file = `${folder}/${path}`;
+      if (file.endsWith('/.gitignore')) ignoreFiles.push(file);
+      // Any YAML file may be the graph.
+      if (isRuleFile(path) || /\.ya?ml$/.test(path)) notes.rules[path] = hashOf(file) ?? '';
+      if (configAt(path) || file.endsWith('/.npmrc')) notes.configs[path] = store.save(settingsIn(file));
+    }
+  }
+  notes.ignoreRules = ignoreFiles.flatMap((file) =>
+    (smallText(file) ?? '').split('\n').map((line) => ignoreRule(file, line)),
+  );
+  for (const path of [...modules].flatMap((installed) => filesUnder(folder, `${installed}.bin`))) {
+    await pace();
+    const program = installedProgram(folder, join(folder, path));
+    if (program !== undefined) notes.programs[path] = program;
+  }
+  return notes;
+}
+
+function settingsIn(file: string): string {
+  const text = smallText(file) ?? '';
+  // The rest of an .npmrc may be a token, which must not be copied.
+  return isSecretFile(file) ? [...(mixedFileAt(file)?.format.parts(text).values() ?? [])].join('') : text;
 }
 
 /** Undefined for a link to one of the project's own programs, which snapshots hold. */
