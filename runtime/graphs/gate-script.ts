@@ -48,6 +48,12 @@ export function missingTarget(command: string, output: string): string | undefin
   return MISSING_TARGETS.map((pattern) => pattern.exec(output)?.[1]).find((name) => name && words.has(name));
 }
 
+/** The folder that `command` could not `cd` into. */
+export function missingFolder(command: string, output: string): string | undefined {
+  const folder = /: cd: (.+): No such file/.exec(output)?.[1];
+  return folder && command.includes(folder) ? folder : undefined;
+}
+
 export function syntaxError(command: string): string | undefined {
   return parse(command).errors?.[0]?.message;
 }

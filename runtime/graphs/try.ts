@@ -11,7 +11,7 @@ import { startRun } from '../runs/start.ts';
 import { runStore } from '../runs/store.ts';
 import { awaitRun, cancelRun } from '../runs/wait.ts';
 import { formatDuration } from '../time.ts';
-import { cannotFail, missingProgram, missingTarget, syntaxError } from './gate-script.ts';
+import { cannotFail, missingFolder, missingProgram, missingTarget, syntaxError } from './gate-script.ts';
 import { quoted } from './problem.ts';
 
 export type Verdict = 'passes' | 'fails' | 'cannot-run' | 'not-run';
@@ -50,13 +50,13 @@ export async function tryGates(project: Project, graph: Graph, options: TryOptio
 
   const tryGate = async (node: GraphNode): Promise<Judged & Partial<Output>> => {
     const { command, dir = '.', on, sbatch, timeoutMs } = node.gate;
-    const missing = (kind: string, name: string, isPath = false): Judged =>
-      isToBeCreated(topology, node.id, isPath ? `./${name}` : name)
+    const missing = (kind: string, name: string): Judged =>
+      isToBeCreated(topology, node.id, kind === 'folder' ? `./${name}` : name)
         ? { verdict: 'fails', reason: `the ${kind} ${quoted(name)} is still to be created` }
         : { verdict: 'cannot-run', reason: `there is no ${kind} ${quoted(name)}, and no task up to here creates it` };
     if (node.skip) return { verdict: 'not-run', reason: 'the node is skipped' };
     if (command === undefined) return judgeFiles(node.gate, exists);
-    if (!exists(dir)) return missing('folder', dir, true);
+    if (!exists(dir)) return missing('folder', dir);
 
     const key = JSON.stringify([command, dir, on, sbatch, timeoutMs]);
     const result = results.get(key) ?? (await runCommand(project, node, command, options));
@@ -64,6 +64,8 @@ export async function tryGates(project: Project, graph: Graph, options: TryOptio
     if ('verdict' in result) return result;
     const program = missingProgram(command, result.exitCode, result.output);
     if (program) return { ...result, ...missing('program', program) };
+    const folder = result.exitCode !== 0 && missingFolder(command, result.output);
+    if (folder) return { ...result, ...missing('folder', folder) };
     const target = result.exitCode !== 0 && missingTarget(command, result.output);
     return { ...result, ...(target ? missing('script or target', target) : judgeExit(command, result)) };
   };

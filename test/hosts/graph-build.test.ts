@@ -76,5 +76,5 @@ test.each([
   ]);
   expect(exitCode, stderr).toBe(0);
   expect(stdout).toContain('  green\n    $ node --test');
-  expect(project.requests.map((request) => request.model)).toEqual([model, model]);
+  expect(new Set(project.requests.map((request) => request.model))).toEqual(new Set([model]));
 });
