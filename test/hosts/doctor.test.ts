@@ -29,7 +29,7 @@ onEachOpenCode({ lmas: false, start: false, password: 'sesame' }, (host) => {
       exitCode: 1,
       stdout: expect.stringContaining('wants another password'),
     });
-    expect(await doctor(live, { LMAS_OPENCODE_PASSWORD: 'sesame' })).toMatchObject({
+    expect(await doctor(live, { LMAS_OPENCODE_PASSWORD: 'sesame', LMAS_OPENCODE_SERVER_URL: host.url })).toMatchObject({
       exitCode: 0,
       stdout: expect.stringContaining('loaded the plugin'),
     });

@@ -119,7 +119,7 @@ export function agentContract(stage: Stage) {
   });
 
   test('a permission request waits for its reply, and a refusal carries its words', async () => {
-    const { agent, folder, requests } = await stage([{ ask: 'touch ~/first' }, { ask: 'touch ~/second' }, 'One.']);
+    const { agent, folder, requests } = await stage([{ ask: 'sh first.sh' }, { ask: 'sh second.sh' }, 'One.']);
     const turn = await sendTurn(agent, await openSession(agent, folder), 1);
     const asked = (file: string) => stateWhen(agent, turn, ({ request }) => request?.text.includes(file) ?? false);
 

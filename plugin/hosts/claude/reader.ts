@@ -1,10 +1,9 @@
-import { realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import * as z from 'zod';
-import { ifPresent, LmasError } from '../../../runtime/errors.ts';
-import { isSecretFile, SECRET_FILES } from '../../../runtime/secrets.ts';
-import { isInside } from '../shared/headless/environment.ts';
+import { LmasError } from '../../../runtime/errors.ts';
+import { isHidden, realPath } from '../../../runtime/git/hidden.ts';
+import { SECRET_FILES } from '../../../runtime/secrets.ts';
 import type { Setting } from '../shared/headless/program.ts';
 import type { Rights } from './rights.ts';
 import { projectRules, RulesInForce } from './rules.ts';
@@ -52,11 +51,7 @@ export function readerRights(setting: Setting): Rights {
 
 /** Rules cannot take back the `additionalDirectories` of the user's settings, nor say where a link may lead. */
 function mayRead({ project, spec: { folder, alsoRead } }: Setting, named: string): boolean {
-  const path = realPath(resolve(folder, named.trim().replace(/^~(?=\/|$)/, homedir)));
-  const isHidden = [project.stateDir, join(project.root, '.git')].some((hidden) => isInside(realPath(hidden), path));
-  return !isHidden && !isSecretFile(path) && [folder, alsoRead].some((open) => open && isInside(realPath(open), path));
-}
-
-function realPath(path: string): string {
-  return ifPresent(() => realpathSync(path)) ?? path;
+  const given = resolve(folder, named.trim().replace(/^~(?=\/|$)/, homedir));
+  const path = realPath(given) ?? given;
+  return [folder, alsoRead].some((open) => open && !isHidden({ ...project, root: realPath(open) ?? open }, path));
 }

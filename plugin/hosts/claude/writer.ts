@@ -1,10 +1,11 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { explain, LmasError } from '../../../runtime/errors.ts';
+import { isInside } from '../../../runtime/git/hidden.ts';
 import type { PermissionReply } from '../../../runtime/ports/agent.ts';
 import { findOnPath } from '../../../runtime/system/process/exec.ts';
 import { BUILDER_REFUSES } from '../shared/builder-limits.ts';
-import { isInside, readOnlyFolders } from '../shared/headless/environment.ts';
+import { readOnlyFolders } from '../shared/headless/environment.ts';
 import type { Setting } from '../shared/headless/program.ts';
 import { describeJob, JobInput } from '../shared/headless/start-tool.ts';
 import { mainInput } from './events.ts';

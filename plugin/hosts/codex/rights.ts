@@ -1,9 +1,10 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
+import { isInside } from '../../../runtime/git/hidden.ts';
 import { SECRET_FILES } from '../../../runtime/secrets.ts';
 import { listProcesses } from '../../../runtime/system/process/table.ts';
-import { isInside, readOnlyFolders } from '../shared/headless/environment.ts';
+import { readOnlyFolders } from '../shared/headless/environment.ts';
 import type { Setting } from '../shared/headless/program.ts';
 import { readConfig, type UserConfig } from './config.ts';
 import { type CodexServer, codexPath } from './server.ts';

@@ -59,7 +59,7 @@ export class HeadlessEngine implements Engine {
     await this.#turns.get(id)?.stop();
     // The commands of a turn that was cut may not have ended yet, and two turns must never work at once.
     if (number > 1 && (record.turns[number - 1]?.end?.is ?? 'cut') === 'cut') await this.abort(session);
-    const turn = new RunningTurn(this.project, id, number, () => this.#notify());
+    const turn = new RunningTurn(this.project, session, number, () => this.#notify());
     turn.begin(text, () => this.#connect(session, record));
     this.#turns.set(id, turn);
     void turn.finished.then(() => this.#turns.get(id) === turn && this.#turns.delete(id));
@@ -67,7 +67,7 @@ export class HeadlessEngine implements Engine {
 
   async look({ session, number }: TurnRef): Promise<TurnState> {
     const running = this.#turns.get(session.id);
-    if (running?.number === number) return running.state(session);
+    if (running?.number === number) return running.state();
     const turn = readRecord(this.project, session.id).turns[number];
     return turn ? (turn.end ?? { is: 'cut' }) : { is: 'unsent' };
   }
@@ -103,10 +103,14 @@ export class HeadlessEngine implements Engine {
   }
 
   async close(): Promise<void> {
+    const stopTurn = async (turn: RunningTurn): Promise<void> => {
+      // Nobody asked to stop it, so the next driver must not take it for the user's interruption.
+      await turn.stop('cut');
+      await this.abort(turn.session);
+    };
     await Promise.all([
       ...[...this.#unsent.keys()].map((id) => this.#dropUnsent(id)),
-      // Nobody asked to stop these turns, so the next driver must not take them for the user's interruption.
-      ...[...this.#turns.values()].map((turn) => turn.stop('cut')),
+      ...[...this.#turns.values()].map(stopTurn),
     ]);
   }
 

@@ -1,4 +1,4 @@
-import { isAbsolute, relative } from 'node:path';
+import { isInside } from '../../../../runtime/git/hidden.ts';
 import { ROLE_VARIABLE } from '../../../../runtime/ports/agent.ts';
 import type { Project } from '../../../../runtime/ports/project.ts';
 
@@ -12,11 +12,6 @@ const CALLER =
 export function roleEnvironment({ root }: Project): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(([name]) => !CALLER.test(name));
   return { ...Object.fromEntries(inherited), [ROLE_VARIABLE]: root };
-}
-
-export function isInside(folder: string, path: string): boolean {
-  const route = relative(folder, path);
-  return route !== '..' && !route.startsWith('../') && !isAbsolute(route);
 }
 
 /** What a session in `folder` must not write: the logs, and from a worktree the project's own tree too. */

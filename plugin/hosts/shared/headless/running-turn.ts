@@ -23,11 +23,11 @@ export class RunningTurn {
 
   constructor(
     readonly project: Project,
-    readonly session: string,
+    readonly session: Session,
     readonly number: number,
     readonly notify: () => void,
   ) {
-    this.#record = readRecord(project, session);
+    this.#record = readRecord(project, session.id);
     this.#usedBefore = this.#record.usage;
   }
 
@@ -47,9 +47,9 @@ export class RunningTurn {
       .then(() => this.#started?.connection.child.stop());
   }
 
-  state(session: Session): TurnState {
+  state(): TurnState {
     const starting: TurnState = { is: 'working' };
-    return this.#record.turns[this.number]?.end ?? this.#started?.activity.state(session) ?? starting;
+    return this.#record.turns[this.number]?.end ?? this.#started?.activity.state(this.session) ?? starting;
   }
 
   reply(request: string, reply: PermissionReply): void {
@@ -116,7 +116,7 @@ export class RunningTurn {
 
   #save(): void {
     const text = JSON.stringify(this.#record);
-    if (text !== this.#saved) saveRecord(this.project, this.session, this.#record);
+    if (text !== this.#saved) saveRecord(this.project, this.session.id, this.#record);
     this.#saved = text;
   }
 }
