@@ -1,5 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 
+/** Most text is this, and skips the slower checks. */
+const PLAIN_ASCII = /^[ -~]*$/;
 const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 const LINE_BREAKS = /[\r\n\v\f\u0085\u2028\u2029]/g;
 
@@ -10,7 +12,7 @@ export function printable(text: string): string {
 
 /** Printable text that cannot start a new line, and so cannot forge a field or a row. */
 export function oneLine(text: string): string {
-  return printable(text.replace(LINE_BREAKS, ' '));
+  return PLAIN_ASCII.test(text) ? text : printable(text.replace(LINE_BREAKS, ' '));
 }
 
 /** At most `length` characters, the last of them an ellipsis if any were cut. */

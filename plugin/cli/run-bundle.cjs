@@ -16,8 +16,15 @@ module.exports = function runBundle(bundle) {
   const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
   const script = new Script(`(function (require, __filename) {${source}\n})`, { filename: bundle, cachedData });
   if (!cachedData || script.cachedDataRejected) process.once('exit', (code) => code === 0 && save(cache, script));
-  script.runInThisContext()(require, bundle);
+  script.runInThisContext()(requireOnDemand, bundle);
 };
+
+/** Commander and most of lmas import these, and most commands never call them. */
+const SLOW_TO_LOAD = ['node:child_process', 'node:timers/promises'];
+
+function requireOnDemand(name) {
+  return SLOW_TO_LOAD.includes(name) ? new Proxy({}, { get: (_, key) => require(name)[key] }) : require(name);
+}
 
 function save(cache, script) {
   try {

@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { Duration } from '../../machines/duration.ts';
-import { listRuns } from '../../runtime/runs/list.ts';
 import { completionRecord, formatRecord, type TextRecord } from '../../runtime/runs/records.ts';
 import { refreshRuns, settleRun } from '../../runtime/runs/settle.ts';
 import { findRun, type RunStore, runStore, runStoreAt } from '../../runtime/runs/store.ts';
@@ -60,10 +59,13 @@ export function register(program: Command): void {
 }
 
 async function list(options: RunOptions): Promise<void> {
+  const { listRuns } = await import('../../runtime/runs/list.ts');
+  const { listedRun, tabSeparatedRuns } = await import('../render/run-list.ts');
   const rows = await listRuns(storeOf(options));
-  const { listedRun, runTable, tabSeparatedRuns } = await import('../render/run-list.ts');
   const runs = rows.map(listedRun);
-  report(options, runs, () => (process.stdout.isTTY ? runTable(rows, terminalWidth()) : tabSeparatedRuns(runs)));
+  // Measuring the width of text loads slowly, and only a terminal needs it.
+  const forTerminal = process.stdout.isTTY ? await import('../render/run-table.ts') : undefined;
+  report(options, runs, () => forTerminal?.runTable(rows, terminalWidth()) ?? tabSeparatedRuns(runs));
 }
 
 function storeOf({ runsDir }: RunOptions): RunStore {

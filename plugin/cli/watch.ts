@@ -14,7 +14,7 @@ export function register(program: Command): void {
     .command('watch <dir>', { hidden: true })
     .option('--slurm', 'watch all the Slurm jobs in a folder of runs')
     .option('--restore <exit>', "first put a deleted run back, from its shim's open files")
-    .option('--once', 'only bring the run up to date, as when its time limit has passed')
+    .option('--once', 'only bring the run up to date, as when its time is up or its supervisor has died')
     .action(async (dir: string, { slurm, restore, once }: { slurm?: boolean; restore?: string; once?: boolean }) => {
       if (slurm) return (await import('../../runtime/system/slurm/watcher.ts')).watchQueue(dir);
       if (once) return settleRun(new EventLog(realWorld, runDefinition, dir));

@@ -1,7 +1,6 @@
+import { oneLine } from '../../runtime/text.ts';
 import type { RunRow } from '../../runtime/runs/list.ts';
 import { elapsedMs } from '../../runtime/runs/view.ts';
-import { formatDuration } from '../../runtime/time.ts';
-import { cell, table } from './table.ts';
 
 const COLUMNS = ['run_id', 'status', 'exit_code', 'elapsed_seconds', 'command', 'run_dir'] as const;
 
@@ -20,18 +19,8 @@ export function listedRun(row: RunRow): ListedRun {
 }
 
 export function tabSeparatedRuns(runs: ListedRun[]): string {
-  const lines = runs.map((run) => COLUMNS.map((column) => cell(String(run[column] ?? ''))).join('\t'));
+  const lines = runs.map((run) => COLUMNS.map((column) => oneLine(String(run[column] ?? '')).replaceAll('\t', ' ')).join('\t'));
   return [COLUMNS.join('\t'), ...lines].join('\n');
-}
-
-export function runTable(rows: RunRow[], width: number): string {
-  if (rows.length === 0) return 'No runs yet. Start one with `lmas start -- COMMAND`.';
-  const cells = rows.map((row) => {
-    const elapsed = elapsedOf(row);
-    const time = elapsed === undefined ? '' : formatDuration(elapsed);
-    return [row.id, row.status, String(row.exitCode ?? ''), time, displayCommand(row.command)];
-  });
-  return table([['RUN', 'STATUS', 'EXIT', 'TIME', 'COMMAND'], ...cells], width);
 }
 
 /** A quoted command as a person would have typed it, for places where it is only read. */
@@ -40,6 +29,6 @@ export function displayCommand(quoted: string): string {
   return script?.replaceAll(String.raw`'\''`, "'") ?? quoted.replace(/(?<=^| )'([\w@%+=:,./-]+)'(?= |$)/g, '$1');
 }
 
-function elapsedOf({ startedAt, endedAt }: RunRow): number | undefined {
+export function elapsedOf({ startedAt, endedAt }: RunRow): number | undefined {
   return startedAt === undefined ? undefined : elapsedMs({ startedAt, endedAt, seenAt: Date.now() });
 }

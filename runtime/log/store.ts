@@ -73,8 +73,6 @@ export class LogStore<Opening extends Typed, Event extends Typed, State> {
     this.#createFolders();
     const { store } = this.world;
     const dir = join(this.dir, id);
-    // A cloned project could have put a symlink here, which the write would follow.
-    store.remove(join(dir, ADOPTION_FILE));
     store.write(join(dir, ADOPTION_FILE), JSON.stringify(store.claim(dir)), { durable: true });
     if (this.#isUnfinished(this.open(id))) this.markUnfinished(id);
   }

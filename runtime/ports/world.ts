@@ -33,7 +33,7 @@ export type Store = {
   append(path: string, bytes: Buffer, options?: { create: boolean }): void;
   /** Changes one byte in place, which no crash can tear and no other writer's append can undo. */
   setByte(path: string, position: number, byte: number): void;
-  /** Replaces a file in one step. Pass `durable` unless the file can be derived again. */
+  /** Replaces a file, or a link in its place, in one step. Pass `durable` unless the file can be derived again. */
   write(path: string, text: string, options?: { durable: boolean }): void;
   /** Adds to a diagnostic file, which it creates. What cannot be written is dropped. */
   note(path: string, text: string): void;

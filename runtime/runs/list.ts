@@ -4,7 +4,6 @@ import { ifPossible } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import { EventLog, LOG_FILE } from '../log/event-log.ts';
 import { readText } from '../log/files.ts';
-import type { World } from '../ports/world.ts';
 import { clip } from '../text.ts';
 import { partOf } from './contents.ts';
 import { refreshRuns, settleRun } from './settle.ts';
@@ -52,7 +51,8 @@ export async function listRuns(store: RunStore): Promise<RunRow[]> {
     isCacheStale ||= isFinished && !known;
   }
 
-  if (isCacheStale) saveCache(store.world, cacheFile, { dir: store.dir, rows: [...kept] });
+  // On a full or read-only disk the list is only slower.
+  if (isCacheStale) ifPossible(() => store.world.store.write(cacheFile, JSON.stringify({ dir: store.dir, rows: [...kept] })));
   return rows;
 }
 
@@ -77,11 +77,3 @@ async function settledRow(log: RunLog): Promise<{ row?: RunRow; isFinished: bool
   return { row, isFinished };
 }
 
-/** On a full or read-only disk the list is only slower. */
-function saveCache({ store }: World, file: string, cache: z.infer<typeof Cache>): void {
-  ifPossible(() => {
-    // A cloned project could have put a symlink here, which the write would follow.
-    store.remove(file);
-    store.write(file, JSON.stringify(cache));
-  });
-}

@@ -1,4 +1,4 @@
-# Supervises one job, in about 100 kB: shim.sh RUN_DIR RUN_ID LMAS_COMMAND [SECONDS]
+# Supervises one job, in under 300 kB: shim.sh RUN_DIR RUN_ID LMAS_COMMAND [SECONDS]
 # It inherits job/supervisor on descriptor 3, so the run counts as supervised all through its launch.
 lmas_dir=$1 lmas_id=$2 lmas_self=$3 lmas_limit=$4 lmas_cwd=$PWD lmas_signalled= lmas_timer=
 
@@ -16,14 +16,23 @@ lmas_watch() {
   eval "exec $lmas_self watch \"\$lmas_dir\" \"\$@\" 3>&-"
 }
 
-# A time limit is a `sleep` that holds job/timer, and a shell that calls lmas when it lets go.
+# If this shell is killed, a second one sees job/supervisor close with no exit recorded, and calls lmas.
+exec 8<job/supervisor
+{
+  exec 3>&-
+  read -r lmas_line <&8
+  while read -r lmas_line; do [ "${lmas_line%% *}" != exit ] || exit; done <job/status && lmas_watch --once
+} 2>/dev/null &
+exec 8<&-
+
+# A time limit is a `sleep` that holds job/timer, and a shell that calls lmas when that closes.
 if [ -n "$lmas_limit" ]; then
   exec 4<>job/timer 8<job/timer
   sleep "$lmas_limit" 3>&- 8<&- &
   lmas_timer="
 timer $!"
   exec 4>&-
-  { read -r lmas_line <&8; [ -e completion_event.txt ] || lmas_watch --once; } 3>&- &
+  { exec 3>&-; read -r lmas_line <&8; [ -e completion_event.txt ] || lmas_watch --once; } &
   exec 8<&-
 fi
 

@@ -1,6 +1,5 @@
-import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readFileSync, readSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { ifPresent } from '../errors.ts';
-import { replaceFile } from './replace-file.ts';
 
 export function readText(path: string): string | undefined {
   return ifPresent(() => readFileSync(path, 'utf8'));
@@ -20,7 +19,17 @@ export function readFrom(path: string, start: number): Buffer | undefined {
   }
 }
 
-/** Replaces a file in one step, for its owner only. Pass `durable` unless the file can be derived again. */
+/**
+ * Replaces one of lmas's own files in one step, for its owner only. Pass `durable` unless it can be derived again.
+ * Unlike `replaceFile`, it never writes through a symlink, which a cloned project could point anywhere.
+ */
 export function writePrivate(path: string, text: string, { durable = false } = {}): void {
-  replaceFile(path, text, { mode: 0o600, fsync: durable });
+  const temporary = `${path}.${Math.random().toString(36).slice(2)}.tmp`;
+  try {
+    writeFileSync(temporary, text, { flag: 'wx', mode: 0o600, flush: durable });
+    renameSync(temporary, path);
+  } catch (error) {
+    rmSync(temporary, { force: true });
+    throw error;
+  }
 }

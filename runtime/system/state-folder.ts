@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { errorCode, ifPossible, LmasError } from '../errors.ts';
 import { readText, writePrivate } from './files.ts';
@@ -42,7 +42,6 @@ function shieldFromGit(dir: string): void {
   const [gitFile, pointer] = [join(dir, '.git'), `gitdir: ${relative(dir, repository)}\n`];
   const current = readText(gitFile);
   if (current === pointer || current?.includes(STATE_REPOSITORY) === false) return;
-  rmSync(gitFile, { force: true });
   writePrivate(gitFile, pointer);
 }
 

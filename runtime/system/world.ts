@@ -1,5 +1,4 @@
 import { randomInt } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { nanoid } from 'nanoid';
 import { logId } from '../log/ids.ts';
 import type { World } from '../ports/world.ts';
@@ -9,7 +8,7 @@ import { diskStore } from './store.ts';
 export const realWorld: World = {
   clock: {
     now: () => Date.now(),
-    sleep,
+    sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
     after(ms, callback): () => void {
       const timer = setTimeout(callback, ms);
       return (): void => clearTimeout(timer);

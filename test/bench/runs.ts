@@ -70,9 +70,9 @@ export async function benchRuns() {
     const [small, huge] = await inTurns([wakeWith(10_000), wakeWith(10e9)], 11);
 
     return [
-      atMost('`lmas start`, against `node -e 0`', start / base, 4, 'x'),
-      atMost('`lmas status`, against `node -e 0`', status / base, 3.5, 'x'),
-      atMost('`lmas list` of 1,000 runs, against `node -e 0`', list / warmBase, 6, 'x'),
+      atMost('`lmas start`, against `node -e 0`', start / base, 2.6, 'x'),
+      atMost('`lmas status`, against `node -e 0`', status / base, 2.2, 'x'),
+      atMost('`lmas list` of 1,000 runs, against `node -e 0`', list / warmBase, 3.5, 'x'),
       {
         measure: 'The same with no cache yet',
         value: `${(firstList / listBase).toFixed(0)}x`,
@@ -88,7 +88,8 @@ export async function benchRuns() {
         'x',
       ),
       atMost('Writing the wake for 10 GB of output, against 10 kB', huge / small, 2, 'x'),
-      ...(process.platform === 'linux' ? await waitingCost(home.createProject(), lmas) : []),
+      ...(await waitingCost(home.createProject(), lmas, 'no time limit')),
+      ...(await waitingCost(home.createProject(), lmas, 'a time limit', '--timeout', '1h')),
     ];
   } finally {
     if (stateHome === undefined) delete process.env.XDG_STATE_HOME;
@@ -98,18 +99,19 @@ export async function benchRuns() {
 }
 
 /** Of every process of ours that lives beside the jobs. */
-async function waitingCost(dir: string, lmas) {
-  for (let n = 0; n < WAITING_JOBS; n += 1) lmas(dir, 'start', '--', 'sleep', '600');
-  const pids = listProcesses()
-    .filter((entry) => entry.command().includes(dir))
-    .map(({ pid }) => pid);
+async function waitingCost(dir: string, lmas, kind: string, ...flags: string[]) {
+  if (process.platform !== 'linux') return [];
+  for (let n = 0; n < WAITING_JOBS; n += 1) lmas(dir, 'start', ...flags, '--', 'sleep', '600');
+  await sleep(500);
+  const all = listProcesses();
+  const groups = new Set(all.filter((entry) => entry.command().includes(dir)).map(({ group }) => group));
+  const pids = all.filter((entry) => groups.has(entry.group) && entry.command() !== 'sleep 600 ').map(({ pid }) => pid);
   const sum = (file: string, pattern: RegExp) =>
     pids.reduce((total, pid) => total + Number(pattern.exec(readFileSync(`/proc/${pid}/${file}`, 'utf8'))[1]), 0);
-  await sleep(500);
   const before = sum('schedstat', /^(\d+)/);
   await sleep(3000);
   return [
-    atMost('Memory (PSS) for each waiting job', sum('smaps_rollup', /^Pss: +(\d+)/m) / WAITING_JOBS, 300, ' kB'),
-    atMost(`CPU of ${WAITING_JOBS} waiting jobs in 3 s`, (sum('schedstat', /^(\d+)/) - before) / 1e6, 0, ' ms'),
+    atMost(`Memory (PSS) for each waiting job with ${kind}`, sum('smaps_rollup', /^Pss: +(\d+)/m) / WAITING_JOBS, 300, ' kB'),
+    atMost(`CPU of ${WAITING_JOBS} such jobs in 3 s`, (sum('schedstat', /^(\d+)/) - before) / 1e6, 0, ' ms'),
   ];
 }

@@ -182,6 +182,16 @@ test('a job outlives its killed supervisor, and is LOST once it ends', async () 
   expect(await record(project, ['await', id])).toMatchObject({ status: 'LOST', exit_code: '' });
 });
 
+test('a killed supervisor is noticed with nobody looking', async () => {
+  const project = gitProject();
+  const { dir, shim } = await startScript(project, `touch ready; ${HOLD}`);
+  await untilExists(project, 'ready');
+  process.kill(shim, 'SIGKILL');
+  release(project);
+  await untilExists(dir, 'completion_event.txt');
+  expect(parseRecord(read(dir, 'completion_event.txt'))).toMatchObject({ status: 'LOST' });
+});
+
 test('an orphan with an empty environment can still be cancelled', async () => {
   const project = gitProject();
   const { id, shim } = await startScript(project, `exec env -i /bin/sh -c 'echo $$ > pid; touch ready; ${HOLD}'`);
