@@ -5,11 +5,16 @@ const { Script } = require('node:vm');
 /** The commands that scripts and agents run again and again. */
 const CACHED = 'start status list await cancel log loop watch review-plan review-work review-search'.split(' ');
 
-/** Compiling is a third of a short command's time, and Node 20 has no `module.enableCompileCache` to save it. */
-module.exports = function runBundle(bundle) {
-  const command = process.argv.slice(2, process.argv[2] === 'review' ? 4 : 3).join('-');
-  if (process.versions.bun || !CACHED.includes(command)) return void require(bundle);
+/** These have a small bundle of their own. */
+const QUICK = ['start', 'status', 'list'];
 
+/** Compiling is a third of a short command's time, and Node 20 has no `module.enableCompileCache` to save it. */
+module.exports = function runBundle(whole) {
+  const command = process.argv.slice(2, process.argv[2] === 'review' ? 4 : 3).join('-');
+  if (process.versions.bun || !CACHED.includes(command)) return void require(whole);
+
+  const quick = join(dirname(whole), 'quick.cjs');
+  const bundle = QUICK.includes(command) && existsSync(quick) ? quick : whole;
   const source = readFileSync(bundle, 'utf8');
   // V8 tells sources apart only by their length, so the cache is named after the hash in the bundle's first line.
   const cache = join(dirname(bundle), 'compiled', `${/\w+/.exec(source)}-${process.versions.v8}-${command}`);

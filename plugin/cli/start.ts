@@ -1,12 +1,12 @@
 import { isUtf8 } from 'node:buffer';
-import { existsSync, readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { Duration } from '../../machines/duration.ts';
-import type { Handoff } from '../../machines/handoff/events.ts';
 import { Placement } from '../../machines/run/events.ts';
 import { LmasError } from '../../runtime/errors.ts';
-import type { Project } from '../../runtime/ports/project.ts';
+import { FORMAT } from '../../runtime/log/records.ts';
+import { ROLE_VARIABLE } from '../../runtime/ports/agent.ts';
 import { formatRecord, handoffRecord } from '../../runtime/runs/records.ts';
 import { findTwin } from '../../runtime/runs/session-runs.ts';
 import { type RunRequest, startRun } from '../../runtime/runs/start.ts';
@@ -76,7 +76,8 @@ async function start(command: string[], options: StartOptions): Promise<void> {
   const request: RunRequest = {
     ...target,
     project,
-    format: target && (await formatFor(project, target.handoff)),
+    // A role's job belongs to its loop, which is in the newest format once this lmas drives it.
+    format: target && process.env[ROLE_VARIABLE] === project.root ? FORMAT : undefined,
     storedIn: options.runsDir ? runStoreAt(realWorld, resolve(cwd, options.runsDir)) : runStore(findProject(cwd)),
     command,
     cwd,
@@ -93,12 +94,6 @@ async function start(command: string[], options: StartOptions): Promise<void> {
   const twin = await findTwin(request, { byEnvironment: true });
   const record = twin ? twinRecord(twin) : handoffRecord(await startRun(request));
   report(options, record.fields, () => formatRecord(record));
-}
-
-/** The loop's code is loaded only in a project that has loops, to keep it out of the usual start-up. */
-async function formatFor(project: Project, handoff: Handoff): Promise<number | undefined> {
-  if (!existsSync(join(project.stateDir, 'loops'))) return undefined;
-  return (await import('../../runtime/loops/jobs.ts')).ownerFormat(project, handoff);
 }
 
 /** Node has replaced each byte that is not UTF-8 with U+FFFD. Only Linux can say whether that was typed as such. */

@@ -21,38 +21,20 @@ const shared = {
   mainFields: ['module', 'main'],
 };
 
-const [plugins, cli] = await Promise.all([
-  // OpenCode 2 rewrites the TUI's import lines as text, which rules out minifying them.
-  build({
-    ...shared,
-    entryPoints: { server: 'plugin/entry/server.ts', tui: 'plugin/entry/tui.ts' },
-    format: 'esm',
-    external: ['solid-js', '@opentui/*'],
-    // Bundled CommonJS packages expect `require` and `__filename`.
-    banner: {
-      js: `import { createRequire as lmasRequire } from 'node:module';
-import { fileURLToPath as lmasPath } from 'node:url';
-const require = lmasRequire(import.meta.url), __filename = lmasPath(import.meta.url);`,
-    },
-  }),
-  // CommonJS starts faster, and can be given V8's code cache. What is behind `import()` still runs only on demand.
-  build({
-    ...shared,
-    entryPoints: { cli: 'plugin/cli/main.ts' },
-    format: 'cjs',
-    minify: true,
-    supported: { 'dynamic-import': false },
-    define: { 'import.meta.url': 'lmasUrl' },
-    banner: { js: `'use strict'; const lmasUrl = require('node:url').pathToFileURL(__filename).href;` },
-  }),
-]);
+/** All that `start`, `status` and `list` load on demand. The time to start grows with the size of the bundle. */
+const QUICK_IMPORTS = /\/(start|runs|list|run-list|run-table|slurm\/launcher)\.ts$/;
 
-const [{ text }] = cli.outputFiles;
-// The CLI goes last: the bin takes it as the sign of a whole bundle.
-const files = [
-  ...plugins.outputFiles,
-  { path: join(dist, 'cli.cjs'), text: `// ${createHash('sha256').update(text).digest('hex').slice(0, 16)}\n${text}` },
-];
+const onlyQuickImports = {
+  name: 'only-quick-imports',
+  setup(plugin) {
+    plugin.onResolve({ filter: /./ }, ({ kind, path }) =>
+      kind === 'dynamic-import' && !QUICK_IMPORTS.test(path) ? { external: true } : undefined,
+    );
+  },
+};
+
+// The whole CLI goes last: the bin takes it as the sign that all the files are there.
+const files = (await Promise.all([bundlePlugins(), bundleCli('quick', [onlyQuickImports]), bundleCli('cli')])).flat();
 
 try {
   mkdirSync(place, { recursive: true, mode: 0o700 });
@@ -66,6 +48,40 @@ try {
 } catch (error) {
   console.error(`lmas: cannot write its bundle to ${dist} (${error.code}). Check that folder's owner and free space.`);
   process.exit(2);
+}
+
+/** OpenCode 2 rewrites the TUI's import lines as text, which rules out minifying them. */
+async function bundlePlugins() {
+  const { outputFiles } = await build({
+    ...shared,
+    entryPoints: { server: 'plugin/entry/server.ts', tui: 'plugin/entry/tui.ts' },
+    format: 'esm',
+    external: ['solid-js', '@opentui/*'],
+    // Bundled CommonJS packages expect `require` and `__filename`.
+    banner: {
+      js: `import { createRequire as lmasRequire } from 'node:module';
+import { fileURLToPath as lmasPath } from 'node:url';
+const require = lmasRequire(import.meta.url), __filename = lmasPath(import.meta.url);`,
+    },
+  });
+  return outputFiles;
+}
+
+/** CommonJS starts faster, and can be given V8's code cache. What is behind `import()` still runs only on demand. */
+async function bundleCli(name, plugins = []) {
+  const { outputFiles } = await build({
+    ...shared,
+    entryPoints: ['plugin/cli/main.ts'],
+    format: 'cjs',
+    minify: true,
+    plugins,
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': 'lmasUrl' },
+    banner: { js: `'use strict'; const lmasUrl = require('node:url').pathToFileURL(__filename).href;` },
+  });
+  const [{ text }] = outputFiles;
+  const hash = createHash('sha256').update(text).digest('hex').slice(0, 16);
+  return { path: join(dist, `${name}.cjs`), text: `// ${hash}\n${text}` };
 }
 
 /** A bundle finds its templates and scripts beside its own folder. */

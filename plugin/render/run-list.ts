@@ -1,6 +1,6 @@
-import { oneLine } from '../../runtime/text.ts';
 import type { RunRow } from '../../runtime/runs/list.ts';
 import { elapsedMs } from '../../runtime/runs/view.ts';
+import { oneLine } from '../../runtime/text.ts';
 
 const COLUMNS = ['run_id', 'status', 'exit_code', 'elapsed_seconds', 'command', 'run_dir'] as const;
 
@@ -19,7 +19,9 @@ export function listedRun(row: RunRow): ListedRun {
 }
 
 export function tabSeparatedRuns(runs: ListedRun[]): string {
-  const lines = runs.map((run) => COLUMNS.map((column) => oneLine(String(run[column] ?? '')).replaceAll('\t', ' ')).join('\t'));
+  const lines = runs.map((run) =>
+    COLUMNS.map((column) => oneLine(String(run[column] ?? '')).replaceAll('\t', ' ')).join('\t'),
+  );
   return [COLUMNS.join('\t'), ...lines].join('\n');
 }
 

@@ -52,7 +52,8 @@ export async function listRuns(store: RunStore): Promise<RunRow[]> {
   }
 
   // On a full or read-only disk the list is only slower.
-  if (isCacheStale) ifPossible(() => store.world.store.write(cacheFile, JSON.stringify({ dir: store.dir, rows: [...kept] })));
+  if (isCacheStale)
+    ifPossible(() => store.world.store.write(cacheFile, JSON.stringify({ dir: store.dir, rows: [...kept] })));
   return rows;
 }
 
@@ -76,4 +77,3 @@ async function settledRow(log: RunLog): Promise<{ row?: RunRow; isFinished: bool
   };
   return { row, isFinished };
 }
-

@@ -26,20 +26,14 @@ const COPIED: OwnerMismatch = {
 
 /** The mark of this user and machine on the log in `dir`. */
 export function claimOwnership(dir: string): Owner {
-  mkdirSync(userStateDir(), { recursive: true, mode: 0o700 });
-  try {
-    // A symlink is created whole or not at all, and only the first of two racing processes gets to.
-    symlinkSync(nanoid(), identityPath());
-  } catch (error) {
-    if (errorCode(error) !== 'EEXIST') throw error;
-  }
+  const identity = readIdentity() ?? createIdentity();
   const path = realpathSync(dir);
-  return { stamp: stamp(readlinkSync(identityPath()), path), machine: machineName(), path, inode: inodeOf(dir) };
+  return { stamp: stamp(identity, path), machine: machineName(), path, inode: inodeOf(dir) };
 }
 
 /** A log is a list of things to do, so it is ours only in the very folder that this user started it or adopted it in. */
 export function ownershipOf(dir: string, header: LogHeader): Ownership {
-  const identity = ifPresent(() => readlinkSync(identityPath()));
+  const identity = readIdentity();
   const here = realpathSync(dir);
   const isStamped = (owner: Owner, path: string): boolean =>
     identity !== undefined && stamp(identity, path) === owner.stamp;
@@ -94,6 +88,21 @@ function stamp(identity: string, path: string): string {
 
 function inodeOf(dir: string): string {
   return String(statSync(dir, { bigint: true }).ino);
+}
+
+function readIdentity(): string | undefined {
+  return ifPresent(() => readlinkSync(identityPath()));
+}
+
+function createIdentity(): string {
+  mkdirSync(userStateDir(), { recursive: true, mode: 0o700 });
+  try {
+    // A symlink is created whole or not at all, and only the first of two racing processes gets to.
+    symlinkSync(nanoid(), identityPath());
+  } catch (error) {
+    if (errorCode(error) !== 'EEXIST') throw error;
+  }
+  return readlinkSync(identityPath());
 }
 
 function identityPath(): string {

@@ -1,5 +1,4 @@
-import { randomInt } from 'node:crypto';
-import { nanoid } from 'nanoid';
+import { randomBytes, randomInt } from 'node:crypto';
 import { logId } from '../log/ids.ts';
 import type { World } from '../ports/world.ts';
 import { realJobs } from './jobs.ts';
@@ -13,7 +12,7 @@ export const realWorld: World = {
       const timer = setTimeout(callback, ms);
       return (): void => clearTimeout(timer);
     },
-    newId: () => nanoid(12),
+    newId: () => randomBytes(9).toString('base64url'),
     newLogId: (prefix) => logId(prefix, Date.now(), process.pid, randomInt(32768)),
   },
   store: diskStore,

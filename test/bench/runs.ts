@@ -111,7 +111,12 @@ async function waitingCost(dir: string, lmas, kind: string, ...flags: string[]) 
   const before = sum('schedstat', /^(\d+)/);
   await sleep(3000);
   return [
-    atMost(`Memory (PSS) for each waiting job with ${kind}`, sum('smaps_rollup', /^Pss: +(\d+)/m) / WAITING_JOBS, 300, ' kB'),
+    atMost(
+      `Memory (PSS) for each waiting job with ${kind}`,
+      sum('smaps_rollup', /^Pss: +(\d+)/m) / WAITING_JOBS,
+      300,
+      ' kB',
+    ),
     atMost(`CPU of ${WAITING_JOBS} such jobs in 3 s`, (sum('schedstat', /^(\d+)/) - before) / 1e6, 0, ' ms'),
   ];
 }

@@ -1,6 +1,6 @@
+import { execFile } from 'node:child_process';
 import type { Cluster } from '../../../machines/run/events.ts';
 import type { Task } from '../../../machines/run/queue-report.ts';
-import { type ExecResult, exec } from '../process/exec.ts';
 
 /** Slurm's commands give up on a silent controller well before this. */
 const PATIENCE_MS = 90_000;
@@ -20,6 +20,9 @@ const QUEUE_FIELDS = [
 ];
 const FIELD_END = '\x1f';
 const ROW_END = '\x1e';
+
+/** `failure` is in the program's own words, if it gave any. */
+type Answer = { stdout: string; failure: string | undefined };
 
 export type JobRecord = { jobId: string; task: Task };
 
@@ -54,7 +57,16 @@ export async function scancel(cluster: Cluster, jobIds: string[]): Promise<strin
   return (await slurm(cluster, 'scancel', ['--quiet', ...jobIds])).failure;
 }
 
-function slurm({ bin, conf }: Cluster, program: string, args: string[]): Promise<ExecResult> {
+/** Not through execa, which would add a third to the bundle that every `lmas status` loads. */
+export function runSlurm(program: string, args: string[], env: NodeJS.ProcessEnv): Promise<Answer> {
+  return new Promise((resolve) => {
+    execFile(program, args, { cwd: '/', env, timeout: PATIENCE_MS, maxBuffer: Infinity }, (error, stdout, stderr) =>
+      resolve({ stdout, failure: error ? stderr.trim() || error.message : undefined }),
+    ).stdin?.end();
+  });
+}
+
+function slurm({ bin, conf }: Cluster, program: string, args: string[]): Promise<Answer> {
   const inherited = Object.entries(process.env).filter(([name]) => !DEFAULTS.test(name));
   const env = {
     ...Object.fromEntries(inherited),
@@ -62,7 +74,7 @@ function slurm({ bin, conf }: Cluster, program: string, args: string[]): Promise
     SLURM_CONF: conf,
     SLURM_TIME_FORMAT: '%s',
   };
-  return exec(program, args, { cwd: '/', env, timeoutMs: PATIENCE_MS });
+  return runSlurm(program, args, env);
 }
 
 function queueRow(row: string): QueueRow {

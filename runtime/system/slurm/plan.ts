@@ -5,7 +5,8 @@ import { LmasError } from '../../errors.ts';
 import type { Launch, Launcher } from '../../ports/jobs.ts';
 import { clip } from '../../text.ts';
 import { readText } from '../files.ts';
-import { exec, findOnPath } from '../process/exec.ts';
+import { findOnPath } from '../process/exec.ts';
+import { runSlurm } from './commands.ts';
 
 const LARGEST_SCRIPT_BYTES = 1 << 20;
 
@@ -42,8 +43,8 @@ export async function checkedOptions({ sbatch = [], timeoutMs, env }: Launch): P
 /** Slurm's own words for a flag that it does not know. The flag may take one `--version` as its value, but not both. */
 async function complaintAbout(flag: string | undefined, env: NodeJS.ProcessEnv): Promise<string | undefined> {
   if (flag === undefined) return undefined;
-  const { stderr } = await exec(findSlurm('sbatch', env), [flag, '--version', '--version'], { env, timeoutMs: 10_000 });
-  return /sbatch: (unrecognized|invalid) option.*/.exec(stderr)?.[0];
+  const { failure = '' } = await runSlurm(findSlurm('sbatch', env), [flag, '--version', '--version'], env);
+  return /sbatch: (unrecognized|invalid) option.*/.exec(failure)?.[0];
 }
 
 export function findSlurm(program: string, env: NodeJS.ProcessEnv): string {
