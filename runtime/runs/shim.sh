@@ -36,7 +36,8 @@ timer $!"
   exec 8<&-
 fi
 
-echo "pid $$$lmas_timer" >>job/status || exit
+# This overwrites the file's one byte. It has a block already, so its lines fit even on a full disk.
+echo "pid $$$lmas_timer" 1<>job/status || exit
 # Open, these outlive the deletion of the state folder, and restore.ts can put them back.
 exec 5<events.jsonl 6<stdout.log 7<stderr.log
 
@@ -51,6 +52,5 @@ lmas_exit="exit $?$lmas_signalled"
 
 [ -e events.jsonl ] || lmas_watch --restore "$lmas_exit"
 exec 4<>job/watcher 5<&- 6<&- 7<&-
-# The file already has a block, so this line fits even if the job filled the disk.
 echo "$lmas_exit" >>job/status
 lmas_watch

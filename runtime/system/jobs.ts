@@ -1,4 +1,4 @@
-import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Jobs, Supervision } from '../ports/jobs.ts';
 import { runPaths } from '../runs/paths.ts';
@@ -24,9 +24,10 @@ export const realJobs: Jobs = {
 function prepare(dir: string): Supervision {
   const paths = runPaths(dir);
   mkdirSync(join(dir, 'job'), { mode: 0o700 });
-  for (const file of [paths.stdout, paths.stderr, paths.watcherLog, paths.adapterLog, paths.jobStatus]) {
+  for (const file of [paths.stdout, paths.stderr, paths.watcherLog, paths.adapterLog]) {
     closeSync(openSync(file, 'wx', 0o600));
   }
+  writeFileSync(paths.jobStatus, '\n', { flag: 'wx', mode: 0o600 });
   makeFifos(paths.supervisorFifo, paths.processesFifo, paths.timerFifo, paths.watcherFifo);
   const descriptor = hold(paths.supervisorFifo);
   return { descriptor, release: () => closeSync(descriptor) };

@@ -36,7 +36,7 @@ test.runIf(hasSmallDisks)('a job that fills the disk gets its wake, and every co
   expect((await lmas(['list'])).stdout.split('\n').slice(1)).toEqual([expect.stringContaining('\tFAILED\t3\t')]);
 });
 
-test.runIf(hasSmallDisks).each([8, 16, 20])('with %d kB free, start says whether the job ran', async (free) => {
+test.runIf(hasSmallDisks).each([8, 16, 20, 24])('with %d kB free, start says whether the job ran', async (free) => {
   const { sh, lmas } = await smallDisk();
   await sh(`head -c ${1024 - free}k /dev/zero > big`);
   const { exitCode, stdout } = await lmas(['start', '--', 'touch', 'ran']);
