@@ -4,6 +4,7 @@ import { LmasError } from '../../errors.ts';
 import type { Diff } from '../../ports/workspace.ts';
 import { fairOrder } from '../fair-order.ts';
 import { looksGenerated } from '../generated.ts';
+import { pace } from '../pace.ts';
 import { isRepository } from '../repository.ts';
 import { diffTree } from './git-trees.ts';
 import type { SnapshotStore } from './store.ts';
@@ -23,10 +24,14 @@ export function toChange({ path, before, after }: Difference): Change {
 export async function diffForReview(store: SnapshotStore, changed: Difference[]): Promise<Diff> {
   const changes = changed.map(toChange);
   if (!isRepository(store.root)) return { changes, patch: undefined };
-  const readable = changed.filter((_, index) => !changes[index]?.withheld);
-  if (readable.length === 0) return { changes, patch: '' };
-  const candidates = readable.map((file) => ({ ...file, size: 1, isGenerated: looksGenerated(file.path) }));
-  const shown = (await handWrittenFirst(candidates, MOST_FILES)).slice(0, MOST_FILES);
+  const candidates = [];
+  for (const file of changed) {
+    await pace();
+    if (!toChange(file).withheld)
+      candidates.push({ path: file.path, size: 1, isGenerated: looksGenerated(file.path), file });
+  }
+  if (candidates.length === 0) return { changes, patch: '' };
+  const shown = (await handWrittenFirst(candidates, MOST_FILES)).slice(0, MOST_FILES).map(({ file }) => file);
   // --text, or a `-diff` attribute could hide a source file from its reviewer.
   const { output, lost } = await diffTree(store, shown, ['--patch', '--text', '--find-renames']);
   const sections = output
