@@ -103,3 +103,8 @@ export function isFinished(status: NodeStatus): boolean {
 export function hasChecks({ checklist, filesExist, command }: Gate): boolean {
   return checklist.length > 0 || filesExist.length > 0 || command !== undefined;
 }
+
+/** What must exist before a gate's command is run. */
+export function neededPaths({ filesExist, dir }: Gate): string[] {
+  return dir === undefined ? filesExist : [...filesExist, dir];
+}

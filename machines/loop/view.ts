@@ -1,13 +1,18 @@
 import type { NodeStatus } from '../graph/graph.ts';
+import type { Concern } from '../node/concerns/concern.ts';
 import type { Usage } from '../node/events.ts';
-import { usageOf } from '../node/history.ts';
+import { addUsage, countAttempts, NO_USAGE, sessionIn, subtractUsage, usageOf } from '../node/history.ts';
 import { outageOf } from '../node/owed-turn.ts';
 import { phaseOf, type Question, questionOf, statusOf } from '../node/view.ts';
+import { concernsOf, doubtedNodes, type SettledConcern } from './concerns.ts';
 import type { LoopSnapshot } from './machine.ts';
-import { isOpen, isSettled, type LoopState, type NodeState } from './state.ts';
+import { idsOf, isOpen, isSettled, type LoopState, type NodeState } from './state.ts';
 
 /** A running loop is `waiting` if it needs a person, and `interrupted` if its driver is dead. */
 export type LoopStatus = LoopSnapshot['value'] | 'waiting' | 'interrupted';
+
+/** What a running turn has done so far, by its session's id. It is never logged. `usage` is the session's total. */
+export type Activity = Map<string, { doing?: string; usage?: Usage }>;
 
 export type NodeView = Usage & {
   id: string;
@@ -17,92 +22,162 @@ export type NodeView = Usage & {
   ms: number;
   /** What it is doing, or why it did not end as DONE. */
   note?: string;
+  /** The latest tool call of its running turn. */
+  doing?: string;
+  /** Why its latest attempt failed, in the words of the gate or the reviewer. */
+  failure?: string;
+  concerns: Concern[];
+  /** What its executor said to them. */
+  explanation?: string;
+  settled: SettledConcern[];
 };
 
-/** A `lmas loop` subcommand and its argument. */
-export type NextStep = { command: 'run' | 'resume' | 'answer' | 'retry'; argument?: string };
+/** A `lmas loop` subcommand, the node that it is for, and a stand-in for what the user has to type. */
+export type NextStep = {
+  command: 'run' | 'resume' | 'answer' | 'retry' | 'accept' | 'undo';
+  node?: string;
+  text?: string;
+};
 
 export type LoopSummary = {
   status: LoopStatus;
   /** What the loop is doing, or why it is not: a clause. */
   detail?: string;
+  /** The first of `questions`. */
   question?: Question & { node: string };
+  questions: (Question & { node: string })[];
   /** What the user can do to move it on. Absent while it moves by itself, and once nothing is left to do. */
   next?: NextStep;
 };
 
 export type LoopView = LoopSummary & Usage & { file: string; ms: number; nodes: NodeView[] };
 
+const LISTED_NODES = 3;
+
 /** `isDriven` says whether the loop's driver is alive, which no log can. */
-export function viewLoop(state: LoopState, isDriven: boolean, now: number): LoopView {
+export function viewLoop(state: LoopState, isDriven: boolean, now: number, activity: Activity = new Map()): LoopView {
   const { opening, usage, endedAt = now } = state;
   return {
     ...summarizeLoop(state, isDriven),
     file: opening.file.path,
     ms: endedAt - opening.at,
-    ...usage,
-    nodes: [...state.nodes.values()].map((node) => viewNode(state, node, now)),
+    ...addUsage(usage, unrecordedUsage(state, activity)),
+    nodes: [...state.nodes.values()].map((node) => viewNode(state, node, now, activity)),
   };
 }
 
 export function summarizeLoop(state: LoopState, isDriven: boolean): LoopSummary {
-  const { loop, active } = state;
-  const asked = active && questionOf(active.snapshot);
-  const question = asked && { ...asked, node: active.spec.id };
+  const questions = [...state.active].flatMap(({ spec, snapshot }) => {
+    const question = questionOf(snapshot);
+    return question ? { ...question, node: spec.id } : [];
+  });
+  return { ...standingOf(state, isDriven, questions), question: questions[0], questions };
+}
+
+export function viewNode(state: LoopState, node: NodeState, now: number, activity: Activity = new Map()): NodeView {
+  const { spec, snapshot, attempts } = node;
+  const status = statusOf(snapshot);
+  const last = attempts.at(-1);
+  const current = state.active.has(node) && state.loop.value === 'running' ? last : undefined;
+  const { cause, skip, conversation } = snapshot.context;
+  const { open, settled } = concernsOf(state, node);
+  return {
+    id: spec.id,
+    name: spec.name,
+    status,
+    attempts: countAttempts(attempts),
+    ms: attempts.reduce((sum, attempt) => sum + (attempt === current ? now : attempt.updatedAt) - attempt.startedAt, 0),
+    ...addUsage(usageOf(attempts), unrecordedBy(node, activity)),
+    note: status !== 'WIP' ? (cause ?? skip?.reason) : isOpen(state) ? activityOf(node) : 'cancelled',
+    doing: conversation.turn && activity.get(conversation.session?.session ?? '')?.doing,
+    failure:
+      status === 'FAIL' || status === 'WIP' ? attempts.findLast(({ failure }) => failure)?.failure?.reason : undefined,
+    concerns: open,
+    explanation: open.length > 0 ? last?.raised?.explanation : undefined,
+    settled,
+  };
+}
+
+/** What the running turns have used that is not in the log yet. */
+export function unrecordedUsage({ active }: LoopState, activity: Activity): Usage {
+  return [...active].reduce((sum, node) => addUsage(sum, unrecordedBy(node, activity)), NO_USAGE);
+}
+
+function unrecordedBy({ snapshot: { context }, attempts }: NodeState, activity: Activity): Usage {
+  const session = context.conversation.turn && sessionIn(attempts, context.conversation);
+  const total = session && activity.get(session.session)?.usage;
+  return total && total.tokens > session.usage.tokens ? subtractUsage(total, session.usage) : NO_USAGE;
+}
+
+type Standing = Pick<LoopSummary, 'status' | 'detail' | 'next'>;
+
+function standingOf(state: LoopState, isDriven: boolean, questions: LoopSummary['questions']): Standing {
+  const { loop } = state;
   switch (loop.value) {
     case 'running':
-      if (question) {
-        const detail = `${question.node} ${question.kind === 'blocked' ? 'is blocked' : 'asks for a permission'}`;
-        const argument = question.kind === 'blocked' ? 'TEXT' : 'yes|always|no';
-        return { status: 'waiting', detail, question, next: { command: 'answer', argument } };
-      }
-      if (!isDriven) return { status: 'interrupted', detail: 'no host is driving it', next: { command: 'run' } };
-      return { status: 'running', detail: active && `${active.spec.id}: ${activityOf(active)}` };
-    case 'paused':
-      return {
-        status: 'paused',
-        detail: loop.context.pause?.reason,
-        question,
-        next: { command: isDriven ? 'resume' : 'run' },
-      };
+      return standingOfRunning(state, isDriven, questions);
+    case 'paused': {
+      const { cause, reason, node = '' } = loop.context.pause ?? {};
+      const hasLoss = cause === 'lost-work' && state.nodes.get(node)?.work !== undefined;
+      const next: NextStep = hasLoss ? { command: 'undo', node } : { command: isDriven ? 'resume' : 'run' };
+      return { status: 'paused', detail: reason, next };
+    }
+    case 'unverified': {
+      const ids = idsOf(doubtedNodes(state));
+      const detail = `${names(ids)} passed, but ${ids.length === 1 ? 'has' : 'have'} concerns`;
+      return { status: 'unverified', detail, next: { command: 'accept', node: ids[0] } };
+    }
     case 'incomplete':
-      return summarizeIncomplete(state);
+      return standingOfIncomplete(state);
     case 'completed':
     case 'cancelled':
       return { status: loop.value, detail: loop.context.reason };
   }
 }
 
-function summarizeIncomplete({ nodes }: LoopState): LoopSummary {
-  const unsettled = [...nodes.values()].filter((node) => !isSettled(node));
-  const failed = unsettled.filter(({ snapshot }) => snapshot.value === 'failed');
-  const ids = (failed.length > 0 ? failed : unsettled).map(({ spec }) => spec.id);
-  const names = ids.length > 3 ? `${ids.length} nodes` : ids.join(', ');
-  if (failed.length === 0) return { status: 'incomplete', detail: `${names} had to be skipped` };
-  return { status: 'incomplete', detail: `${names} failed`, next: { command: 'retry', argument: ids[0] } };
-}
-
-export function viewNode(state: LoopState, node: NodeState, now: number): NodeView {
-  const { spec, snapshot, attempts } = node;
-  const status = statusOf(snapshot);
-  const current = node === state.active && state.loop.value === 'running' ? attempts.at(-1) : undefined;
-  const { cause, skip } = snapshot.context;
+function standingOfRunning(
+  { active, final }: LoopState,
+  isDriven: boolean,
+  questions: LoopSummary['questions'],
+): Standing {
+  const [question] = questions;
+  if (question) {
+    const detail = questions.map(
+      ({ node, kind }) => `${node} ${kind === 'blocked' ? 'is blocked' : 'asks for a permission'}`,
+    );
+    const text = question.kind === 'blocked' ? 'TEXT' : 'yes|always|no';
+    const node = questions.length > 1 ? question.node : undefined;
+    return { status: 'waiting', detail: detail.join(', '), next: { command: 'answer', node, text } };
+  }
+  if (!isDriven) return { status: 'interrupted', detail: 'no host is driving it', next: { command: 'run' } };
+  if (typeof final === 'object') return { status: 'running', detail: 'checking the gates on the final tree' };
   return {
-    id: spec.id,
-    name: spec.name,
-    status,
-    attempts: attempts.length,
-    ms: attempts.reduce((sum, attempt) => sum + (attempt === current ? now : attempt.updatedAt) - attempt.startedAt, 0),
-    ...usageOf(attempts),
-    note: status !== 'WIP' ? (cause ?? skip?.reason) : isOpen(state) ? activityOf(node) : 'cancelled',
+    status: 'running',
+    detail: [...active].map((node) => `${node.spec.id}: ${activityOf(node)}`).join('; ') || undefined,
   };
 }
 
+function standingOfIncomplete({ nodes }: LoopState): Standing {
+  const unsettled = [...nodes.values()].filter((node) => !isSettled(node));
+  const failed = idsOf(unsettled.filter(({ snapshot }) => snapshot.value === 'failed'));
+  const undone = idsOf(unsettled.filter(({ snapshot }) => snapshot.context.skip?.why === 'undone'));
+  const [ids, what] =
+    failed.length > 0 ? [failed, 'failed'] : [undone, `${undone.length === 1 ? 'was' : 'were'} undone`];
+  if (ids.length === 0) return { status: 'incomplete', detail: `${names(idsOf(unsettled))} had to be skipped` };
+  return { status: 'incomplete', detail: `${names(ids)} ${what}`, next: { command: 'retry', node: ids[0] } };
+}
+
+function names(ids: string[]): string {
+  return ids.length > LISTED_NODES ? `${ids.length} nodes` : ids.join(', ');
+}
+
 function activityOf({ snapshot }: NodeState): string {
-  const { conversation, tries } = snapshot.context;
+  const { conversation, tries, isQuiet } = snapshot.context;
   const outage = outageOf(conversation);
+  const isAsleep = snapshot.value === 'sleeping';
   return [
-    snapshot.value === 'sleeping' ? `sleeping on ${conversation.jobs.join(', ')}` : phaseOf(snapshot),
+    isAsleep ? `sleeping on ${conversation.jobs.join(', ')}` : phaseOf(snapshot),
+    ...(isAsleep && isQuiet ? ['which has written nothing for a long time'] : []),
     ...(tries > 1 ? [`attempt ${tries}`] : []),
     ...(outage === undefined ? [] : [`waiting for the provider (${outage})`]),
   ].join(', ');

@@ -1,210 +1,109 @@
 import { assign, type SnapshotFrom, setup } from 'xstate';
 import type { Dated } from '../log-definition.ts';
-import {
-  acceptsTurnEvent,
-  applyTurnEvent,
-  type Conversation,
-  cued,
-  NEW_CONVERSATION,
-  NO_FAILURES,
-  withTurn,
-} from './conversation.ts';
-import type { NodeEvent, RunResult, Skip, TurnEvent } from './events.ts';
-
-/** Events of the loop that the active node takes part in. */
-type Relayed = { type: 'loop.resumed' | 'driver.claimed' };
-
-/** What starts afresh with each attempt. */
-type Attempt = {
-  conversation: Conversation;
-  stalls: number;
-  sleeps: number;
-  voids: number;
-  hasFiles: boolean;
-  gate?: { run: string; result?: RunResult };
-  lostGates: number;
-};
-
-type Context = Attempt & {
-  tries: number;
-  isDiagnosed: boolean;
-  base?: string;
-  question?: string;
-  skip?: Skip;
-  cause?: string;
-};
-
-const UNCHECKED = { hasFiles: false, gate: undefined };
-const NEW_ATTEMPT: Attempt = {
-  ...UNCHECKED,
-  conversation: NEW_CONVERSATION,
-  stalls: 0,
-  sleeps: 0,
-  voids: 0,
-  lostGates: 0,
-};
+import { changeOf, isOutdated, NEW_CONTEXT, type NodeContext, type Relayed, runningGate } from './context.ts';
+import { acceptsTurnEvent } from './conversation.ts';
+import type { NodeEvent, TurnEvent } from './events.ts';
 
 const node = setup({
-  types: { events: {} as Dated<NodeEvent | Relayed>, context: {} as Context },
+  types: { events: {} as Dated<NodeEvent | Relayed>, context: {} as NodeContext },
   guards: {
     fitsTurn: ({ context, event }) => acceptsTurnEvent(context.conversation, event as TurnEvent),
     isBetweenTurns: ({ context }) => context.conversation.turn === undefined,
-    asks: ({ event }, role: string) => event.type === 'review.started' && event.role === role,
+    keepsWork: ({ event }) => event.type === 'attempt.started' && event.keeps !== undefined,
+    isDeep: ({ event }) => event.type === 'review.started' && event.role === 'deep_review',
+    isRunningGate: ({ context, event }) => event.type === 'gate.ended' && runningGate(context)?.run === event.run,
+    isOutdated: ({ context, event }) => event.type === 'work.examined' && isOutdated(context, event),
   },
-  actions: {
-    takeTurn: assign(({ context, event }) => ({
-      conversation: applyTurnEvent(context.conversation, event as Dated<TurnEvent>),
-    })),
-    beginAttempt: assign(({ context, event }) =>
-      event.type === 'attempt.started' ? { ...NEW_ATTEMPT, tries: context.tries + 1, base: event.base } : {},
-    ),
-    refuseResult: assign(({ context: { conversation }, event }) =>
-      event.type === 'result.refused'
-        ? {
-            conversation: {
-              ...cued(conversation, { say: 'again', text: event.problem }),
-              refusals: conversation.refusals + 1,
-            },
-          }
-        : {},
-    ),
-    endConversation: assign({ conversation: NEW_CONVERSATION }),
-    countVoid: assign(({ context }) => ({ ...UNCHECKED, voids: context.voids + 1 })),
-  },
+  actions: { apply: assign(({ context, event }) => changeOf(context, event)) },
 });
 
-const turn = { guard: 'fitsTurn', actions: 'takeTurn' } as const;
+type Guard = 'fitsTurn' | 'isBetweenTurns' | 'keepsWork' | 'isDeep' | 'isRunningGate' | 'isOutdated';
+type Transition = { target?: string; guard?: Guard; actions: 'apply' };
+
+const to = (target: string, guard?: Guard): Transition => ({ target, guard, actions: 'apply' });
+const stay = (guard?: Guard): Transition => ({ guard, actions: 'apply' });
+const afterTurn = (target: string): Transition => to(target, 'isBetweenTurns');
 
 /** What every state that has a role does. */
 const converse = {
-  'session.opened': turn,
-  'turn.*': turn,
-  'permission.*': turn,
-  'result.refused': { guard: 'isBetweenTurns', actions: 'refuseResult' },
-} as const;
+  'session.opened': stay('fitsTurn'),
+  'turn.*': stay('fitsTurn'),
+  'permission.*': stay('fitsTurn'),
+  'result.refused': stay('isBetweenTurns'),
+  'work.examined': stay('isBetweenTurns'),
+};
 
-const afterTurn = <const Target extends string>(target: Target): { target: Target; guard: 'isBetweenTurns' } => ({
-  target,
-  guard: 'isBetweenTurns',
-});
-
-const deepReview = { target: 'deepReview', guard: { type: 'asks', params: 'deep_review' } } as const;
-const recheck = { target: 'checking', actions: 'countVoid' } as const;
+const review = {
+  ...converse,
+  'work.examined': [to('checking', 'isOutdated'), stay()],
+  'review.restarted': stay('isBetweenTurns'),
+  'review.voided': to('checking'),
+  'attempt.failed': afterTurn('rejected'),
+  'landing.queued': afterTurn('queued'),
+  'node.passed': afterTurn('done'),
+};
 
 // No limit is in a guard: changing one must not change what an old log means.
 export const nodeMachine = node.createMachine({
   id: 'node',
-  context: { ...NEW_ATTEMPT, tries: 0, isDiagnosed: false },
+  context: NEW_CONTEXT,
   initial: 'pending',
-  on: {
-    'node.skipped': {
-      target: '.skipped',
-      actions: assign(({ event: { why, reason } }) => ({ skip: { why, reason } })),
-    },
-    'loop.resumed': {
-      actions: assign(({ context }) => ({
-        conversation: { ...context.conversation, ...NO_FAILURES },
-        sleeps: 0,
-        voids: 0,
-        lostGates: 0,
-      })),
-    },
-    'driver.claimed': {
-      actions: assign(({ context }) => ({
-        conversation: withTurn(context.conversation, { deadline: undefined, isOrphan: true }),
-      })),
-    },
-  },
+  on: { 'node.skipped': to('.skipped'), 'loop.*': stay(), 'driver.*': stay() },
   states: {
-    pending: { on: { 'attempt.started': { target: 'executing', actions: 'beginAttempt' } } },
+    pending: { on: { 'attempt.started': [to('checking', 'keepsWork'), to('executing')] } },
     executing: {
       on: {
         ...converse,
-        'node.slept': { ...afterTurn('sleeping'), actions: assign(({ context }) => ({ sleeps: context.sleeps + 1 })) },
-        'node.blocked': { ...afterTurn('waiting'), actions: assign(({ event }) => ({ question: event.question })) },
-        'node.stalled': { ...afterTurn('stalled'), actions: assign(({ context }) => ({ stalls: context.stalls + 1 })) },
+        'setup.*': stay(),
+        'node.slept': afterTurn('sleeping'),
+        'node.blocked': afterTurn('waiting'),
+        'node.stalled': afterTurn('stalled'),
         'work.submitted': afterTurn('checking'),
         'attempt.failed': afterTurn('rejected'),
       },
     },
-    sleeping: {
-      on: {
-        'node.woken': {
-          target: 'executing',
-          actions: assign(({ context, event: { results } }) => ({
-            conversation: cued(context.conversation, { say: 'wake', results }),
-          })),
-        },
-      },
-    },
-    waiting: {
-      on: {
-        'node.answered': {
-          target: 'executing',
-          actions: assign(({ context, event: { text } }) => ({
-            conversation: cued(context.conversation, { say: 'answer', text }),
-          })),
-        },
-      },
-    },
-    stalled: {
-      on: {
-        'node.nudged': {
-          target: 'executing',
-          actions: assign(({ context }) => ({ conversation: cued(context.conversation, { say: 'nudge' }) })),
-        },
-        'attempt.failed': 'rejected',
-      },
-    },
+    sleeping: { on: { 'node.quiet': stay(), 'node.woken': to('executing') } },
+    waiting: { on: { 'node.answered': to('executing') } },
+    stalled: { on: { 'node.nudged': to('executing'), 'attempt.failed': to('rejected') } },
     checking: {
-      entry: 'endConversation',
       on: {
-        'files.found': { actions: assign({ hasFiles: true }) },
-        'gate.started': { actions: assign(({ event }) => ({ gate: { run: event.run } })) },
-        'gate.ended': {
-          guard: ({ context, event }) => context.gate?.run === event.run,
-          actions: assign(({ context, event }) => ({
-            gate: event.outcome === 'lost' ? undefined : { run: event.run, result: event },
-            lostGates: context.lostGates + Number(event.outcome === 'lost'),
-          })),
-        },
-        'review.started': [deepReview, { target: 'lightReview' }],
-        'attempt.failed': 'rejected',
-        'node.passed': 'done',
+        'work.examined': stay(),
+        'setup.*': stay(),
+        'files.found': stay(),
+        'gate.started': stay(),
+        'gate.ended': stay('isRunningGate'),
+        'gate.dropped': stay(),
+        'node.blocked': to('gateBlocked'),
+        'concerns.raised': to('executing'),
+        'landing.returned': to('executing'),
+        'review.started': [to('deepReview', 'isDeep'), to('lightReview')],
+        'attempt.failed': to('rejected'),
+        'landing.queued': to('queued'),
+        'node.passed': to('done'),
       },
     },
-    lightReview: {
+    gateBlocked: { on: { 'node.answered': to('checking'), 'loop.amended': to('checking') } },
+    lightReview: { on: { ...review, 'review.started': to('deepReview', 'isDeep') } },
+    deepReview: { on: review },
+    queued: { on: { 'landing.started': to('landing') } },
+    landing: {
       on: {
-        ...converse,
-        'review.started': deepReview,
-        'review.voided': recheck,
-        'attempt.failed': afterTurn('rejected'),
-        'node.passed': afterTurn('done'),
+        'landing.deferred': to('merging'),
+        'landing.returned': to('executing'),
+        'attempt.failed': to('rejected'),
+        'node.passed': to('done'),
       },
     },
-    deepReview: {
-      entry: 'endConversation',
-      on: {
-        ...converse,
-        'review.voided': recheck,
-        'attempt.failed': afterTurn('rejected'),
-        'node.passed': afterTurn('done'),
-      },
-    },
+    merging: { on: { 'landing.merged': to('checking') } },
     rejected: {
-      entry: 'endConversation',
-      on: {
-        'attempt.started': { target: 'executing', actions: 'beginAttempt' },
-        'node.escalated': { target: 'rootCause', actions: assign({ isDiagnosed: true }) },
-        'node.failed': { target: 'failed', actions: assign(({ event }) => ({ cause: event.cause })) },
-      },
+      on: { 'attempt.started': to('executing'), 'node.escalated': to('rootCause'), 'node.failed': to('failed') },
     },
     rootCause: {
       on: {
         ...converse,
-        'review.voided': { actions: ['countVoid', 'endConversation'] },
-        'attempt.started': { ...afterTurn('executing'), actions: 'beginAttempt' },
-        'node.failed': { ...afterTurn('failed'), actions: assign(({ event }) => ({ cause: event.cause })) },
+        'review.voided': stay(),
+        'attempt.started': afterTurn('executing'),
+        'node.failed': afterTurn('failed'),
       },
     },
     done: { type: 'final' },

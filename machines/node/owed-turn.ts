@@ -1,37 +1,43 @@
-import type { Policy } from '../graph/graph.ts';
-import type { Effect } from '../log-definition.ts';
-import type { LoopEvent, Pause } from '../loop/events.ts';
 import type { Conversation } from './conversation.ts';
+import type { Pause } from './events.ts';
+import type { Task } from './task.ts';
+import { pause, type Verdict } from './verdicts.ts';
 
-/** `attend` sends the turn's prompt if the host lacks it, and records what has become of it. */
-export type TurnAction = { do: 'open' | 'attend' | 'stop' };
+/** `poll` sends the turn's prompt if the agent lacks it, and records what has become of it. */
+export type TurnAction = { do: 'open' | 'poll' | 'stop' };
 
-type Owed = Effect<LoopEvent, TurnAction>;
+/** What the rest of the loop lets a node do now. `budget` is the pause for one that has run out. */
+export type Leave = { budget?: Pause; mayStartTurn: boolean; mayLand: boolean };
 
 export const DAY_MS = 86_400_000;
 const MOST_RESTARTS = 5;
 const FIRST_BACKOFF_MS = 2000;
 const LONGEST_BACKOFF_MS = 600_000;
 
-/** What a conversation is owed until its turn has a result. `limit` is the pause for a budget that has run out. */
-export function owedTurn(node: string, conversation: Conversation, policy: Policy, now: number, limit?: Pause): Owed[] {
+/** What a conversation is owed until its turn has a result. */
+export function owedTurn(
+  conversation: Conversation,
+  task: Task,
+  leave: Leave,
+  now: number,
+): Verdict | TurnAction | undefined {
   const { turn } = conversation;
-  if (turn?.stopping) return [{ do: 'stop' }];
-  const pause = troubleOf(conversation, now) ?? limit;
-  if (pause) return [{ do: 'record', event: { type: 'loop.paused', ...pause } }];
-  if (turn) {
-    if (now < (turn.deadline ?? Infinity)) return [{ do: 'attend' }];
-    return [{ do: 'record', event: { type: 'turn.stopping', node, cause: 'deadline' } }];
-  }
-  if (!conversation.session) return [{ do: 'open' }];
-  if (now < (nextTryAt(conversation) ?? now)) return [];
-  return [{ do: 'record', event: { type: 'turn.started', node, deadline: now + policy.subagentTimeoutMs } }];
+  const node = task.spec.id;
+  if (turn?.stopping) return { do: 'stop' };
+  const trouble = troubleOf(conversation, now) ?? leave.budget;
+  if (trouble) return pause(task, trouble.cause, trouble.reason);
+  if (turn)
+    return now < (turn.deadline ?? Infinity) ? { do: 'poll' } : { type: 'turn.stopping', node, cause: 'deadline' };
+  if (!leave.mayStartTurn || now < nextTryAt(conversation)) return undefined;
+  if (!conversation.session) return { do: 'open' };
+  return { type: 'turn.started', node, deadline: now + task.policy.subagentTimeoutMs };
 }
 
 /** When the provider is tried again, if the last turn met an outage. */
-function nextTryAt({ interruption, outage }: Conversation): number | undefined {
-  if (interruption?.cause !== 'outage' || !outage) return undefined;
-  return interruption.at + Math.min(FIRST_BACKOFF_MS * 2 ** (outage.failedTurns - 1), LONGEST_BACKOFF_MS);
+export function nextTryAt({ interruption, outage }: Conversation): number {
+  if (interruption?.cause !== 'outage' || !outage) return 0;
+  const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** (outage.failedTurns - 1), LONGEST_BACKOFF_MS);
+  return Math.max(interruption.at + backoff, interruption.retryAt ?? 0);
 }
 
 /** The provider's own words, while it is down. */
@@ -45,7 +51,9 @@ export function troubleOf(conversation: Conversation, now: number): Pause | unde
   if (interruption?.cause === 'user') return { cause: 'user', reason: "a node's turn was interrupted in its session" };
   if (interruption?.cause === 'error') return { cause: 'error', reason: `a turn failed: ${interruption.detail}` };
   if (restarts > MOST_RESTARTS) return { cause: 'restarts', reason: `one turn was cut short ${restarts} times` };
-  if (outage && outageOf(conversation) !== undefined && now - outage.since >= DAY_MS) {
+  // A limit whose end the provider has named, such as a weekly one, is sat out however long it is.
+  const hasKnownEnd = (interruption?.retryAt ?? 0) > (interruption?.at ?? 0);
+  if (outage && outageOf(conversation) !== undefined && !hasKnownEnd && now - outage.since >= DAY_MS) {
     return { cause: 'outage', reason: `the provider has been failing for 24 hours: ${outageOf(conversation)}` };
   }
   return undefined;

@@ -1,90 +1,119 @@
-import type { Effect } from '../log-definition.ts';
-import type { LoopEvent, Pause } from '../loop/events.ts';
+import { runningGate } from './context.ts';
 import type { NodeSnapshot } from './machine.ts';
-import { owedTurn, type TurnAction, troubleOf } from './owed-turn.ts';
+import { type CheckAction, endingOf, owedChecks } from './owed-checks.ts';
+import { type Leave, nextTryAt, owedTurn, type TurnAction, troubleOf } from './owed-turn.ts';
+import { type Task, unallowedConcerns } from './task.ts';
 import {
-  after,
   failure,
   giveUp,
   judgeDiagnosis,
-  judgeGate,
+  judgeOverflow,
   judgeReview,
   judgeWork,
-  type Task,
+  pause,
   tryAgain,
+  type Verdict,
 } from './verdicts.ts';
 
-export type NodeAction = TurnAction | { do: 'begin' | 'await-jobs' | 'find-files' | 'name-gate' | 'run-gate' };
+export type NodeAction = TurnAction | CheckAction | { do: 'examine' | 'set-up' | 'await-jobs' | 'land' | 'merge' };
 
-type Owed = Effect<LoopEvent, NodeAction>;
+/** An event to record, or something to do. */
+export type NodeStep = Verdict | NodeAction;
 
-const MOST_LOST_GATES = 3;
+/** The states in which the next step depends on the files. */
+const NEEDS_FILES: NodeSnapshot['value'][] = ['executing', 'checking', 'lightReview', 'deepReview', 'rootCause'];
 
-/** Safe to ask at any time: an effect stays owed until its result is in the log. `limit` holds back every turn. */
-export function owedNode(snapshot: NodeSnapshot, task: Task, now: number, limit?: Pause): Owed[] {
+/** The one thing that a node at work is owed. Safe to ask at any time: it stays owed until its result is in the log. */
+export function owedNode(snapshot: NodeSnapshot, task: Task, leave: Leave, now: number): NodeStep | undefined {
   const { conversation, tries, stalls, sleeps, isDiagnosed } = snapshot.context;
-  const { spec, policy } = task;
-  const converse = (judge: typeof judgeWork): Owed[] =>
-    conversation.result
-      ? record(judge(snapshot, task, conversation.result))
-      : owedTurn(spec.id, conversation, policy, now, limit);
+  const {
+    spec: { id: node },
+    policy,
+  } = task;
+  const first = NEEDS_FILES.includes(snapshot.value) && owedFolder(snapshot, task, now);
+  if (first) return first;
 
+  const converse = (judge: typeof judgeWork): NodeStep | undefined => {
+    const { result, interruption } = conversation;
+    if (interruption?.cause === 'overflow') return judgeOverflow(snapshot, task, interruption.detail ?? '');
+    return result ? judge(snapshot, task, result) : owedTurn(conversation, task, leave, now);
+  };
   switch (snapshot.value) {
-    case 'pending':
-      return [{ do: 'begin' }];
     case 'executing':
-      return isSleepy(snapshot, now) ? record({ type: 'node.slept', node: spec.id }) : converse(judgeWork);
+      return hasJobsOut(snapshot, now) ? { type: 'node.slept', node } : converse(judgeWork);
     case 'sleeping':
-      if (sleeps <= policy.maxSleeps) return [{ do: 'await-jobs' }];
+      if (sleeps <= policy.maxSleeps) return { do: 'await-jobs' };
       return pause(
+        task,
         'sleeps',
-        `one attempt at ${spec.id} has handed off more than max_sleeps (${policy.maxSleeps}) times`,
+        `one attempt at ${node} has handed off more than max_sleeps (${policy.maxSleeps}) times`,
       );
-    case 'stalled':
-      if (stalls <= policy.stallRepairRounds) return record({ type: 'node.nudged', node: spec.id });
-      return record(
-        failure(task, 'executor', `The executor ran out of time ${stalls === 1 ? 'once' : `${stalls} times`}.`),
-      );
+    case 'stalled': {
+      if (stalls <= policy.stallRepairRounds) return { type: 'node.nudged', node };
+      const how =
+        conversation.stopped === 'repeating' ? 'kept repeating a call that fails, and was stopped' : 'ran out of time';
+      return failure(task, 'executor', `The executor ${how} ${stalls === 1 ? 'once' : `${stalls} times`}.`);
+    }
     case 'checking':
       return owedChecks(snapshot, task);
     case 'lightReview':
     case 'deepReview':
       return converse(judgeReview);
+    case 'queued':
+      return leave.mayLand ? { type: 'landing.started', node } : undefined;
+    case 'landing':
+      return { do: 'land' };
+    case 'merging':
+      return { do: 'merge' };
     case 'rejected':
-      if (isDiagnosed) return record(giveUp(task));
-      return record(tries > policy.maxRetries ? { type: 'node.escalated', node: spec.id } : tryAgain(snapshot, task));
+      if (isDiagnosed) return giveUp(task);
+      return tries > policy.maxRetries ? { type: 'node.escalated', node } : tryAgain(snapshot, task);
     case 'rootCause':
       return converse(judgeDiagnosis);
-    case 'waiting':
-    case 'done':
-    case 'skipped':
-    case 'failed':
-      return [];
+    default:
+      return undefined;
   }
+}
+
+/** What must still happen in a paused loop, so that the user has the tree to themselves. */
+export function owedInPause({ value, context }: NodeSnapshot, node: string, isBusy: boolean): NodeStep | undefined {
+  const {
+    conversation: { turn },
+    swapped,
+    examinedAt,
+  } = context;
+  if (turn) return turn.stopping ? { do: 'stop' } : { type: 'turn.stopping', node, cause: 'pause' };
+  if (swapped && !swapped.result) return { type: 'gate.dropped', node };
+  if (value === 'landing') return { do: 'land' };
+  return value === 'executing' && isBusy && examinedAt === undefined ? { do: 'examine' } : undefined;
+}
+
+/** Before a node's next step, its folder is looked at if it may have changed, and a worktree is prepared. */
+function owedFolder({ value, context }: NodeSnapshot, task: Task, now: number): NodeStep | undefined {
+  const { conversation, examinedAt, setup, conflicts } = context;
+  if (conversation.turn || runningGate(context)) return undefined;
+  if (setup?.run !== undefined) return { do: 'set-up' };
+  const tryAt = nextTryAt(conversation);
+  // The user may have worked in the tree while an outage was sat out.
+  if (examinedAt === undefined || (examinedAt < tryAt && tryAt <= now)) return { do: 'examine' };
+  const loss = !context.hasShownLoss && unallowedConcerns(context, task).find(({ kind }) => kind === 'lost-work');
+  if (loss) return pause(task, 'lost-work', `${task.spec.id} has taken away work of yours. ${loss.detail}`);
+  if (!setup || conflicts.length > 0 || (value !== 'executing' && value !== 'checking')) return undefined;
+  if (task.policy.setup === undefined) return undefined;
+  if (!setup.failure) return { do: 'set-up' };
+  return pause(
+    task,
+    'setup',
+    `the setup of the worktree of ${task.spec.id} ${endingOf(setup.failure)}.\n${setup.failure.report}`,
+  );
 }
 
 /**
  * However its turn ended, an executor with a job out sleeps: prompted now, it might start the job again.
  * Only what needs a person comes first.
  */
-function isSleepy({ context: { conversation } }: NodeSnapshot, now: number): boolean {
-  const isBlocked = conversation.result?.kind === 'work' && conversation.result.status === 'blocked';
-  return conversation.jobs.length > 0 && !conversation.turn && !isBlocked && !troubleOf(conversation, now);
-}
-
-function owedChecks({ context: { hasFiles, gate, lostGates } }: NodeSnapshot, task: Task): Owed[] {
-  const { filesExist, command } = task.spec.gate;
-  if (filesExist.length > 0 && !hasFiles) return [{ do: 'find-files' }];
-  if (command === undefined) return record(after('checking', task));
-  if (gate) return gate.result ? record(judgeGate(task, gate.result)) : [{ do: 'run-gate' }];
-  if (lostGates < MOST_LOST_GATES) return [{ do: 'name-gate' }];
-  return pause('restarts', `the gate's command of ${task.spec.id} was lost ${lostGates} times`);
-}
-
-function record(event: LoopEvent): Owed[] {
-  return [{ do: 'record', event }];
-}
-
-function pause(cause: Pause['cause'], reason: string): Owed[] {
-  return record({ type: 'loop.paused', cause, reason });
+function hasJobsOut({ context: { conversation } }: NodeSnapshot, now: number): boolean {
+  const { result, jobs, turn } = conversation;
+  const isBlocked = result?.kind === 'work' && result.status === 'blocked';
+  return jobs.length > 0 && !turn && !isBlocked && !troubleOf(conversation, now);
 }

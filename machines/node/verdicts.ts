@@ -1,28 +1,16 @@
-import type { GraphNode, Policy } from '../graph/graph.ts';
-import type { LoopEvent } from '../loop/events.ts';
-import type { Failure, NodeEvent, RunResult } from './events.ts';
+import type { Failure, LoopPaused, NodeEvent, Pause } from './events.ts';
 import type { NodeSnapshot } from './machine.ts';
 import type { ResultOf, TurnResult } from './results.ts';
+import type { Task } from './task.ts';
 
-/** A node in its place in the loop. */
-export type Task = {
-  spec: GraphNode;
-  policy: Policy;
-  /** Whether a soft edge brings it nothing, which alone lets its executor skip it. */
-  lacksUpstream: boolean;
-  /** What to give as the cause if the node fails: its diagnosis, or else its last failure. */
-  cause: string;
-};
+export type Verdict = NodeEvent | LoopPaused;
 
 const MOST_REFUSALS = 1;
 const MOST_VOIDS = 2;
+const MOST_NEW_REVIEWERS = 1;
+const MOST_RETURNS = 3;
 
-const GATE_ENDINGS: Partial<Record<RunResult['outcome'], string>> = {
-  timeout: "ran past the gate's timeout",
-  cancelled: 'was cancelled',
-};
-
-export function judgeWork({ context }: NodeSnapshot, task: Task, result: TurnResult): LoopEvent {
+export function judgeWork({ context }: NodeSnapshot, task: Task, result: TurnResult): Verdict {
   const node = task.spec.id;
   if (result.kind === 'late') return { type: 'node.stalled', node };
   if (result.kind !== 'work') {
@@ -34,39 +22,44 @@ export function judgeWork({ context }: NodeSnapshot, task: Task, result: TurnRes
   const { status, summary } = result;
   if (status === 'done') return { type: 'work.submitted', node, summary };
   if (status === 'blocked') return { type: 'node.blocked', node, question: summary };
+  if (status === 'failed') return failure(task, 'executor', `The executor says that it failed.\n${summary}`);
   if (task.lacksUpstream) return { type: 'node.skipped', node, why: 'self', reason: summary };
   return failure(task, 'executor', `The executor asked to skip a task that lacks nothing from upstream.\n${summary}`);
 }
 
-export function judgeGate(task: Task, { outcome, exitCode, report }: RunResult): NodeEvent {
-  if (outcome === 'succeeded') return after('checking', task);
-  const how = GATE_ENDINGS[outcome] ?? (exitCode === undefined ? 'failed' : `exited with ${exitCode}`);
-  const headline = `The gate's command ${how}.`;
-  return failure(task, 'command', `${headline}\nCommand: ${task.spec.gate.command}\n${report}`);
-}
-
-export function judgeReview(snapshot: NodeSnapshot, task: Task, result: TurnResult): LoopEvent {
+export function judgeReview(snapshot: NodeSnapshot, task: Task, result: TurnResult): Verdict {
   const stage = snapshot.value === 'lightReview' ? 'light_review' : 'deep_review';
-  const title = stage.replace('_', ' ');
   if (result.kind !== 'checklist' && result.kind !== 'findings') {
-    const reason = `The ${title} gave no usable result. ${problemOf(result)}`;
-    return secondChance(snapshot, task, result) ?? failure(task, stage, reason);
+    return secondChance(snapshot, task, result) ?? replaceReviewer(snapshot, task, problemOf(result));
   }
   const faults = result.kind === 'checklist' ? unmetItems(task, result) : criticalFindings(result);
-  if (faults.length === 0) return after(stage, task);
+  if (faults.length === 0) return after(stage, snapshot, task);
   const lines = faults.map(({ title, evidence }) => `- ${title}: ${evidence}`);
   const titles = faults.map(({ title }) => title).join('; ');
   const headline = result.kind === 'checklist' ? `Not met: ${titles}` : `The deep review found: ${titles}`;
   return failure(task, stage, [headline, ...lines].join('\n'));
 }
 
-export function judgeDiagnosis(snapshot: NodeSnapshot, task: Task, result: TurnResult): LoopEvent {
+export function judgeDiagnosis(snapshot: NodeSnapshot, task: Task, result: TurnResult): Verdict {
   if (result.kind !== 'diagnosis') return secondChance(snapshot, task, result) ?? giveUp(task);
   return result.advice ? tryAgain(snapshot, task) : giveUp(task);
 }
 
-export function tryAgain({ context }: NodeSnapshot, { spec }: Task): NodeEvent {
-  return { type: 'attempt.started', node: spec.id, base: context.base ?? '' };
+/** A session that no longer fits its model's context cannot go on, and only a new one can. */
+export function judgeOverflow(snapshot: NodeSnapshot, task: Task, detail: string): Verdict {
+  const problem = `Its session outgrew the model's context: ${detail}`;
+  if (snapshot.value === 'executing') return failure(task, 'executor', problem);
+  return snapshot.value === 'rootCause' ? giveUp(task) : replaceReviewer(snapshot, task, problem);
+}
+
+/** A conflict, or a gate that fails on the merged tree, is for the executor's own session, and at first costs no attempt. */
+export function returnMerge({ context }: NodeSnapshot, task: Pick<Task, 'spec'>, problem: string): NodeEvent {
+  if (context.returns < MOST_RETURNS) return { type: 'landing.returned', node: task.spec.id, problem };
+  return failure(task, 'landing', problem);
+}
+
+export function tryAgain({ context: { isIsolated } }: NodeSnapshot, { spec }: Task): NodeEvent {
+  return { type: 'attempt.started', node: spec.id, isIsolated };
 }
 
 export function giveUp({ spec, cause }: Task): NodeEvent {
@@ -74,30 +67,49 @@ export function giveUp({ spec, cause }: Task): NodeEvent {
 }
 
 /** The step that follows a stage that was passed. */
-export function after(stage: 'checking' | 'light_review' | 'deep_review', { spec, policy }: Task): NodeEvent {
+export function after(
+  stage: 'checking' | 'light_review' | 'deep_review',
+  { context }: NodeSnapshot,
+  { spec, policy }: Task,
+): NodeEvent {
   const node = spec.id;
-  if (stage === 'checking' && spec.gate.checklist.length > 0) {
-    return { type: 'review.started', node, role: 'light_review' };
+  if (!context.isReviewed) {
+    if (stage === 'checking' && spec.gate.checklist.length > 0)
+      return { type: 'review.started', node, role: 'light_review' };
+    if (stage !== 'deep_review' && policy.deepReview) return { type: 'review.started', node, role: 'deep_review' };
   }
-  if (stage !== 'deep_review' && policy.deepReview) return { type: 'review.started', node, role: 'deep_review' };
-  return { type: 'node.passed', node };
+  return { type: context.isIsolated ? 'landing.queued' : 'node.passed', node };
 }
 
 export function failure({ spec }: Pick<Task, 'spec'>, stage: Failure['stage'], reason: string): NodeEvent {
   return { type: 'attempt.failed', node: spec.id, stage, reason: reason.trim() };
 }
 
-function secondChance({ context }: NodeSnapshot, { spec }: Task, result: TurnResult): LoopEvent | undefined {
-  const node = spec.id;
+export function pause({ spec }: Task, cause: Pause['cause'], reason: string): LoopPaused {
+  return { type: 'loop.paused', cause, reason, node: spec.id };
+}
+
+function secondChance({ context }: NodeSnapshot, task: Task, result: TurnResult): Verdict | undefined {
+  const node = task.spec.id;
   if (result.kind === 'void') {
     if (context.voids < MOST_VOIDS) return { type: 'review.voided', node };
-    // It is no fault of the executor's, so it costs no attempt.
-    const reason = `files keep changing while ${node} is reviewed (${result.paths.join(', ')}). Stop what writes them, or have git ignore them`;
-    return { type: 'loop.paused', cause: 'unsteady', reason };
+    const paths = result.paths.join(', ');
+    return pause(
+      task,
+      'unsteady',
+      `files keep changing while ${node} is reviewed (${paths}). Stop what writes them, or have git ignore them`,
+    );
   }
   if (context.conversation.refusals < MOST_REFUSALS)
     return { type: 'result.refused', node, problem: problemOf(result) };
   return undefined;
+}
+
+/** A reviewer's fault must not fail work that may be right. */
+function replaceReviewer({ context }: NodeSnapshot, task: Task, problem: string): Verdict {
+  const node = task.spec.id;
+  if (context.newReviewers < MOST_NEW_REVIEWERS) return { type: 'review.restarted', node };
+  return pause(task, 'review', `two reviewers of ${node} gave no usable result. ${problem}`);
 }
 
 function problemOf(result: TurnResult): string {

@@ -2,7 +2,7 @@ import type { NodeStatus } from '../graph/graph.ts';
 import type { Role } from '../graph/models.ts';
 import type { NodeSnapshot } from './machine.ts';
 
-/** What only a person can settle: the executor's question, or the host's request for a permission. */
+/** What only a person can settle: a question from the executor or about the gate, or the host's request for a permission. */
 export type Question = { kind: 'blocked' | 'permission'; text: string };
 
 type Value = NodeSnapshot['value'];
@@ -24,7 +24,7 @@ export function roleOf({ value }: NodeSnapshot): Role {
 }
 
 export function questionOf({ value, context: { question = '', conversation } }: NodeSnapshot): Question | undefined {
-  if (value === 'waiting') return { kind: 'blocked', text: question };
+  if (value === 'waiting' || value === 'gateBlocked') return { kind: 'blocked', text: question };
   const hold = conversation.turn?.hold;
   if (hold?.cause !== 'permission' || conversation.consent?.request === hold.detail) return undefined;
   return { kind: 'permission', text: hold.detail };
@@ -32,5 +32,7 @@ export function questionOf({ value, context: { question = '', conversation } }: 
 
 /** The node's state in a word or two. */
 export function phaseOf(node: NodeSnapshot): string {
+  if (node.context.setup?.run !== undefined) return 'setting up';
+  if (node.value === 'queued') return 'waiting to land';
   return questionOf(node) ? 'waiting' : (ROLES[node.value]?.replace('_', ' ') ?? node.value);
 }

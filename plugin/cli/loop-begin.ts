@@ -1,10 +1,15 @@
+import type { Inputs } from '../../machines/loop/events.ts';
 import { isOpen } from '../../machines/loop/state.ts';
+import { currentBranch } from '../../runtime/git/repository.ts';
+import { readInputs } from '../../runtime/loops/inputs.ts';
 import { requireHost, resumeIfOpen } from '../../runtime/loops/requests.ts';
-import { endedLoopOf, loopToResume, readInputs, startLoop, unfinishedLoop } from '../../runtime/loops/start.ts';
-import { type LoopLog, loopStore } from '../../runtime/loops/store.ts';
+import { startLoop } from '../../runtime/loops/start.ts';
+import { type LoopLog, loopStore, requireWritable } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { saveWebhook } from '../../runtime/system/webhook.ts';
 import { counted, oneLine } from '../../runtime/text.ts';
+import { loopContext } from '../commands/loop-context.ts';
+import { planStart } from '../commands/loop-start.ts';
 import { alreadyEnded } from '../render/loop.ts';
 import { TERMINAL, type TerminalDriver } from './loop-driver.ts';
 
@@ -24,19 +29,34 @@ type Begun = { log: LoopLog; from: number };
 
 /** Goes on with the project's unfinished loop, or starts a new one. */
 export async function beginLoop(project: Project, request: TerminalLoop, openDriver: OpenDriver): Promise<Begun> {
-  return (await resume(project, request, openDriver)) ?? start(project, request, openDriver);
+  const { file, id } = request;
+  const known = id === undefined ? undefined : loopStore(project).open(id);
+  if (known?.isReadable)
+    return isOpen(known.state)
+      ? resume(project, requireWritable(project, known), request, openDriver)
+      : { log: known, from: known.length };
+  if (id !== undefined) {
+    const { warnings, ...inputs } = readInputs(project, file, process.cwd());
+    say(...warnings);
+    return start(project, inputs, request, openDriver);
+  }
+  const plan = await planStart(project, { file, cwd: process.cwd() });
+  say(...plan.lines);
+  if (plan.do === 'start') return start(project, plan.inputs, request, openDriver);
+  if (plan.do === 'resume') return resume(project, plan.log, request, openDriver);
+  console.error(alreadyEnded(plan.log, 'terminal'));
+  return { log: plan.log, from: plan.log.length };
 }
 
-async function start(project: Project, { file, id, notifyUrl }: TerminalLoop, openDriver: OpenDriver): Promise<Begun> {
-  const { warnings, ...inputs } = readInputs(project, file, process.cwd());
-  const last = id === undefined ? endedLoopOf(project, inputs) : undefined;
-  if (last) {
-    console.error(alreadyEnded(last, 'terminal'));
-    return { log: last, from: last.length };
-  }
+async function start(
+  project: Project,
+  inputs: Inputs,
+  { id, notifyUrl }: TerminalLoop,
+  openDriver: OpenDriver,
+): Promise<Begun> {
   const directory = project.root;
   const driver = await openDriver(directory);
-  say(...warnings, `Starting the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`);
+  say(`Starting the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`);
   const { openCode } = driver;
   const [session = ''] = await Promise.all([
     openCode?.createSession(`Loop of ${inputs.file.path}`),
@@ -46,33 +66,34 @@ async function start(project: Project, { file, id, notifyUrl }: TerminalLoop, op
     if (notifyUrl) saveWebhook(log.dir, notifyUrl);
     driver.takeOver(log);
   };
-  const origin = { host: driver.host, session, directory, holder: driver.token };
+  const origin = {
+    host: driver.host,
+    session,
+    directory,
+    holder: driver.token,
+    branch: await currentBranch(project.root),
+  };
   return { log: await startLoop(project, inputs, origin, { id, onCreated }), from: 0 };
 }
 
 async function resume(
   project: Project,
-  { file, id, notifyUrl }: TerminalLoop,
+  log: LoopLog,
+  { notifyUrl }: TerminalLoop,
   openDriver: OpenDriver,
-): Promise<Begun | undefined> {
-  const { log, warnings = [] } = loopToResume(project, file, process.cwd()) ?? {};
-  if (log && id !== undefined && log.id !== id) throw unfinishedLoop(log);
-  if (!log) {
-    const ended = id === undefined ? undefined : loopStore(project).open(id);
-    return ended?.isReadable ? { log: ended, from: ended.length } : undefined;
-  }
-  const { opening, loop } = log.state;
+): Promise<Begun> {
+  const { opening, isPrepared } = log.state;
   const from = log.length;
   const driver = await openDriver(opening.host === TERMINAL ? undefined : opening.directory);
   requireHost(log, driver.host);
-  say(...warnings, `Going on with the loop of ${opening.file.path}.`);
+  say(`Going on with the loop of ${opening.file.path}.`);
   if (!isOpen(log.refresh().state)) return { log, from };
   if (notifyUrl) saveWebhook(log.dir, notifyUrl);
-  if (!loop.context.defaultModels) await driver.openCode?.loadOptions();
+  if (!isPrepared) await driver.openCode?.loadOptions();
   // Before the service is reached, which would load the project and take the loop itself.
   driver.takeOver(log);
-  await resumeIfOpen(log);
-  await driver.openCode?.shareEnvironment(opening.session);
+  await resumeIfOpen(loopContext(project, log));
+  if (opening.session !== undefined) await driver.openCode?.shareEnvironment(opening.session);
   return { log, from };
 }
 

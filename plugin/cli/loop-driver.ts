@@ -3,6 +3,7 @@ import { driveLoops } from '../../runtime/loops/drive.ts';
 import { reserveLoop } from '../../runtime/loops/requests.ts';
 import type { LoopLog } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
+import { loopContext } from '../commands/loop-context.ts';
 import { openAgents } from '../hosts/all.ts';
 import type { LoopHost } from '../hosts/opencode/loop-host.ts';
 import { phraseNotice } from '../render/loop.ts';
@@ -37,6 +38,7 @@ export async function startDriver(project: Project, openCodeIn: string | undefin
       host,
       agents: (name) => (name === 'opencode' && openCode ? openCode.agent : others.agents(name)),
       parent: openCode?.parent,
+      contextOf: (log) => loopContext(project, log),
       liveness,
       adoptsOrphans: false,
       phrase: phraseNotice,

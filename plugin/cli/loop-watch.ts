@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline';
 import { LoopEvent } from '../../machines/loop/events.ts';
+import { waitsOnlyForUser } from '../../machines/loop/schedule.ts';
 import type { LoopSummary } from '../../machines/loop/view.ts';
 import { LmasError, printError } from '../../runtime/errors.ts';
 import type { Step } from '../../runtime/log/event-log.ts';
@@ -51,13 +52,13 @@ export async function watchLoop(project: Project, id: string, { from, driver, in
     showProgress();
     if (!log.exists) throw new LmasError('The loop was cleaned up.', 'Start another by `lmas loop run`.', 1);
     const summary = loopSummary(log);
-    if (log.state.loop.value !== 'running' || (summary.question && !process.stdin.isTTY)) return true;
+    if (log.state.loop.value !== 'running' || (waitsOnlyForUser(log.state) && !process.stdin.isTTY)) return true;
     if (interrupt.signal.aborted && isDetached(log)) {
       console.error('Detached. The loop goes on.');
       return true;
     }
     log.assertOurs();
-    showQuestion(summary);
+    if (process.stdin.isTTY) showQuestion(summary);
     if (!isDetached(log)) driver?.takeOver(log);
     return undefined;
   }

@@ -1,25 +1,30 @@
 import type { Command } from 'commander';
 import type { LoopStatus } from '../../machines/loop/view.ts';
-import { findGraph } from '../../runtime/graphs/read.ts';
-import { requireLoop } from '../../runtime/loops/requests.ts';
-import { latestSoundLoop, loopView, openLoops } from '../../runtime/loops/store.ts';
-import type { Session } from '../../runtime/ports/agent.ts';
+import type { LoopContext } from '../../runtime/loops/context.ts';
+import type { LoopLog } from '../../runtime/loops/store.ts';
+import { findLoop, latestSoundLoop, loopSummary, loopView, requireSound } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
-import { findProject, findProjectAround } from '../../runtime/system/project.ts';
-import { checkWebhook } from '../../runtime/system/webhook.ts';
+import { findProjectAround } from '../../runtime/system/project.ts';
+import { counted, oneLine, printable } from '../../runtime/text.ts';
 import { CLEANUP_DESCRIPTION, cleanUp, describeCleanup } from '../commands/loop-cleanup.ts';
-import { LOOP_REQUESTS, type LoopRequest } from '../commands/loop-requests.ts';
-import { stopStrayCommands } from '../hosts/opencode/shared/stray-commands.ts';
-import { interruptInService, recallDriver } from '../hosts/opencode/v2/loop-host.ts';
-import { loopStatus, loopTable, standing } from '../render/loop.ts';
-import { runLoopInTerminal } from './loop-run.ts';
+import { loopContext } from '../commands/loop-context.ts';
+import { LOOP_REQUESTS, type LoopRequest, loopToSteer, repairTree } from '../commands/loop-requests.ts';
+import { outdatedWarning } from '../commands/loop-start.ts';
+import { loopPatch, nodeDetail, type Recheck, recheckLoop } from '../commands/loop-work.ts';
+import { openAgents } from '../hosts/all.ts';
+import { recallDriver } from '../hosts/opencode/v2/recall.ts';
+import { indent, loopStatus, nextCommand, standing } from '../render/loop.ts';
+import { showNode } from '../render/loop-node.ts';
+import { agrees } from './ask.ts';
+import { registerRun } from './loop-run.ts';
 import { report, terminalWidth } from './output.ts';
 
-type Options = { json?: boolean };
+type Options = { json?: boolean; loop?: string; node?: string; yes?: boolean; all?: boolean };
 
 const LOOP_EXIT_CODES: Record<LoopStatus, number> = {
   running: 0,
   completed: 0,
+  unverified: 1,
   incomplete: 1,
   cancelled: 1,
   paused: 3,
@@ -27,74 +32,118 @@ const LOOP_EXIT_CODES: Record<LoopStatus, number> = {
   interrupted: 3,
 };
 
+const ARGUMENTS: Record<LoopRequest['usage'], string> = {
+  '': '',
+  NODE: ' <node>',
+  'NODE [TEXT]': ' <node> [text...]',
+  '[--node NODE] TEXT': ' <text...>',
+  '[--yes]': '',
+};
+
 export function register(program: Command): void {
   const loop = program.command('loop').description('run a task graph to verified completion');
-  const subcommand = (usage: string, description: string): Command =>
+  const subcommand = (usage: string, description: string, example = ''): Command =>
     loop
       .command(usage)
       .description(description.replace(/^./, (first) => first.toLowerCase()))
-      .option('--json', 'print JSON');
+      .option('--json', 'print JSON')
+      .addHelpText('after', `\nExample:\n  lmas loop ${usage.split(' ')[0]} ${example}`.trimEnd());
+  const onLoop = (...args: Parameters<typeof subcommand>): Command =>
+    subcommand(...args).option('--loop <id>', 'that loop, in place of the latest');
 
-  subcommand('run [file]', 'Run a graph in OpenCode, or go on with the unfinished loop; Ctrl-C pauses')
-    .option('--notify <url>', 'post to this URL when the loop ends or needs a person (default: LMAS_NOTIFY_URL)')
-    .action(run);
-  subcommand('status', "Show the loop's progress").action(status);
+  registerRun(loop, (log) => LOOP_EXIT_CODES[loopSummary(log).status]);
+  onLoop('status', "Show the loop's progress").action(status);
+  onLoop('show <node>', "Show a node's task, and what each of its attempts did", 'export').action(show);
+  onLoop(
+    'diff [node]',
+    "Print a node's work, or all that is in the project, as a patch",
+    'export | git apply --stat',
+  ).action(diff);
+  onLoop('recheck', "Run the DONE nodes' gates on the project as it is now").action(recheck);
   for (const request of LOOP_REQUESTS) {
-    const usage = { none: '', node: ' <node>', text: ' <text...>' }[request.argument ?? 'none'];
-    subcommand(request.name + usage, request.description).action(function (this: Command) {
-      return ask(request, this.args.join(' '), this.opts());
-    });
+    const command = onLoop(request.name + ARGUMENTS[request.usage], request.description, request.example);
+    if (request.usage.includes('--node')) command.option('--node <node>', 'the node to answer, if several ask');
+    if (request.usage.includes('--yes')) command.option('--yes', 'take up the file even if a node has edited it');
+    command.action(() => ask(request, command.args, command.opts()));
   }
-  subcommand('cleanup', CLEANUP_DESCRIPTION)
+  subcommand('cleanup', CLEANUP_DESCRIPTION, '--all')
     .option('--all', 'also cancel jobs, release undelivered wakes and close reviews')
     .action(cleanup);
 }
 
-async function run(file: string | undefined, options: Options & { notify?: string }): Promise<void> {
-  const url = options.notify ?? (process.env.LMAS_NOTIFY_URL || undefined);
-  const view = loopView(
-    await runLoopInTerminal(projectToRunIn(file), { file, notifyUrl: url === undefined ? url : checkWebhook(url) }),
-  );
-  report(options, view, () => loopTable(view, terminalWidth()));
-  process.exitCode = LOOP_EXIT_CODES[view.status];
-}
-
-function status(options: Options): void {
-  const log = latestSoundLoop(here());
-  if (!log) {
-    report(options, { status: 'none', nodes: [] }, () => 'There is no loop. Start one by `lmas loop run`.');
-    return;
+async function status(options: Options): Promise<void> {
+  if (options.loop === undefined && !latestSoundLoop(here())) {
+    return report(options, { status: 'none', nodes: [] }, () => 'There is no loop. Start one by `lmas loop run`.');
   }
+  const { log } = await loopToRead(options);
   const view = loopView(log);
   report(options, view, () => loopStatus(log, 'terminal', terminalWidth()));
   process.exitCode = LOOP_EXIT_CODES[view.status];
 }
 
-async function ask(request: LoopRequest, argument: string, options: Options): Promise<void> {
-  const project = here();
-  const log = requireLoop(project);
-  const done = await request.run(project, log, argument);
+async function show(node: string, options: Options): Promise<void> {
+  const detail = nodeDetail((await loopToRead(options)).log, node);
+  report(options, detail, () => showNode(detail));
+}
+
+async function diff(node: string | undefined, options: Options): Promise<void> {
+  const patch = await loopPatch(await loopToRead(options), node);
+  if (options.json) report(options, { node, patch }, () => '');
+  // A pipe gets every byte, for `git apply`. A terminal gets nothing that could drive it.
+  else process.stdout.write(process.stdout.isTTY ? printable(patch) : patch);
+}
+
+async function recheck(options: Options): Promise<void> {
+  const context = await loopToSteer(here(), options.loop);
+  warnIfOutdated(context.log);
+  const describe = ({ node, passed, reason = '' }: Recheck): string =>
+    passed ? `✅ ${oneLine(node)}` : `❌ ${oneLine(node)}\n${indent(reason)}`;
+  const nodes = await recheckLoop(context, (result) => options.json || console.log(describe(result)));
+  const failed = nodes.filter(({ passed }) => !passed);
+  const next = failed[0] && nextCommand({ command: 'retry', node: failed[0].node }, 'terminal', options.loop);
+  report(options, { passed: !next, nodes }, () =>
+    next
+      ? `${failed.length} of ${counted(nodes.length, 'gate')} failed.\nNext: ${oneLine(next)}`
+      : `${counted(nodes.length, 'gate')} passed.`,
+  );
+  if (next) process.exitCode = 1;
+}
+
+async function ask(request: LoopRequest, words: string[], options: Options): Promise<void> {
+  const context = await loopToSteer(here(), options.loop);
+  const { log } = context;
+  const node = request.usage.startsWith('NODE') ? words[0] : options.node;
+  const text = words.slice(request.usage.startsWith('NODE') ? 1 : 0).join(' ');
+  const confirm = async (question: string): Promise<boolean> =>
+    options.yes || (process.stdin.isTTY === true && agrees(question, { byDefault: false }));
+  const done = await request.run(context, { node, text, confirm });
+  warnIfOutdated(log);
   await recallDriver(log);
   const view = loopView(log);
   report(options, view, () => [done, standing(view, 'terminal')].filter(Boolean).join('\n'));
 }
 
-async function cleanup(options: Options & { all?: boolean }): Promise<void> {
+async function cleanup(options: Options): Promise<void> {
   const project = here();
-  const done = await cleanUp(project, options.all ?? false, stopSession);
+  const { agents, close } = openAgents(project);
+  // A session may work on, or have left a command running, although its driver has died.
+  const done = await cleanUp(project, options.all ?? false, (session) => agents(session.agent).abort(session)).finally(
+    close,
+  );
   report(options, done, () => describeCleanup(project, done));
 }
 
-/** Outside git a folder with a graph is a project of its own. In any other, the loop of a folder above goes on. */
-function projectToRunIn(file: string | undefined): Project {
-  const own = findProject(process.cwd());
-  return file === undefined && !findGraph(own.root) && openLoops(here()).length > 0 ? here() : own;
+async function loopToRead({ loop }: Options): Promise<LoopContext> {
+  const project = here();
+  const context = loopContext(project, requireSound(findLoop(project, loop)));
+  await repairTree(context);
+  warnIfOutdated(context.log);
+  return context;
 }
 
-/** A session may work on, or have left a command running, although its driver has died. */
-async function stopSession({ id: session }: Session): Promise<void> {
-  await stopStrayCommands([session]);
-  await interruptInService(session);
+function warnIfOutdated(log: LoopLog): void {
+  const warning = outdatedWarning(log, '`lmas loop amend`');
+  if (warning) console.error(oneLine(warning));
 }
 
 function here(): Project {

@@ -11,7 +11,7 @@ const GROUPS: Group[] = [
   { names: ['install', 'uninstall', 'doctor'], load: () => import('./setup.ts') },
   { names: ['start'], load: () => import('./start.ts') },
   { names: ['status', 'list', 'await', 'cancel'], load: () => import('./runs.ts') },
-  { names: ['log', 'prune'], load: () => import('./log.ts') },
+  { names: ['log', 'prune', 'adopt'], load: () => import('./log.ts') },
   { names: ['watch'], load: () => import('./watch.ts') },
   { names: ['claude-hook'], load: () => import('../hosts/claude/hook.ts') },
   { names: ['loop'], load: () => import('./loop.ts') },
@@ -26,8 +26,9 @@ const OVERVIEW_FLAGS = ['--watch', '--json'];
 delete process.env.BUN_BE_BUN;
 
 process.stdout.on('error', (error) => {
-  if (errorCode(error) !== 'EPIPE') throw error;
-  process.exit();
+  if (errorCode(error) === 'EPIPE') process.exit();
+  printError(new LmasError(`Cannot write the output: ${error.message}.`, 'Send it elsewhere.'));
+  process.exit(2);
 });
 
 run(process.argv[2] ?? '').catch((error: unknown) => {

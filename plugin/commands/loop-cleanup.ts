@@ -5,14 +5,20 @@ import { closeReview } from '../../runtime/reviews/settle.ts';
 import { reviewStore } from '../../runtime/reviews/store.ts';
 import { runStore } from '../../runtime/runs/store.ts';
 import { viewRun } from '../../runtime/runs/view.ts';
+import { oneLine } from '../../runtime/text.ts';
 import { displayCommand } from '../render/run-list.ts';
 import { table } from '../render/table.ts';
+import { loopContext } from './loop-context.ts';
+import { openReview } from './review-ports.ts';
+import { requireUser } from './user-only.ts';
 
 export const CLEANUP_DESCRIPTION = 'Stop and archive the loop and any damaged log, whatever their state';
 
 /** Ids of logs, by what was done to them. */
 export type Cleanup = {
   archived: string[];
+  /** The paths that hold work which had not landed, or which a node took away. */
+  saved: string[];
   cancelled: string[];
   released: string[];
   closed: string[];
@@ -21,25 +27,30 @@ export type Cleanup = {
 
 /** With `all`, it also cancels jobs, gives up undelivered wakes and closes reviews. */
 export async function cleanUp(project: Project, all: boolean, stop: Stopper): Promise<Cleanup> {
+  requireUser(project);
+  const { archived: loops, saved } = await clearLoops(project, (log) => loopContext(project, log), stop);
   const archived = [
-    ...(await clearLoops(project, stop)),
+    ...loops,
     ...archiveDamaged(project, runStore(project)),
     ...archiveDamaged(project, reviewStore(project)),
   ];
   const closed = all ? await closeReviews(project) : [];
   const reset = all ? await resetRuns(project) : { cancelled: [], released: [] };
   const running = (await runningJobs(project)).map(viewRun).map(({ id, command }) => ({ id, command }));
-  return { archived, ...reset, closed, running };
+  return { archived, saved, ...reset, closed, running };
 }
 
 async function closeReviews(project: Project): Promise<string[]> {
   const closed: string[] = [];
   for (const log of reviewStore(project).unfinished())
-    if (!log.readOnly && (await closeReview(log))) closed.push(log.id);
+    if (!log.readOnly && (await closeReview(openReview(log)))) closed.push(log.id);
   return closed;
 }
 
-export function describeCleanup(project: Project, { archived, cancelled, released, closed, running }: Cleanup): string {
+export function describeCleanup(
+  project: Project,
+  { archived, saved, cancelled, released, closed, running }: Cleanup,
+): string {
   const list = (heading: string, rows: string[][]): string[] =>
     rows.length === 0
       ? []
@@ -57,6 +68,12 @@ export function describeCleanup(project: Project, { archived, cancelled, release
     );
   const done = [
     ...ids(`Archived in ${archiveDir(project)}, where \`lmas log ID\` still reads them:`, archived),
+    ...(saved.length > 0
+      ? [
+          'Work that is not in the project was saved. `git apply` takes a patch:',
+          ...saved.map((path) => `  ${oneLine(path)}`),
+        ]
+      : []),
     ...ids('Jobs cancelled:', cancelled),
     ...ids('Wakes released:', released),
     ...ids('Reviews closed:', closed),

@@ -1,15 +1,26 @@
+import type { LoopState } from '../../machines/loop/state.ts';
 import { explain, LmasError } from '../../runtime/errors.ts';
+import { currentBranch } from '../../runtime/git/repository.ts';
 import type { Driver } from '../../runtime/loops/driver.ts';
-import { requireHost, requireLoop, reserveLoop, resumeLoop } from '../../runtime/loops/requests.ts';
-import { endedLoopOf, loopToResume, readInputs, startLoop } from '../../runtime/loops/start.ts';
-import { type LoopLog, latestSoundLoop, loopSummary } from '../../runtime/loops/store.ts';
+import { recordMove, requireHost, reserveLoop, resumeIfOpen } from '../../runtime/loops/requests.ts';
+import { startLoop } from '../../runtime/loops/start.ts';
+import {
+  findLoop,
+  hasMoved,
+  type LoopLog,
+  latestSoundLoop,
+  loopSummary,
+  requireSound,
+} from '../../runtime/loops/store.ts';
 import type { Parent } from '../../runtime/ports/agent.ts';
-import { isAlive } from '../../runtime/system/process/liveness.ts';
 import { counted, printable } from '../../runtime/text.ts';
 import { alreadyEnded, loopStatus, standing } from '../render/loop.ts';
+import { showNode } from '../render/loop-node.ts';
 import { GRAPH_BUILD } from './graph-build.ts';
 import { CLEANUP_DESCRIPTION, cleanUp, describeCleanup } from './loop-cleanup.ts';
-import { LOOP_REQUESTS, type LoopRequest } from './loop-requests.ts';
+import { LOOP_REQUESTS, type LoopRequest, loopToSteer, type RequestArguments } from './loop-requests.ts';
+import { outdatedWarning, planStart } from './loop-start.ts';
+import { nodeDetail } from './loop-work.ts';
 
 /** A slash command as it was typed in a session. `hint` makes this host's driver look at the logs now. */
 export type Invocation = Driver & { parent: Parent; directory: string; session: string; args: string; hint(): void };
@@ -18,12 +29,13 @@ export type Invocation = Driver & { parent: Parent; directory: string; session: 
 export type SlashCommand = { name: string; description: string; run(call: Invocation): Promise<string | undefined> };
 
 export const SLASH_COMMANDS: SlashCommand[] = [
-  { name: 'todolist-loop', description: 'Run a task graph to verified completion: [file]', run: start },
+  { name: 'todolist-loop', description: 'Run a task graph to verified completion: [file] [--fresh]', run: start },
   GRAPH_BUILD,
   { name: 'loop-status', description: "Show the loop's progress", run: status },
+  { name: 'loop-show', description: "Show what a node's attempts did: NODE", run: show },
   ...LOOP_REQUESTS.map((request) => ({
     name: request.slash,
-    description: `${request.description}${request.argument ? `: ${request.argument.toUpperCase()}` : ''}`,
+    description: [request.description, request.usage].filter(Boolean).join(': '),
     run: (call: Invocation) => ask(request, call),
   })),
   { name: 'loop-cleanup', description: `${CLEANUP_DESCRIPTION}: [--all]`, run: cleanup },
@@ -42,44 +54,81 @@ export function unquoted(args: string): string {
 
 async function start(call: Invocation): Promise<string> {
   const { project, directory, session, host, liveness } = call;
-  const file = unquoted(call.args).replace(/^@/, '') || undefined;
-  const unfinished = loopToResume(project, file, directory);
-  if (unfinished) {
-    takeOver(call, unfinished.log);
-    await resumeLoop(unfinished.log);
-    call.hint();
-    return [...unfinished.warnings, standing(loopSummary(unfinished.log), 'session')].join('\n');
+  const flags = /(^|\s+)--(fresh|yes)(?=\s|$)/g;
+  const given = [...call.args.matchAll(flags)].map(([, , name]) => name);
+  const file = unquoted(call.args.replace(flags, '').trim()).replace(/^@/, '') || undefined;
+  const plan = await planStart(project, {
+    file,
+    cwd: directory,
+    fresh: given.includes('fresh'),
+    confirm: async () => given.includes('yes'),
+  });
+  if (plan.do === 'start') {
+    const { inputs } = plan;
+    const origin = { host, session, directory, holder: liveness.announce(), branch: await currentBranch(project.root) };
+    await startLoop(project, inputs, origin, { onCreated: call.hint });
+    const started = `Started the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`;
+    return lines(...plan.lines, `${started} This chat stays free. See /loop-status, or stop it by /pause-loop.`);
   }
-  const { warnings, ...inputs } = readInputs(project, file, directory);
-  const ended = endedLoopOf(project, inputs);
-  if (ended) return `${alreadyEnded(ended, 'session')}\n${standing(loopSummary(ended), 'session')}`;
-  const origin = { host, session, directory, holder: liveness.announce() };
-  await startLoop(project, inputs, origin, { onCreated: call.hint });
-  const started = `Started the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`;
-  return [...warnings, `${started} This chat stays free. See /loop-status, or stop it by /pause-loop.`].join('\n');
+  if (plan.do === 'resume') {
+    takeOver(call, plan.log);
+    await resumeIfOpen(call.contextOf(plan.log));
+    call.hint();
+  }
+  return lines(
+    ...plan.lines,
+    plan.do === 'show' && alreadyEnded(plan.log, 'session'),
+    standing(loopSummary(plan.log), 'session'),
+  );
 }
 
 async function status({ project }: Invocation): Promise<string> {
   const log = latestSoundLoop(project);
-  return log ? loopStatus(log, 'session') : 'There is no loop. Start one by /todolist-loop.';
+  return log
+    ? lines(outdatedWarning(log, '/loop-amend'), loopStatus(log, 'session'))
+    : 'There is no loop. Start one by /todolist-loop.';
+}
+
+async function show({ project, args }: Invocation): Promise<string> {
+  return showNode(nodeDetail(requireSound(findLoop(project)), unquoted(args)));
 }
 
 async function ask(request: LoopRequest, call: Invocation): Promise<string> {
-  const log = requireLoop(call.project);
+  const context = await loopToSteer(call.project);
+  const { log } = context;
   const before = log.state.loop.value;
   if (request.needsDriver) takeOver(call, log);
-  const done = await request.run(call.project, log, request.argument === 'node' ? unquoted(call.args) : call.args);
+  const done = await request.run(context, parseArguments(request, call.args, log.state));
   call.hint();
   const { loop, opening, driver } = log.state;
-  const hasHalted = loop.value !== before && loop.value !== 'running';
-  const isAnnouncedHere = hasHalted && opening.session === call.session && isAlive(driver);
-  return [done, !isAnnouncedHere && standing(loopSummary(log), 'session')].filter(Boolean).join('\n');
+  const isAnnounced =
+    (before === 'running' || before === 'paused') && loop.value !== before && loop.value !== 'running';
+  const isAnnouncedHere = isAnnounced && opening.session === call.session && log.world.jobs.isAlive(driver);
+  return lines(done, outdatedWarning(log, '/loop-amend'), !isAnnouncedHere && standing(loopSummary(log), 'session'));
+}
+
+function parseArguments({ usage }: LoopRequest, args: string, state: LoopState): RequestArguments {
+  if (usage === '[--yes]') return { confirm: async () => args === '--yes' };
+  if (usage === 'NODE [TEXT]') return nodeAndText(args, state);
+  if (usage !== '[--node NODE] TEXT') return { node: unquoted(args) };
+  return /^--node\s/.test(args) ? nodeAndText(args.replace(/^--node\s+/, ''), state) : { text: args };
+}
+
+/** A node's id may have spaces, so the longest one that the arguments begin with is meant. */
+function nodeAndText(args: string, { nodes }: LoopState): RequestArguments {
+  const [id] = [...nodes.keys()]
+    .filter((each) => `${args.normalize()} `.startsWith(`${each} `))
+    .sort((a, b) => b.length - a.length);
+  if (id !== undefined) return { node: id, text: args.normalize().slice(id.length) };
+  const [first = ''] = /^(["']).*?\1|^\S*/s.exec(args) ?? [];
+  return { node: unquoted(first), text: args.slice(first.length) };
 }
 
 /** Asked by name, even a host that would not pick a loop up by itself drives it. */
-function takeOver({ host, liveness }: Invocation, log: LoopLog): void {
-  if (isAlive(log.state.driver)) return;
+function takeOver({ host, liveness, session }: Invocation, log: LoopLog): void {
+  if (log.world.jobs.isAlive(log.state.driver)) return;
   requireHost(log, host);
+  if (hasMoved(log)) recordMove(log, session);
   reserveLoop(log, liveness.announce());
 }
 
@@ -89,4 +138,8 @@ async function cleanup({ project, agents, args }: Invocation): Promise<string> {
     project,
     await cleanUp(project, args === '--all', (session) => agents(session.agent).abort(session)),
   );
+}
+
+function lines(...texts: (string | false | undefined)[]): string {
+  return texts.filter(Boolean).join('\n');
 }

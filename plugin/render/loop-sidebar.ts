@@ -3,7 +3,7 @@ import type { NodeView } from '../../machines/loop/view.ts';
 import { type LoopLog, latestLoop, loopStore, loopView } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { firstLine } from '../../runtime/text.ts';
-import { STATUS_ICONS } from './graph-status.ts';
+import { iconOf } from './graph-status.ts';
 import { nextCommand } from './loop.ts';
 import type { SidebarRow, SidebarSection } from './sidebar.ts';
 import { spent } from './usage.ts';
@@ -37,21 +37,27 @@ export function loopSection(project: Project): SidebarSection {
   };
 }
 
-/** Of many nodes, those around the one that matters now. */
+/** Of many nodes, those that matter now, and those around the first of them. */
 function nodeRows(nodes: NodeView[]): SidebarRow[] {
   const focus = ['WIP', 'FAIL', 'NEW'].map((wanted) => nodes.findIndex(({ status }) => status === wanted));
   const wantedFirst = (focus.find((index) => index >= 0) ?? nodes.length) - NODES_BEFORE;
   const first = Math.max(0, Math.min(wantedFirst, nodes.length - MOST_NODES));
-  const later = nodes.length - first - MOST_NODES;
+  const matters = ({ status, concerns }: NodeView): boolean => status === 'WIP' || concerns.length > 0;
+  const [above, below] = [nodes.slice(0, first), nodes.slice(first + MOST_NODES)];
+  const rest = (some: NodeView[], where: string): SidebarRow[] => {
+    const count = some.filter((node) => !matters(node)).length;
+    return count > 0 ? [muted(`${count} ${where}`)] : [];
+  };
+  const shown = [...above.filter(matters), ...nodes.slice(first, first + MOST_NODES), ...below.filter(matters)];
+  return [...rest(above, 'above'), ...shown.flatMap(rowsOf), ...rest(below, 'more')];
+}
+
+function rowsOf(node: NodeView): SidebarRow[] {
+  const { id, status, note, doing, concerns } = node;
+  const lines = [...concerns.map(({ kind }) => kind), note, status === 'WIP' && spent(node), doing];
   return [
-    ...(first > 0 ? [muted(`${first} above`)] : []),
-    ...nodes
-      .slice(first, first + MOST_NODES)
-      .flatMap(({ id, status, note }): SidebarRow[] => [
-        { text: `${STATUS_ICONS[status]} ${id}`, tone: status === 'WIP' ? 'plain' : 'muted' },
-        ...(note ? [muted(`   ${firstLine(note)}`)] : []),
-      ]),
-    ...(later > 0 ? [muted(`${later} more`)] : []),
+    { text: `${iconOf(node)} ${id}`, tone: status === 'WIP' ? 'plain' : 'muted' },
+    ...lines.flatMap((line) => (line ? muted(`   ${firstLine(line)}`) : [])),
   ];
 }
 

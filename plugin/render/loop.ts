@@ -1,46 +1,50 @@
 import type { Notice } from '../../machines/loop/events.ts';
-import type { LoopSummary, LoopView, NextStep } from '../../machines/loop/view.ts';
+import type { LoopState } from '../../machines/loop/state.ts';
+import type { LoopSummary, LoopView, NextStep, NodeView } from '../../machines/loop/view.ts';
 import type { Usage } from '../../machines/node/events.ts';
 import { type LoopLog, loopView } from '../../runtime/loops/store.ts';
 import { clip, firstLine, oneLine, printable, shellWord } from '../../runtime/text.ts';
 import { formatDuration, localTime } from '../../runtime/time.ts';
 import { drawGraph } from './graph-ascii.ts';
-import { STATUS_ICONS, tally } from './graph-status.ts';
+import { statusLabel, tallyNodes } from './graph-status.ts';
 import { table } from './table.ts';
 import { dollars, spent, tokens } from './usage.ts';
 
 /** Where the reader types their commands. */
 export type Surface = 'session' | 'terminal';
 
-const SLASH_NAMES: Record<NextStep['command'], string> = {
-  run: '/resume-loop',
-  resume: '/resume-loop',
-  answer: '/loop-answer',
-  retry: '/loop-retry',
-};
+const MOST_EXPLAINED = 5;
+const LONGEST_CAUSE = 1000;
+const LAST_LINES = 12;
 
-const MOST_CAUSES = 5;
-
-export function nextCommand({ command, argument }: NextStep, place: Surface): string {
-  const name = place === 'session' ? SLASH_NAMES[command] : `lmas loop ${command}`;
-  if (argument === undefined) return name;
-  return `${name} ${place === 'terminal' && command === 'retry' ? shellWord(argument) : argument}`;
+/** `loop` names the loop, where the command might otherwise act on another. */
+export function nextCommand({ command, node, text }: NextStep, surface: Surface, loop?: string): string {
+  const isResume = command === 'run' || command === 'resume';
+  const name = surface === 'terminal' ? `lmas loop ${command}` : isResume ? '/resume-loop' : `/loop-${command}`;
+  const word = node !== undefined && (surface === 'terminal' || /\s/.test(node) ? shellWord(node) : node);
+  const which = loop !== undefined && command !== 'run' && `--loop ${loop}`;
+  return [name, which, word && command === 'answer' && '--node', word, text].filter(Boolean).join(' ');
 }
 
 /** How the loop stands, what it asks, and the command that moves it on. */
-export function standing({ status, detail, question, next }: LoopSummary, place: Surface): string {
+export function standing(
+  { status, detail, questions = [], next }: Omit<LoopSummary, 'questions'> & Partial<LoopSummary>,
+  surface: Surface,
+): string {
+  const [headline, ...evidence] = detail?.split('\n') ?? [];
   return [
-    oneLine(`The loop is ${status}${detail ? `: ${detail.replace(/\.$/, '')}` : ''}.`),
-    question && indent(question.text),
-    next && `Next: ${oneLine(nextCommand(next, place))}`,
+    oneLine(`The loop is ${status}${headline ? `: ${headline.replace(/\.$/, '')}` : ''}.`),
+    evidence.length > 0 && indent(evidence.join('\n')),
+    ...questions.map(({ node, text }) => indent(questions.length > 1 ? `${node}: ${text}` : text)),
+    next && `Next: ${oneLine(nextCommand(next, surface))}`,
   ]
     .filter(Boolean)
     .join('\n');
 }
 
-export function loopStatus(log: LoopLog, place: Surface, width?: number): string {
+export function loopStatus(log: LoopLog, surface: Surface, width?: number): string {
   const view = loopView(log);
-  const notes = new Map(view.nodes.map(({ id, note }) => [id, note && firstLine(note)]));
+  const notes = new Map(view.nodes.map((node) => [node.id, noteOf(node)]));
   const { opening, frontier } = log.state;
   const drawing = drawGraph(opening.graph, {
     status: (id) => frontier.status(id),
@@ -48,18 +52,23 @@ export function loopStatus(log: LoopLog, place: Surface, width?: number): string
     width,
     fold: true,
   });
-  const ending = log.readOnly ? `Nothing acts on this loop: ${log.readOnly.reason}.` : standing(view, place);
-  return paragraphs(`${drawing}\n  ${oneLine(view.file)}, ${spent(view)}`, causes(view), ending);
+  const ending = log.readOnly ? `Nothing acts on this loop: ${log.readOnly.reason}.` : standing(view, surface);
+  return paragraphs(
+    `${drawing}\n  ${oneLine(view.file)}, ${spent(view)}`,
+    explanations(view),
+    remarks(log.state),
+    ending,
+  );
 }
 
 /** Why a command that starts loops has started none. */
-export function alreadyEnded({ state: { opening, endedAt = 0 } }: LoopLog, place: Surface): string {
-  const cleanup = place === 'session' ? '/loop-cleanup' : '`lmas loop cleanup`';
+export function alreadyEnded({ state: { opening, endedAt = 0 } }: LoopLog, surface: Surface): string {
+  const anew = surface === 'session' ? '/loop-cleanup first' : '`lmas loop run --fresh`';
   return [
     oneLine(
       `Nothing was run or checked: ${opening.file.path} is unchanged since its loop ended at ${localTime(endedAt)}.`,
     ),
-    `To do every node anew, first run ${cleanup}.`,
+    `To do every node anew, run ${anew}.`,
   ].join('\n');
 }
 
@@ -69,39 +78,78 @@ export function loopTable(view: LoopView, width: number): string {
   const attempts = view.nodes.reduce((sum, node) => sum + node.attempts, 0);
   const rows = view.nodes.map((node) => [
     node.id,
-    `${STATUS_ICONS[node.status]} ${node.status}`,
+    statusLabel(node),
     ...(node.attempts > 0 ? [String(node.attempts), ...figures(node)] : []),
   ]);
   const head = ['NODE', 'STATUS', 'ATTEMPTS', 'TIME', 'TOKENS', 'COST'];
   const total = ['total', '', String(attempts), ...figures(view)];
-  return paragraphs(table([head, ...rows, total], width), causes(view), standing(view, 'terminal'));
+  return paragraphs(table([head, ...rows, total], width), explanations(view), standing(view, 'terminal'));
 }
 
 /** What is posted holds nothing that a model, a job or a provider wrote. */
 export function phraseNotice(log: LoopLog, notice: Notice): { inSession: string; posted: string } {
   const view = loopView(log);
-  const progress = `${tally(view.nodes.map(({ status }) => status))}; ${spent(view)}.`;
+  const progress = `${tallyNodes(view.nodes)}; ${spent(view)}.`;
   const news = notice === 'restarted' ? 'The loop was interrupted, and goes on.' : standing(view, 'session');
   const detail = view.status === 'paused' ? log.state.loop.context.pause?.cause : view.question && view.detail;
   const bare = standing({ status: view.status, next: view.next, detail }, 'terminal');
   return {
-    inSession: [progress, notice === 'ended' && causes(view), news].filter(Boolean).join('\n'),
+    inSession: [progress, notice === 'ended' && explanations(view), news].filter(Boolean).join('\n'),
     posted: `${log.id} in ${oneLine(log.state.opening.root)}\n${progress}\n${bare}\n`,
   };
 }
 
-function causes({ nodes }: LoopView): string {
-  return nodes
-    .filter(({ status }) => status === 'FAIL')
-    .slice(0, MOST_CAUSES)
-    .map(({ id, note = '' }) => `${oneLine(id)} failed:\n${indent(clip(note, 1000))}`)
-    .join('\n');
+/** What a node is doing or what is wrong with it, in one line. */
+export function noteOf({ status, note, doing, concerns, ms, tokens: used, cost }: NodeView): string | undefined {
+  const kinds = concerns.length > 0 && `⚠ ${[...new Set(concerns.map(({ kind }) => kind))].join(', ')}`;
+  const live = status === 'WIP' ? [spent({ ms, tokens: used, cost }), doing] : [];
+  return firstLine([kinds, note && firstLine(note), ...live].filter(Boolean).join(' · ')) || undefined;
 }
 
-function indent(text: string): string {
+/** Why nodes failed, and what keeps others from being believed. */
+function explanations({ nodes }: LoopView): string {
+  const failed = nodes.filter(({ status, failure }) => status === 'FAIL' || failure !== undefined);
+  const doubted = nodes.filter(({ concerns }) => concerns.length > 0);
+  return [...failed.slice(0, MOST_EXPLAINED).map(whyFailed), ...doubted.map(describeConcerns)].join('\n');
+}
+
+function whyFailed({ id, status, note = '', failure = note }: NodeView): string {
+  const [headline = '', ...evidence] = failure
+    .split('\n')
+    .filter((line) => !/^(Lines that begin|End of std)/.test(line));
+  const shown = evidence.length > LAST_LINES ? [evidence[0], '…', ...evidence.slice(-LAST_LINES)] : evidence;
+  const lines = [headline, ...shown].map((line = '') => clip(line, LONGEST_CAUSE));
+  if (status !== 'FAIL') return `The last attempt at ${oneLine(id)} failed:\n${indent(lines.join('\n'))}`;
+  return `${oneLine(id)} failed:\n${indent([...(note === failure ? [] : [clip(note, LONGEST_CAUSE)]), ...lines].join('\n'))}`;
+}
+
+export function describeConcerns({
+  id,
+  concerns,
+  explanation,
+}: Pick<NodeView, 'id' | 'concerns' | 'explanation'>): string {
+  const lines = concerns.map(({ kind, detail }) => oneLine(`${kind}: ${detail}`));
+  const answer = explanation ? [`The agent says: ${clip(oneLine(explanation), LONGEST_CAUSE)}`] : [];
+  return `${oneLine(id)} has ${concerns.length === 1 ? 'a concern' : 'concerns'}:\n${indent([...lines, ...answer].join('\n'))}`;
+}
+
+/** What the loop could not do as the graph asks. */
+export function remarks({ preparation, nodes }: LoopState): string {
+  const uncommitted = [...nodes.values()].flatMap(({ spec, commit }) =>
+    commit && 'skipped' in commit ? `${spec.id} was not committed: ${commit.skipped}` : [],
+  );
+  const inPlace = preparation?.whyInPlace ? [inPlaceRemark(preparation.whyInPlace)] : [];
+  return [...inPlace, ...uncommitted.slice(0, MOST_EXPLAINED)].map(oneLine).join('\n');
+}
+
+export function inPlaceRemark(why: string): string {
+  return `The nodes work in place, one at a time, since ${why}.`;
+}
+
+export function indent(text: string): string {
   return printable(text).trimEnd().replace(/^/gm, '  ');
 }
 
-function paragraphs(...texts: string[]): string {
+export function paragraphs(...texts: (string | false | undefined)[]): string {
   return texts.filter(Boolean).join('\n\n');
 }

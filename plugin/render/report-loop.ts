@@ -4,11 +4,12 @@ import type { LoopState, NodeState } from '../../machines/loop/state.ts';
 import { type NodeView, viewNode } from '../../machines/loop/view.ts';
 import type { RunResult } from '../../machines/node/events.ts';
 import type { Attempt, RoleSession } from '../../machines/node/history.ts';
+import { attemptName } from '../../machines/node/history.ts';
 import type { LoopLog } from '../../runtime/loops/store.ts';
 import { blocks, bullets, code, fenced, grid, plain } from '../../runtime/markdown.ts';
 import { firstLine } from '../../runtime/text.ts';
 import { drawMermaid } from './graph-mermaid.ts';
-import { STATUS_ICONS, tally } from './graph-status.ts';
+import { statusLabel, tallyNodes } from './graph-status.ts';
 import { figures, type Spending } from './report-parts.ts';
 
 /** GitHub draws no more edges than this, and a page with more nodes cannot be read. */
@@ -17,7 +18,7 @@ const MOST_DRAWN = { nodes: 200, edges: 500 };
 export function loopOutcome(log: LoopLog): string {
   const { loop } = log.state;
   const status = loop.value === 'running' ? 'unfinished' : loop.value;
-  return `**The loop is ${status}:** ${tally(viewNodes(log).map((node) => node.status))}.`;
+  return `**The loop is ${status}:** ${tallyNodes(viewNodes(log))}.`;
 }
 
 /** The graph, and every attempt at each of its nodes. */
@@ -27,7 +28,7 @@ export function loopSections(log: LoopLog): string {
   const isDrawn = graph.nodes.length <= MOST_DRAWN.nodes && graph.edges.length <= MOST_DRAWN.edges;
   const rows = viewNodes(log).map((node) => [
     plain(node.id),
-    `${STATUS_ICONS[node.status]} ${node.status}`,
+    statusLabel(node),
     String(node.attempts),
     ...(node.attempts > 0 ? figures(node) : ['', '', '']),
   ]);
@@ -42,15 +43,20 @@ export function loopSections(log: LoopLog): string {
         )
       : 'It is too large to draw here.',
     grid(['Node', 'Status', 'Attempts', 'Time', 'Tokens', 'Cost'], rows),
+    concernSection(log),
     tried.length > 0 &&
       blocks('<details><summary>Attempts and evidence</summary>', ...tried.map(evidence), '</details>'),
   );
 }
 
-export function loopSpending({ nodes }: LoopState): Spending[] {
-  return [...nodes.values()]
+export function loopSpending({ nodes, removed }: LoopState): Spending[] {
+  return [...nodes.values(), ...removed]
     .flatMap(({ attempts }) => attempts.flatMap(({ sessions }) => sessions))
-    .map(({ role, model, usage }) => ({ role: role.replace('_', ' '), model: modelName(model), ...usage }));
+    .map(({ role, agent, model, usage }) => ({
+      role: role.replace('_', ' '),
+      model: modelName({ ...model, agent: agent === 'opencode' ? undefined : agent }),
+      ...usage,
+    }));
 }
 
 /** What the loop's record does not show, as Markdown sentences. */
@@ -65,6 +71,12 @@ export function loopGaps(log: LoopLog): string[] {
       if (status !== 'FAIL' && status !== 'SKIP') return [];
       return `${code(id)} ${status === 'FAIL' ? 'failed' : 'was skipped'}: ${plain(firstLine(note))}`;
     }),
+    ...nodes.flatMap(({ id, concerns }) =>
+      concerns.map(({ kind }) => `${code(id)} has the concern ${code(kind)}, which nobody has accepted.`),
+    ),
+    ...[...log.state.nodes.values()].flatMap(({ spec, whyUnchecked }) =>
+      whyUnchecked ? `The gate of ${code(spec.id)} was not checked on the final tree: ${plain(whyUnchecked)}.` : [],
+    ),
     ...named(
       'Not finished',
       nodes.filter(({ status }) => status === 'NEW' || status === 'WIP'),
@@ -81,12 +93,26 @@ export function loopGaps(log: LoopLog): string[] {
   ];
 }
 
+/** Those that are open, with the executor's explanation, and those that were allowed or accepted. */
+function concernSection(log: LoopLog): string {
+  const rows = viewNodes(log).flatMap(({ id, concerns, settled, explanation }) => [
+    ...concerns.map(({ kind, detail }) => [
+      plain(id),
+      code(kind),
+      'open',
+      plain(explanation ? `${detail} The agent says: ${explanation}` : detail),
+    ]),
+    ...settled.map(({ kind, detail, by }) => [plain(id), code(kind), by, plain(detail)]),
+  ]);
+  return rows.length > 0 ? blocks('### Concerns', grid(['Node', 'Kind', 'State', 'Detail'], rows)) : '';
+}
+
 /** As of the log's last record, so that one log always gives the same report. */
 function viewNodes({ state, updatedAt }: LoopLog): NodeView[] {
   return [...state.nodes.values()].map((node) => viewNode(state, node, updatedAt));
 }
 
-function evidence({ spec, snapshot, attempts }: NodeState): string {
+function evidence({ spec, snapshot, attempts, findings, commit }: NodeState): string {
   const { command, filesExist } = spec.gate;
   const describe = (attempt: Attempt, index: number): string => {
     const hasPassed = snapshot.value === 'done' && index === attempts.length - 1;
@@ -96,18 +122,28 @@ function evidence({ spec, snapshot, attempts }: NodeState): string {
     const why = failure && failure.stage !== 'command' ? [`Why it failed: ${plain(firstLine(failure.reason))}`] : [];
     const details = [
       ...attempt.jobs.map((job) => `It slept on the job ${code(job.run)}, which ${ended(job)}.`),
+      ...attempt.questions.map(
+        ({ question, answer }) =>
+          `Asked: ${plain(question)} ${answer === undefined ? 'Not answered.' : `Answered: ${plain(answer)}`}`,
+      ),
       ...(attempt.summary ? [`The executor said: ${plain(attempt.summary)}`] : []),
       ...(hasPassed && filesExist.length > 0 ? [`Found: ${filesExist.map(code).join(', ')}.`] : []),
       ...attempt.gates.map((gate) => `The gate's command ${ended(gate)}.`),
+      ...(attempt.swapped ? [`With the checks as they were, it ${ended(attempt.swapped)}.`] : []),
+      ...attempt.merges.map((problem) => `After a merge it went back to its executor: ${plain(firstLine(problem))}`),
       ...attempt.sessions.flatMap((session) => judgements(spec, session)),
       ...why,
     ];
-    return `Attempt ${index + 1} ${hasPassed ? 'passed.' : ending}\n${bullets(details)}`.trimEnd();
+    return `${attemptName(attempts, index)} ${hasPassed ? 'passed.' : ending}\n${bullets(details)}`.trimEnd();
   };
   return blocks(
     `### ${code(spec.id)}${spec.name === spec.id ? '' : ` ${plain(spec.name)}`}`,
     command && fenced(command, 'sh'),
     bullets(attempts.map(describe)),
+    findings !== undefined &&
+      findings.fileCount > 0 &&
+      `Files: ${findings.files.map(({ path }) => code(path)).join(', ')}${findings.fileCount > findings.files.length ? ` and ${findings.fileCount - findings.files.length} more` : ''}.`,
+    commit && ('commit' in commit ? `Committed as ${code(commit.commit)}.` : `Not committed: ${plain(commit.skipped)}`),
   );
 }
 

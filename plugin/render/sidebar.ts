@@ -52,7 +52,7 @@ function runRows(log: RunLog): SidebarRow[] {
   const view = viewRun(log);
   // To the person watching, a job is not over until its wake has arrived.
   const hasEnded = view.endedAt !== undefined;
-  const detail = hasEnded ? `${view.status}, wake ${view.wake}` : lastProgress(log.dir);
+  const detail = hasEnded ? `${view.status}, wake ${view.wake}` : lastProgress(log);
   return [
     { text: `${hasEnded ? 'FINALIZING' : view.status} ${formatDuration(elapsedMs(view))}`, tone: 'plain' },
     { text: `  ${displayCommand(view.command)}`, tone: 'muted' },

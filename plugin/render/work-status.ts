@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { loopDefinition } from '../../machines/loop/log.ts';
 import type { Facts } from '../../machines/review/authorship.ts';
 import { runningLoop } from '../../machines/review/history.ts';
+import { listFolder } from '../../runtime/log/store.ts';
 import { isLoopHandoff } from '../../runtime/loops/jobs.ts';
 import { type LoopLog, loopStore, loopSummary, loopView } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
@@ -14,7 +15,7 @@ import { elapsedMs, lastProgress, viewRun } from '../../runtime/runs/view.ts';
 import { shellWord } from '../../runtime/text.ts';
 import type { AnyLog } from '../commands/work.ts';
 import { reopenCommand } from '../hosts/all.ts';
-import { tally } from './graph-status.ts';
+import { tallyNodes } from './graph-status.ts';
 import { nextCommand } from './loop.ts';
 import { displayCommand } from './run-list.ts';
 
@@ -43,7 +44,7 @@ export function runWorkStatus(log: RunLog, project: Project): WorkStatus {
   const settle = `lmas status ${name}`;
 
   if (run.status !== 'done') {
-    const detail = view.reason ?? view.queue?.waitingFor ?? lastProgress(log.dir);
+    const detail = view.reason ?? view.queue?.waitingFor ?? lastProgress(log);
     if (status === 'FINALIZING' || status === 'LOST') {
       return { ...facts, phase: 'running', detail, owed: 'the record of its end, which has come', next: settle };
     }
@@ -81,14 +82,16 @@ export function runWorkStatus(log: RunLog, project: Project): WorkStatus {
 }
 
 export function loopWorkStatus(log: LoopLog): WorkStatus {
+  // A command with no id acts on the latest loop, which may be another.
+  const hasOthers = listFolder(log.world, dirname(log.dir)).length > 1;
   const { id, status, file, ms, nodes, detail, question, next } = loopView(log);
   const { endedAt } = log.state;
   const isOver = endedAt !== undefined;
   return {
     id,
-    phase: isOver ? 'ended' : next ? 'waiting' : 'running',
+    phase: isOver && status !== 'unverified' ? 'ended' : next ? 'waiting' : 'running',
     status: status.toUpperCase(),
-    title: `${file}: ${tally(nodes.map((node) => node.status))}`,
+    title: `${file}: ${tallyNodes(nodes)}`,
     ms,
     endedAt,
     detail: question ? `${detail}: ${question.text}` : detail,
@@ -97,7 +100,11 @@ export function loopWorkStatus(log: LoopLog): WorkStatus {
       : isOver
         ? 'the notice of its end'
         : 'the nodes that have not finished',
-    next: next ? nextCommand(next, 'terminal') : isOver ? `lmas report ${id}` : 'lmas loop status',
+    next: next
+      ? nextCommand(next, 'terminal', hasOthers ? id : undefined)
+      : isOver
+        ? `lmas report ${id}`
+        : 'lmas loop status',
   };
 }
 

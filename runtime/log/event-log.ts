@@ -51,6 +51,8 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
   /** How many records were left unfinished by their writers. */
   torn = 0;
   readOnly: ReadOnlyReason | undefined;
+  /** The folder that the log began in, if it has moved since. */
+  origin: string | undefined;
   /** Maps a path that was recorded before the project moved to where that is now. */
   relocate: Relocate = (path) => path;
   #state: State | undefined;
@@ -219,6 +221,7 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
     const { world, definition, dir } = this;
     const header = Header.safeParse(record).data;
     const ownership = header && world.store.ownership(dir, { ...header, at: record.at, folders: foldersIn(record) });
+    this.origin = ownership?.origin;
     if (ownership?.origin) this.relocate = relocation(world, ownership.origin, dir);
     const opening = definition.Opening.safeParse(withFoldersMoved(record, this.relocate));
     if (!header || !opening.success) return damaged(`record 0 does not open a ${definition.kind}`);

@@ -1,42 +1,57 @@
-import { lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { Typed } from '../../machines/log-definition.ts';
-import { isOpen, lastSession } from '../../machines/loop/state.ts';
+import { leftBehind } from '../../machines/loop/apply-node.ts';
+import { concernsOf } from '../../machines/loop/concerns.ts';
+import { wantsWorktrees } from '../../machines/loop/schedule.ts';
+import type { LoopState, NodeState } from '../../machines/loop/state.ts';
+import { isOpen } from '../../machines/loop/state.ts';
 import type { LogStore } from '../log/store.ts';
 import type { Session } from '../ports/agent.ts';
 import type { Project } from '../ports/project.ts';
 import { settleRun } from '../runs/settle.ts';
 import { type RunLog, runStore } from '../runs/store.ts';
 import { cancelRun, releaseHandoff } from '../runs/wait.ts';
-import { forgetWebhook } from '../system/webhook.ts';
+import { forgetWebhook } from '../runs/webhook.ts';
+import type { LoopContext } from './context.ts';
 import { sessionOf } from './driver.ts';
-import { releaseRuns } from './jobs.ts';
-import { cancelLoop } from './requests.ts';
+import { awaitQuiet } from './requests.ts';
 import { archiveDir, isOfAnotherTree, type LoopLog, loopStore } from './store.ts';
+import { stopRuns } from './tidy.ts';
 
 /** Stops a session that no driver has stopped. It may fail: the session may be gone, or be another host's. */
 export type Stopper = (session: Session) => Promise<void>;
 
+/** `saved` are the files and folders that hold work which is in no file of the project. */
+export type Cleared = { archived: string[]; saved: string[] };
+
 const REASON = 'it was cleaned up';
 
-/** Stops and archives every loop of this working tree, in whatever state. Returns their ids. */
-export async function clearLoops(project: Project, abort: Stopper): Promise<string[]> {
+/** Stops and archives every loop of this working tree, in whatever state, unless a newer lmas wrote it. */
+export async function clearLoops(
+  project: Project,
+  contextOf: (log: LoopLog) => LoopContext,
+  abort: Stopper,
+): Promise<Cleared> {
   const store = loopStore(project);
-  const archived: string[] = [];
-  for (const id of store.ids()) {
-    const log = store.open(id);
-    if (isOfAnotherTree(project, log)) continue;
-    // Another machine's driver stops by itself once its log is gone.
-    if (log.isReadable && (!log.readOnly || log.readOnly.kind === 'damaged')) await stopLoop(project, log, abort);
-    // Nothing is deleted through a link, which a cloned project could point anywhere.
-    if (lstatSync(join(store.dir, id)).isDirectory()) {
-      forgetWebhook(log.dir);
-      rmSync(join(log.dir, 'snapshots'), { recursive: true, force: true });
-    }
-    archive(project, store, id);
-    archived.push(id);
+  const logs = new Map(store.ids().map((id) => [id, store.open(id)]));
+  for (const [id, log] of logs) {
+    if (isOfAnotherTree(project, log)) logs.delete(id);
+    else if (log.readOnly?.kind === 'newer') log.assertOurs();
   }
-  return archived;
+  const saved: string[] = [];
+  for (const [id, log] of logs) {
+    // Another machine's driver stops by itself once its log is gone.
+    const isOurs = log.isReadable && (!log.readOnly || log.readOnly.kind === 'damaged');
+    if (isOurs) await stopLoop(contextOf(log), abort);
+    // Nothing is deleted through a link, which a cloned project could point anywhere.
+    const isInside = log.dir === join(project.world.store.resolve(store.dir) ?? '', id);
+    if (isInside) forgetWebhook(log);
+    // If its work cannot be saved, nothing of it is deleted, and the loop is archived all the same.
+    const kept = isOurs && isInside ? await removeWorkspaces(contextOf(log)).catch(() => [log.dir]) : [];
+    const archived = archive(project, store, id);
+    saved.push(...kept.map((path) => (path.startsWith(log.dir) ? archived + path.slice(log.dir.length) : path)));
+  }
+  return { archived: [...logs.keys()], saved };
 }
 
 /** Returns the ids of the logs that were damaged or empty. */
@@ -67,12 +82,54 @@ export async function resetRuns(project: Project): Promise<{ released: string[];
 }
 
 /** Of a damaged log, the state just before the damage still says what may be going on. */
-async function stopLoop(project: Project, log: LoopLog, abort: Stopper): Promise<void> {
-  if (!log.readOnly && isOpen(log.state)) await cancelLoop(project, log, REASON);
-  const { active, pendingCleanup } = log.state;
-  const ends = active ? { session: lastSession(active), gate: active.snapshot.context.gate?.run } : pendingCleanup;
-  if (ends?.session) await abort(sessionOf(log.state, ends.session.session)).catch(() => {});
-  if (ends) await releaseRuns(project, ends);
+async function stopLoop(context: LoopContext, abort: Stopper): Promise<void> {
+  const { log } = context;
+  if (!log.readOnly && isOpen(log.state)) {
+    log.offer({ type: 'loop.cancelled', reason: REASON });
+    await awaitQuiet(log);
+  }
+  const { active, cleanups } = log.state;
+  for (const cleanup of [...[...active].map(leftBehind), ...cleanups]) {
+    for (const session of cleanup.sessions) await abort(sessionOf(log.state, session)).catch(() => {});
+    // A landing that was cut short is finished with the snapshots, and the rest is saved as a patch.
+    await stopRuns(context, { ...cleanup, landing: undefined });
+  }
+}
+
+/** Saves as patches what would otherwise be lost, and removes the worktrees and snapshots. Returns what it has kept. */
+async function removeWorkspaces(context: LoopContext): Promise<string[]> {
+  const { log, workspaces } = context;
+  const nodes = [...log.state.nodes.values(), ...log.state.removed];
+  const saved: string[] = [];
+  for (const [index, node] of nodes.entries()) {
+    const patch = await patchToSave(context, node);
+    if (patch === '') continue;
+    const path = join(log.dir, 'saved', `${index + 1}-${node.spec.id.replace(/[^\w-]/g, '_').slice(0, 60)}.patch`);
+    log.world.store.makeFolder(dirname(path));
+    log.world.store.write(path, patch, { durable: true });
+    saved.push(path);
+  }
+  // Past the damage, the log may have named work that only the folders and snapshots still hold.
+  if (log.readOnly && wantsWorktrees(log.state))
+    return [...saved, ...nodes.flatMap(({ work }) => work?.worktree?.folder ?? [])];
+  const outputs = await workspaces.removeAll();
+  const hasLostFiles = nodes.some((node) => hasLostWork(log.state, node) && node.findings?.lostIgnored.length);
+  if (!hasLostFiles) await workspaces.removeSnapshots();
+  return [...saved, ...(outputs ? [outputs] : []), ...(hasLostFiles ? [log.dir] : [])];
+}
+
+/** A node's work that has not landed, or the way back to work of the user's that it took away. */
+async function patchToSave({ log, workspaces }: LoopContext, node: NodeState): Promise<string> {
+  const { work } = node;
+  if (!work?.worktree)
+    return work && hasLostWork(log.state, node) ? workspaces.project.patch(work.last.tree, work.base.tree) : '';
+  const { folder, origin } = work.worktree;
+  const last = work.isBusy && log.world.store.exists(folder) ? await workspaces.at(folder).snapshot() : work.last.tree;
+  return workspaces.project.patch(origin, last);
+}
+
+function hasLostWork(state: LoopState, node: NodeState): boolean {
+  return concernsOf(state, node).open.some(({ kind }) => kind === 'lost-work');
 }
 
 async function unfinishedRuns(project: Project): Promise<RunLog[]> {
@@ -87,9 +144,10 @@ function archive<Opening extends Typed, Event extends Typed, State>(
   project: Project,
   store: LogStore<Opening, Event, State>,
   id: string,
-): void {
-  const folder = join(archiveDir(project), basename(store.dir));
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  renameSync(join(store.dir, id), join(folder, id));
+): string {
+  const archived = join(archiveDir(project), basename(store.dir), id);
+  project.world.store.makeFolder(dirname(archived));
+  project.world.store.move(join(store.dir, id), archived);
   store.markFinished(id);
+  return archived;
 }

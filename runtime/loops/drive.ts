@@ -1,128 +1,180 @@
+import type { AgentName } from '../../machines/graph/graph.ts';
 import type { LoopEvent } from '../../machines/loop/events.ts';
 import { loopDefinition } from '../../machines/loop/log.ts';
-import { doubtAboutRestart, type LoopAction, owedLoop } from '../../machines/loop/owed.ts';
-import { type LoopState, lastSession } from '../../machines/loop/state.ts';
+import type { Owed } from '../../machines/loop/owed.ts';
+import { type LoopAction, owedLoop } from '../../machines/loop/owed.ts';
+import { liveSessions } from '../../machines/loop/state.ts';
 import { explain } from '../errors.ts';
-import { currentBranch } from '../git/repository.ts';
 import { type Follower, follow } from '../log/follow.ts';
 import { reconcile } from '../log/reconcile.ts';
-import { pathsToFollow, settleRun } from '../runs/settle.ts';
-import { isAlive } from '../system/process/liveness.ts';
-import type { DrivenLoop, Driver } from './driver.ts';
-import { sessionOf } from './driver.ts';
+import type { Agent } from '../ports/agent.ts';
+import type { LivenessToken } from '../ports/jobs.ts';
+import { pathsToFollow } from '../runs/settle.ts';
+import { claimLoop } from './claim.ts';
+import { type DrivenLoop, type Driver, sessionOf } from './driver.ts';
 import { awaitedRuns } from './jobs.ts';
 import { perform } from './perform.ts';
-import { type LoopLog, loopStore } from './store.ts';
+import { isOfAnotherTree, type LoopLog, loopStore } from './store.ts';
 
 /** A host that is starting or stopping refuses calls for a moment, and says so to its plugins only later. */
 export const PATIENCE_MS = 10_000;
+/** The driver looks every two seconds, so a gap this long means that it was not running. */
+const SLEEP_GAP_MS = 5000;
 
-const failingSince = new WeakMap<LoopLog, number>();
+/** The effects of one node, or of the loop itself, are performed one after another. */
+type Lane = { done: Promise<void>; isWantedAgain: boolean };
+
+type Followed = DrivenLoop & { lanes: Map<string | undefined, Lane>; failingSince: Map<string | undefined, number> };
 
 /** Claims the project's loop when that is this driver's place, and does all that the loop is owed. */
 export function driveLoops(driver: Driver, onError: (error: unknown) => void): Follower {
-  const store = loopStore(driver.project);
-  const logs = new Map<string, LoopLog>();
+  const { project } = driver;
+  const { clock, jobs } = project.world;
+  const store = loopStore(project);
+  const loops = new Map<string, Followed>();
+  // One for each loop, so that the claim on a loop that a newer lmas has written to can be given up.
+  const tokens = new Map<string, LivenessToken>();
+  const watched = new Map<AgentName, () => void>();
+  let lookedAt = clock.now();
   let isStopped = false;
 
-  async function driveOnce(log: LoopLog): Promise<string[]> {
-    const driven = { ...driver, log };
-    if (!log.refresh().isReadable || log.readOnly || log.state.opening.root !== driver.project.root) return [];
-    if (mayClaim(driven)) await claim(driven);
-    if (log.state.driver !== driver.liveness.token) return [log.file];
-    await reconcile(log, {
-      owed: (state) => (isStopped ? [] : owedLoop(state, Date.now())),
-      // A host that is shutting down fails its calls and aborts its turns, and none of that is news about the loop.
-      perform: (action: LoopAction) => performOrPause(driven, action).then((event) => (isStopped ? undefined : event)),
-    });
-    return [log.file, ...awaitedRuns(driver.project, log.state).flatMap(pathsToFollow)];
+  function agents(name: AgentName): Agent {
+    const agent = driver.agents(name);
+    if (!watched.has(name)) watched.set(name, agent.watch(follower.hint));
+    return agent;
   }
 
-  /** A turn must not outlive the log that watches over it. */
-  async function abortAndForget(log: LoopLog): Promise<void> {
-    logs.delete(log.id);
-    if (!log.isReadable || log.state.driver !== driver.liveness.token) return;
-    const { active } = log.state;
-    const session = active?.snapshot.context.conversation.turn && lastSession(active);
-    if (session) await driver.agents('opencode').abort(sessionOf(log.state, session.session));
+  function isOurs({ log }: Followed): boolean {
+    return log.state.driver !== undefined && log.state.driver === tokens.get(log.id)?.token;
   }
 
-  const follower = follow(
-    driver.project.world,
-    async () => {
-      store.ensureIndex();
-      for (const log of logs.values())
-        if (!log.exists || log.refresh().readOnly?.kind === 'damaged') await abortAndForget(log);
-      const paths = [store.indexDir];
-      for (const id of new Set([...store.unfinishedIds(), ...logs.keys()])) {
-        const log = logs.get(id) ?? store.open(id);
-        if (log.isReadable && !log.readOnly) logs.set(id, log);
-        paths.push(...(await driveOnce(log)));
-        if (!logs.has(id) || !loopDefinition.isFinished(log.state)) continue;
-        logs.delete(id);
-        store.markFinished(id);
-        // The user may have retried a node in that very moment.
-        if (!loopDefinition.isFinished(log.refresh().state)) store.markUnfinished(id);
-      }
-      return paths;
-    },
-    onError,
-  );
-  const unsubscribe = driver.agents('opencode').watch(follower.hint);
+  /** Deadlines are absolute, so time that this process did not run is recorded before any is compared. */
+  function noteSleep(): void {
+    const ms = clock.now() - lookedAt;
+    lookedAt += ms;
+    if (ms < SLEEP_GAP_MS) return;
+    for (const loop of loops.values()) {
+      const isTimed = !loop.log.readOnly && loop.log.state.loop.value === 'running';
+      if (isTimed && isOurs(loop)) loop.log.offer({ type: 'driver.slept', ms });
+    }
+  }
 
+  function runLane(loop: Followed, node: string | undefined): void {
+    const { log, lanes } = loop;
+    const running = lanes.get(node);
+    if (running) return void Object.assign(running, { isWantedAgain: true });
+    const length = log.length;
+    const lane: Lane = { done: Promise.resolve(), isWantedAgain: false };
+    lanes.set(node, lane);
+    lane.done = reconcile(log, {
+      owed(): Owed[] {
+        if (isStopped || !log.exists) return [];
+        noteSleep();
+        return owedLoop(log.state, clock.now()).filter((effect) => effect.node === node);
+      },
+      async perform(action: LoopAction): Promise<LoopEvent | undefined> {
+        // What this lane has recorded may have made something owed in another.
+        if (log.length !== length) wakeIdleLanes(loop);
+        const event = await performOrPause(loop, action, node);
+        // A host that is shutting down fails its calls and aborts its turns, and none of that is news about the loop.
+        return isStopped || !log.exists || log.readOnly ? undefined : event;
+      },
+    })
+      .catch(onError)
+      .finally(() => {
+        lanes.delete(node);
+        if (lane.isWantedAgain || log.length !== length) follower.hint();
+      });
+  }
+
+  function wakeIdleLanes(loop: Followed): void {
+    for (const { node } of owedLoop(loop.log.state, clock.now())) if (!loop.lanes.has(node)) runLane(loop, node);
+  }
+
+  async function driveOnce(loop: Followed): Promise<string[]> {
+    const { log } = loop;
+    const token = tokens.get(log.id) ?? jobs.newToken();
+    tokens.set(log.id, token);
+    if (!isOurs(loop)) await claimLoop(loop, token);
+    if (!isOurs(loop)) return [log.file];
+    log.migrate();
+    for (const { node } of owedLoop(log.state, clock.now())) runLane(loop, node);
+    return [log.file, ...awaitedRuns(project, log.state).flatMap(pathsToFollow)];
+  }
+
+  /** Aborts the running turns when their log is deleted or damaged. Those of a newer lmas's log are that one's to handle. */
+  async function forget(loop: Followed): Promise<void> {
+    const { log } = loop;
+    await Promise.all([...loop.lanes.values()].map(({ done }) => done));
+    const sessions = isOurs(loop) && log.readOnly?.kind !== 'newer' ? liveSessions(log.state) : [];
+    for (const session of sessions) await agents(session.agent).abort(sessionOf(log.state, session));
+    loops.delete(log.id);
+    tokens.get(log.id)?.withdraw();
+    tokens.delete(log.id);
+  }
+
+  function followed(log: LoopLog): Followed {
+    return {
+      ...driver,
+      ...driver.contextOf(log),
+      agents,
+      activity: new Map(),
+      lanes: new Map(),
+      failingSince: new Map(),
+    };
+  }
+
+  async function look(): Promise<string[]> {
+    noteSleep();
+    store.ensureIndex();
+    for (const loop of loops.values()) if (!loop.log.exists || loop.log.refresh().readOnly) await forget(loop);
+    const paths = [store.indexDir];
+    for (const id of new Set([...store.unfinishedIds(), ...loops.keys()])) {
+      const log = loops.get(id)?.log ?? store.open(id);
+      if (!log.isReadable || log.readOnly || isOfAnotherTree(project, log)) continue;
+      const loop = loops.get(id) ?? followed(log);
+      loops.set(id, loop);
+      paths.push(...(await driveOnce(loop)));
+      if (loop.lanes.size > 0 || !loopDefinition.isFinished(log.state)) continue;
+      loops.delete(id);
+      store.markFinished(id);
+      // The user may have retried a node in that very moment.
+      if (!loopDefinition.isFinished(log.refresh().state)) store.markUnfinished(id);
+    }
+    return paths;
+  }
+
+  const follower = follow(project.world, look, onError);
   return {
     hint: follower.hint,
-    stop(): Promise<void> {
+    async stop(): Promise<void> {
       isStopped = true;
-      unsubscribe();
-      return follower.stop();
+      await follower.stop();
+      await Promise.all([...loops.values()].flatMap(({ lanes }) => [...lanes.values()].map(({ done }) => done)));
+      for (const unwatch of watched.values()) unwatch();
+      for (const token of tokens.values()) token.withdraw();
     },
   };
 }
 
-function mayClaim(driven: DrivenLoop): boolean {
-  const { state } = driven.log;
-  if (state.opening.host !== driven.host || isAlive(state.driver)) return false;
-  if (isKeptFor(driven, state)) return true;
-  return driven.adoptsOrphans && !isAlive(state.holder) && !loopDefinition.isFinished(state);
-}
-
-function isKeptFor({ liveness, terminalToken }: Driver, { holder }: LoopState): boolean {
-  return holder !== undefined && (holder === liveness.token || holder === terminalToken);
-}
-
-async function claim(driven: DrivenLoop): Promise<void> {
-  const { log } = driven;
-  const [branch, activeAt] = await Promise.all([currentBranch(log.state.opening.root), lastSignOfLife(driven)]);
-  const driver = driven.liveness.announce();
-  log.append((state): LoopEvent | undefined => {
-    if (!mayClaim(driven) || state.loop.value !== 'running' || isKeptFor(driven, state)) return undefined;
-    const doubt = doubtAboutRestart(state, { branch, activeAt: Math.max(activeAt, log.updatedAt) }, Date.now());
-    return doubt && { type: 'loop.paused', ...doubt };
-  });
-  log.append(() => (mayClaim(driven) ? { type: 'driver.claimed', driver, branch } : undefined));
-}
-
-/** A job that runs for two days is no sign of an abandoned loop. */
-async function lastSignOfLife({ project, log }: DrivenLoop): Promise<number> {
-  const runs = awaitedRuns(project, log.state).filter((run) => run.isReadable);
-  await Promise.all(runs.map((run) => settleRun(run)));
-  return Math.max(0, ...runs.map(({ state }) => state.run.context.ending?.endedAt ?? Date.now()));
-}
-
-/** If something keeps going wrong, the user hears of it, and nothing is tried again until they resume. */
-async function performOrPause(driven: DrivenLoop, action: LoopAction): Promise<LoopEvent | undefined> {
-  const { log } = driven;
+/** If something keeps going wrong, the user hears of it. Only what has to stop is still tried while the loop is paused. */
+async function performOrPause(
+  loop: Followed,
+  action: LoopAction,
+  node: string | undefined,
+): Promise<LoopEvent | undefined> {
+  const { log, failingSince } = loop;
   try {
-    const event = await perform(driven, action);
-    failingSince.delete(log);
+    const event = await perform(loop, action);
+    failingSince.delete(node);
     return event;
   } catch (error) {
+    const now = log.world.clock.now();
+    const since = failingSince.get(node) ?? now;
+    failingSince.set(node, since);
+    if (now - since < PATIENCE_MS) return undefined;
+    failingSince.delete(node);
     if (log.state.loop.value !== 'running') throw error;
-    const since = failingSince.get(log) ?? Date.now();
-    failingSince.set(log, since);
-    if (Date.now() - since < PATIENCE_MS) return undefined;
-    failingSince.delete(log);
-    return { type: 'loop.paused', cause: 'error', reason: explain(error) };
+    return { type: 'loop.paused', cause: 'error', reason: explain(error), node };
   }
 }

@@ -1,54 +1,65 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { neededPaths } from '../../machines/graph/graph.ts';
 import type { LoopEvent } from '../../machines/loop/events.ts';
 import type { NodeState } from '../../machines/loop/state.ts';
-import { failure } from '../../machines/node/verdicts.ts';
-import { outputTail } from '../runs/prompts.ts';
-import { startRun } from '../runs/start.ts';
-import { type RunLog, runStore } from '../runs/store.ts';
-import { checkCommand } from '../system/process/check-command.ts';
+import type { Check } from '../../machines/node/concerns/concern.ts';
+import { runningGate } from '../../machines/node/context.ts';
+import { failure, returnMerge } from '../../machines/node/verdicts.ts';
+import { workspaceOf } from './context.ts';
 import type { DrivenLoop } from './driver.ts';
-import { gateHandoff, markDelivered, resultOf } from './jobs.ts';
+import { whatGateLacks } from './lacks.ts';
+import { runCheck, setupCommand } from './run-check.ts';
 
-const OUTPUT_BYTES = 4096;
-
-export function findFiles({ log }: DrivenLoop, node: NodeState): LoopEvent {
-  const missing = node.spec.gate.filesExist.filter((path) => !existsSync(resolve(log.state.opening.root, path)));
+export function findFiles(driven: DrivenLoop, node: NodeState): LoopEvent {
+  const missing = workspaceOf(driven, node).missing(neededPaths(node.spec.gate));
   if (missing.length === 0) return { type: 'files.found', node: node.spec.id };
-  return failure(node, 'files', `Missing: ${missing.join(', ')}`);
+  const reason = `Missing: ${missing.join(', ')}`;
+  return node.snapshot.context.merges > 0 ? returnMerge(node.snapshot, node, reason) : failure(node, 'files', reason);
 }
 
-/** Starts the gate's command under the run id in the log, unless that was done, and gives its result once it has one. */
-export async function runGate(driven: DrivenLoop, { spec, snapshot }: NodeState): Promise<LoopEvent | undefined> {
-  const { project, log, parent } = driven;
-  const id = snapshot.context.gate?.run ?? '';
-  let run = runStore(project).open(id);
-  if (!run.isReadable) {
-    const env = (await parent?.environment(log.state.opening.session)) ?? process.env;
-    run = await startRun({
-      project,
-      id,
-      command: checkCommand(spec.gate.command ?? '', env),
-      cwd: log.state.opening.root,
-      env,
-      on: spec.gate.on,
-      sbatch: spec.gate.sbatch,
-      timeoutMs: spec.gate.timeoutMs,
-      metadata: [
-        ['loop', log.id],
-        ['node', spec.id],
-      ],
-      handoff: gateHandoff(driven),
-    });
-  }
-  const result = await resultOf(run, gateReport);
+/** The run's id is recorded before it starts, so that it starts at most once. */
+export async function nameGate(driven: DrivenLoop, node: NodeState, isSwapped: boolean): Promise<LoopEvent> {
+  const { failedOn } = node.snapshot.context;
+  const isSameTree = !isSwapped && failedOn !== undefined && failedOn.tree === node.work?.last.tree;
+  const isUnchanged = isSameTree && !(await workspaceOf(driven, node).wasTouchedSince(failedOn.at));
+  const run = driven.log.world.clock.newLogId('lmas');
+  return {
+    type: 'gate.started',
+    node: node.spec.id,
+    run,
+    ...(isSwapped && { isSwapped }),
+    ...(isUnchanged && { isUnchanged }),
+  };
+}
+
+export async function runGate(driven: DrivenLoop, node: NodeState): Promise<LoopEvent | undefined> {
+  const { spec, snapshot, work, findings } = node;
+  const gate = runningGate(snapshot.context);
+  const isSwapped = gate === snapshot.context.swapped;
+  const result = await runCheck(driven, {
+    id: gate?.run ?? '',
+    command: spec.gate,
+    node: spec.id,
+    folder: work?.worktree?.folder,
+    swap: isSwapped ? async (): Promise<Check[]> => findings?.checks ?? [] : undefined,
+  });
   if (!result) return undefined;
-  await markDelivered(run, driven.liveness.token);
-  return { type: 'gate.ended', node: spec.id, ...result };
+  const lacks = !isSwapped && result.outcome === 'failed' ? await whatGateLacks(driven, node, result) : undefined;
+  return { type: 'gate.ended', node: spec.id, ...result, lacks };
 }
 
-function gateReport({ dir, state }: RunLog): string {
-  const reason = state.run.context.ending?.reason;
-  const output = `${outputTail(dir, OUTPUT_BYTES)}All of its output is in stdout.log and stderr.log in ${dir}`;
-  return reason ? `Reason: ${reason}\n${output}` : output;
+/** Prepares the node's worktree with the graph's `setup`, unless it is prepared for its present lockfiles. */
+export async function setUp(driven: DrivenLoop, { spec, snapshot, work }: NodeState): Promise<LoopEvent | undefined> {
+  const { setup = '' } = driven.log.state.opening.graph.policy;
+  const worktree = driven.workspaces.at(work?.worktree?.folder ?? '');
+  const node = spec.id;
+  const id = snapshot.context.setup?.run;
+  if (id === undefined) {
+    const isNeeded = await worktree.needsSetup(setup);
+    return isNeeded
+      ? { type: 'setup.started', node, run: driven.log.world.clock.newLogId('lmas') }
+      : { type: 'setup.ended', node };
+  }
+  const result = await runCheck(driven, { id, command: setupCommand(setup), node, folder: worktree.folder });
+  if (result?.outcome === 'succeeded') await worktree.markSetUp(setup);
+  return result && { type: 'setup.ended', node, result };
 }

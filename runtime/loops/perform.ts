@@ -1,92 +1,81 @@
-import { modelId, modelsInUse } from '../../machines/graph/models.ts';
 import type { LoopEvent, Notice } from '../../machines/loop/events.ts';
 import type { LoopAction } from '../../machines/loop/owed.ts';
-import { currentNode, type NodeState } from '../../machines/loop/state.ts';
+import { type NodeState, nodeOf } from '../../machines/loop/state.ts';
 import type { NodeAction } from '../../machines/node/owed.ts';
-import { explain } from '../errors.ts';
-import { takeSnapshot } from '../git/snapshot.ts';
-import { forgetWebhook, postWebhook, savedWebhook } from '../system/webhook.ts';
-import { type DrivenLoop, sessionOf, workTree } from './driver.ts';
-import { findFiles, runGate } from './gate.ts';
-import { awaitedRuns, jobReport, releaseRuns, resultOf } from './jobs.ts';
+import { forgetWebhook, postWebhook, savedWebhook } from '../runs/webhook.ts';
+import type { DrivenLoop } from './driver.ts';
+import { examineNode } from './examine.ts';
+import { nameFinalRun, planFinalCheck, runFinal } from './final-check.ts';
+import { findFiles, nameGate, runGate, setUp } from './gate.ts';
+import { awaitJobs } from './jobs.ts';
+import { land, merge } from './landing.ts';
+import { baseline, prepare } from './prepare.ts';
+import { tidy } from './tidy.ts';
 import { openSession, pollTurn, stopTurn } from './turns.ts';
+import { finishUndo } from './undo.ts';
 
 /** Does one thing that a loop is owed, and returns the event that records it, if there is one yet. */
 export async function perform(driven: DrivenLoop, action: LoopAction): Promise<LoopEvent | undefined> {
   switch (action.do) {
     case 'prepare':
-      return prepare(driven).catch((error: unknown): LoopEvent => ({ type: 'loop.cancelled', reason: explain(error) }));
+      return prepare(driven);
+    case 'baseline':
+      return baseline(driven);
     case 'tidy':
-      return tidy(driven);
+      return tidy(driven, action.node, driven.agents);
     case 'announce':
       return announce(driven, action.notice);
-    default: {
-      const node = currentNode(driven.log.state);
-      return node && performForNode(driven, node, action);
-    }
+    case 'plan-final':
+      return planFinalCheck(driven);
+    case 'name-final':
+      return nameFinalRun(driven);
+    case 'run-final':
+      return runFinal(driven);
+    case 'finish-undo':
+      return void (await finishUndo(driven));
+    default:
+      return performForNode(driven, nodeOf(driven.log.state, action.node), action);
   }
 }
 
 async function performForNode(driven: DrivenLoop, node: NodeState, action: NodeAction): Promise<LoopEvent | undefined> {
-  const { id } = node.spec;
   switch (action.do) {
-    case 'begin':
-      return {
-        type: 'attempt.started',
-        node: id,
-        base: node.unreviewedSince ?? (await takeSnapshot(workTree(driven))),
-      };
+    case 'examine':
+      return examineNode(driven, node);
+    case 'set-up':
+      return setUp(driven, node);
     case 'open':
       return openSession(driven, node);
-    case 'attend':
+    case 'poll':
       return pollTurn(driven, node);
     case 'stop':
       return stopTurn(driven, node);
-    case 'await-jobs': {
-      const jobs = awaitedRuns(driven.project, driven.log.state);
-      const results = await Promise.all(jobs.map((job) => resultOf(job, jobReport)));
-      return results.every((result) => result !== undefined) ? { type: 'node.woken', node: id, results } : undefined;
-    }
+    case 'await-jobs':
+      return awaitJobs(driven, node);
     case 'find-files':
       return findFiles(driven, node);
     case 'name-gate':
-      return { type: 'gate.started', node: id, run: driven.project.world.clock.newLogId('lmas') };
+      return nameGate(driven, node, action.isSwapped);
     case 'run-gate':
       return runGate(driven, node);
+    case 'land':
+      return land(driven, node);
+    case 'merge':
+      return merge(driven, node);
   }
 }
 
-async function prepare({ log, agents, parent }: DrivenLoop): Promise<LoopEvent> {
-  const { graph, session } = log.state.opening;
-  const models = parent?.models() ?? {};
-  const speaker = (await parent?.defaultsOf(session)) ?? { agent: '', model: {} };
-  for (const model of modelsInUse(graph, models)) await agents('opencode').check({ model: modelId(model) });
-  return { type: 'loop.prepared', speaker, models };
-}
-
-async function tidy({ project, agents, log }: DrivenLoop): Promise<LoopEvent> {
-  const { pendingCleanup = {} } = log.state;
-  const session = pendingCleanup.session && sessionOf(log.state, pendingCleanup.session.session);
-  // A session that was deleted needs no stopping.
-  const stopped =
-    session === undefined
-      ? undefined
-      : agents('opencode')
-          .abort(session)
-          .then(() => agents('opencode').usage(session));
-  const usage = await stopped?.catch(() => undefined);
-  await releaseRuns(project, pendingCleanup);
-  return { type: 'loop.tidied', usage };
-}
-
-async function announce({ log, parent, phrase }: DrivenLoop, notice: Notice): Promise<LoopEvent> {
+async function announce({ log, parent, phrase, workspaces }: DrivenLoop, notice: Notice): Promise<LoopEvent> {
+  const { opening, loop } = log.state;
   const { inSession, posted } = phrase(log, notice);
-  const webhook = notice === 'restarted' ? undefined : savedWebhook(log.dir);
-  // Both are best effort. The status always says the same.
+  const webhook = notice === 'restarted' ? undefined : savedWebhook(log);
+  const hasLandedAll = loop.value === 'completed' && ![...log.state.nodes.values()].some(({ work }) => work?.worktree);
+  // All are best effort. The status always says the same, and cleanup removes the worktrees too.
   await Promise.allSettled([
-    parent?.tell(log.state.opening.session, inSession),
-    webhook && postWebhook(log.dir, webhook, posted),
+    opening.session !== undefined && parent?.tell(opening.session, inSession),
+    webhook && postWebhook(log, webhook, posted),
+    hasLandedAll && workspaces.removeAll(),
   ]);
-  if (notice === 'ended') forgetWebhook(log.dir);
+  if (notice === 'ended') forgetWebhook(log);
   return { type: 'loop.announced', notice };
 }

@@ -1,19 +1,26 @@
 import { relative } from 'node:path';
 import type { Edge } from '../../machines/graph/graph.ts';
 import { hasChecks } from '../../machines/graph/graph.ts';
+import type { Role } from '../../machines/graph/models.ts';
+import { taskOf } from '../../machines/loop/owed.ts';
 import { type LoopState, type NodeState, nodeOf } from '../../machines/loop/state.ts';
 import type { Change } from '../../machines/node/concerns/concern.ts';
-import { diagnosisOf } from '../../machines/node/history.ts';
+import { type Concern, listNames } from '../../machines/node/concerns/concern.ts';
+import type { NextPrompt } from '../../machines/node/conversation.ts';
+import type { Attempt } from '../../machines/node/history.ts';
+import { countAttempts, diagnosisOf } from '../../machines/node/history.ts';
+import { unallowedConcerns } from '../../machines/node/task.ts';
 import { roleOf } from '../../machines/node/view.ts';
-import { changesBetween, diffBetween } from '../git/diff.ts';
-import type { WorkTree } from '../git/snapshot.ts';
 import { renderTemplate } from '../template.ts';
-import { oneLine, quoteLines } from '../text.ts';
+import { firstLine, oneLine, printable, quoteLines } from '../text.ts';
 import { formatDuration } from '../time.ts';
+import type { LoopContext } from './context.ts';
+import { workspaceOf } from './context.ts';
 import type { TemplateName } from './templates.ts';
 
 const LONGEST_PATCH = 100_000;
 const MOST_PATHS = 200;
+const MOST_ATTEMPTS = 6;
 
 /** What an edge's category means to the node at its end, when the upstream node is done and when it is not. */
 const CATEGORIES: Record<Edge['category'], { need: string; lack: string }> = {
@@ -25,60 +32,83 @@ const CATEGORIES: Record<Edge['category'], { need: string; lack: string }> = {
   sequence: { need: 'It only had to come first.', lack: 'do not count on its effects' },
 };
 
-const TEST_OR_SCRIPT =
-  /(^|[/._-])(tests?|specs?|conftest|scripts?|ci|github)([/._-]|$)|\.(sh|snap|config\.\w+)$|(^|\/)(package\.json|makefile|justfile|pyproject\.toml|tox\.ini)$/i;
+const TEMPLATES: Record<Role, TemplateName> = {
+  executor: 'executor-rules',
+  light_review: 'light-review',
+  deep_review: 'deep-review',
+  root_cause: 'root-cause',
+};
 
 /** The next prompt for the node's current role. */
-export async function composePrompt(state: LoopState, node: NodeState, tree: WorkTree): Promise<string> {
-  const { cue, session } = node.snapshot.context.conversation;
+export async function composePrompt(context: LoopContext, node: NodeState): Promise<string> {
+  const { state } = context.log;
+  const { next, hasTask } = node.snapshot.context.conversation;
   const variables = taskVariables(state, node);
   const fill = (name: TemplateName, more: object = {}): string =>
     renderTemplate(state.opening.templates[name] ?? '', { ...variables, ...more }).trim();
-
-  if (cue.say !== 'task') {
-    const reports = cue.say === 'wake' ? cue.results.map(({ report }) => report) : [];
-    return fill('follow-up', { ...cue, [cue.say]: true, reports });
-  }
   const role = roleOf(node.snapshot);
-  if (role === 'executor') return `${fill('continuation', retryVariables(node))}\n\n${fill('executor-rules')}`;
+  const parts: string[] = [];
+  if (!hasTask && role === 'executor') {
+    parts.push(
+      fill('continuation', retryVariables(node)),
+      fill('executor-notes', noteVariables(state, node)),
+      fill('executor-rules'),
+    );
+  } else if (!hasTask) {
+    const review = await reviewVariables(context, node, role);
+    parts.push(fill(TEMPLATES[role], { ...review, brief: fill('review-brief', review) }));
+  }
+  if (next.say !== 'task') parts.push(fill('follow-up', { [next.say]: true, ...followUpVariables(next) }));
+  return parts.filter(Boolean).join('\n\n');
+}
 
-  const span = [node.snapshot.context.base ?? '', session?.tree ?? ''] as const;
-  const changes = changesBetween(tree, ...span);
-  const attempt = node.attempts.at(-1);
-  const review = {
-    brief: fill('review-brief', { changes: listChanges(changes) }),
-    summary: quoteLines(attempt?.summary ?? ''),
-  };
-  switch (role) {
-    case 'light_review':
-      return fill('light-review', { ...review, command_output: attempt?.gates.at(-1)?.report });
-    case 'deep_review': {
-      const { patch } = await diffBetween(tree, ...span);
-      const { command = '' } = node.spec.gate;
-      const checks = changes.filter(({ path }) => TEST_OR_SCRIPT.test(path) || command.includes(path));
-      return fill('deep-review', {
-        ...review,
-        checks_changed: listChanges(checks),
-        patch: patch && quoteLines(patch.slice(0, LONGEST_PATCH)),
-        is_patch_partial: patch === undefined || patch.length > LONGEST_PATCH,
-      });
-    }
-    case 'root_cause': {
-      const failures = node.attempts.flatMap(({ summary, failure }, index) =>
-        failure ? { n: index + 1, claim: summary && quoteLines(summary), reason: quoteLines(failure.reason) } : [],
-      );
-      return fill('root-cause', { ...review, failures });
-    }
+/** The text that holds the example of a role's result, which is no answer if the role only repeats it. */
+export function examplesFor({ opening }: LoopState, role: Role): string {
+  return opening.templates[TEMPLATES[role]] ?? '';
+}
+
+function followUpVariables(next: NextPrompt): object {
+  switch (next.say) {
+    case 'wake':
+      return { reports: next.results.map(({ report }) => report) };
+    case 'concerns':
+      return { found: listConcerns(next.concerns) };
+    case 'merge':
+      return { text: quoteLines(next.text) };
+    default:
+      return 'text' in next ? { text: next.text } : {};
   }
 }
 
+async function reviewVariables(context: LoopContext, node: NodeState, role: Role): Promise<object> {
+  const { snapshot, attempts, findings, work } = node;
+  const workspace = workspaceOf(context, node);
+  const span = [work?.base.tree ?? '', snapshot.context.conversation.session?.tree ?? ''] as const;
+  const { changes, patch } =
+    role === 'deep_review' ? await workspace.diff(...span) : { changes: await workspace.changes(...span), patch: '' };
+  const attempt = attempts.at(-1);
+  const checks = new Set(findings?.checks.map(({ path }) => path));
+  return {
+    changes: listChanges(changes),
+    checks_changed: listChanges(changes.filter(({ path }) => checks.has(path))),
+    summary: quoteLines(attempt?.summary ?? ''),
+    command_output: attempt?.gates.at(-1)?.report,
+    concerns: listConcerns(unallowedConcerns(snapshot.context, taskOf(context.log.state, node))),
+    explanation: attempt?.raised?.explanation && quoteLines(attempt.raised.explanation),
+    patch: patch && quoteLines(patch.slice(0, LONGEST_PATCH)),
+    is_patch_partial: patch === undefined || patch.length > LONGEST_PATCH,
+    failures: failuresOf(attempts).map(({ n, claim, reason }) => ({ n, claim, reason: quoteLines(reason) })),
+  };
+}
+
 /** These names are documented for users' templates. What a model or a program wrote is quoted. */
-function taskVariables(state: LoopState, { spec, attempts }: NodeState): object {
+function taskVariables(state: LoopState, { spec, attempts, work }: NodeState): object {
   const { graph, root, directory, guidance } = state.opening;
   const links = state.topology.upstream(spec.id).map((edge) => linkVariables(state, edge));
   return {
-    root,
-    subfolder: relative(root, directory),
+    root: work?.worktree?.folder ?? root,
+    subfolder: work?.worktree ? '' : relative(root, directory),
+    is_worktree: work?.worktree !== undefined,
     goal: graph.goal.description,
     sources: graph.goal.sources,
     node: { id: spec.id, name: spec.name, description: spec.description },
@@ -86,6 +116,7 @@ function taskVariables(state: LoopState, { spec, attempts }: NodeState): object 
     checklist: spec.gate.checklist.map((text, index) => ({ n: index + 1, text })),
     files_exist: spec.gate.filesExist,
     command: spec.gate.command,
+    dir: spec.gate.dir,
     constraints: [...new Set([...graph.constraints, ...spec.constraints])],
     skills: spec.skills,
     upstream: links.filter(({ status }) => status === 'DONE'),
@@ -117,10 +148,46 @@ function retryVariables({ attempts, snapshot }: NodeState): object {
   const previous = attempts.at(-2);
   const diagnosis = snapshot.context.isDiagnosed ? diagnosisOf(previous) : undefined;
   return {
-    attempt: attempts.length,
+    attempt: countAttempts(attempts),
     failure: previous?.failure && quoteLines(previous.failure.reason),
-    diagnosis: diagnosis && { cause: quoteLines(diagnosis.cause), advice: quoteLines(diagnosis.advice ?? '') },
+    diagnosis: diagnosis && {
+      cause: quoteLines(diagnosis.cause),
+      advice: printable(diagnosis.advice ?? '').replace(/^/gm, '> '),
+    },
   };
+}
+
+/** What is told after the project's own template too, since that knows nothing of it. */
+function noteVariables({ nodes }: LoopState, { attempts, hint }: NodeState): object {
+  const failed = [...nodes.values()].filter(
+    ({ snapshot, work, findings }) => snapshot.value === 'failed' && !work?.worktree && findings?.fileCount,
+  );
+  return {
+    hint,
+    tried: failuresOf(attempts)
+      .slice(-MOST_ATTEMPTS)
+      .map(({ n, claim, reason }) => ({ n, claim, reason: quoteLines(firstLine(reason)) })),
+    leftovers: failed.map(({ spec, findings }) => ({
+      id: spec.id,
+      files: quoteLines(listNames(findings?.files.map(({ path }) => oneLine(path)) ?? [])),
+    })),
+  };
+}
+
+function failuresOf(attempts: Attempt[]): { n: number; claim?: string; reason: string }[] {
+  return attempts.flatMap(({ summary, failure }, index) =>
+    failure
+      ? {
+          n: countAttempts(attempts.slice(0, index + 1)),
+          claim: summary && quoteLines(summary),
+          reason: failure.reason,
+        }
+      : [],
+  );
+}
+
+function listConcerns(concerns: Concern[]): string {
+  return concerns.map(({ kind, detail }) => `- ${kind}: ${oneLine(detail)}`).join('\n');
 }
 
 function listChanges(changes: Change[]): string {

@@ -3,10 +3,12 @@ import type { LoopEvent, LoopStarted } from '../../machines/loop/events.ts';
 import { loopDefinition } from '../../machines/loop/log.ts';
 import { isOpen, type LoopState } from '../../machines/loop/state.ts';
 import { type LoopSummary, type LoopView, summarizeLoop, viewLoop } from '../../machines/loop/view.ts';
+import { LmasError } from '../errors.ts';
 import type { EventLog } from '../log/event-log.ts';
+import { matchId } from '../log/ids.ts';
 import { LogStore } from '../log/store.ts';
 import type { Project } from '../ports/project.ts';
-import { isAlive } from '../system/process/liveness.ts';
+import { readActivity } from './activity.ts';
 
 export type LoopLog = EventLog<LoopStarted, LoopEvent, LoopState>;
 export type LoopStore = LogStore<LoopStarted, LoopEvent, LoopState>;
@@ -24,7 +26,7 @@ export function archiveDir(project: Project): string {
 export function openLoops(project: Project): LoopLog[] {
   return loopStore(project)
     .unfinished()
-    .filter((log) => !log.readOnly && isOpen(log.state) && log.state.opening.root === project.root);
+    .filter((log) => !log.readOnly && isOpen(log.state) && !isOfAnotherTree(project, log));
 }
 
 /** The loop that a command means: the open one, or else the last. It may be damaged, empty or not ours. */
@@ -39,6 +41,30 @@ export function latestLoop(project: Project): LoopLog | undefined {
   return undefined;
 }
 
+/** The loop that `typed` names, or else the latest. */
+export function findLoop(project: Project, typed?: string): LoopLog {
+  const store = loopStore(project);
+  const id = typed === undefined ? undefined : matchId(typed, store.ids());
+  if (typed !== undefined && id === undefined)
+    throw new LmasError(`There is no loop ${typed} in ${project.root}.`, 'See `lmas`.');
+  const log = id === undefined ? latestLoop(project) : store.open(id);
+  if (!log)
+    throw new LmasError(`There is no loop in ${project.root}.`, 'Start one by `lmas loop run` or /todolist-loop.');
+  return log;
+}
+
+export function unfinishedLoop({ state }: LoopLog): LmasError {
+  return new LmasError(
+    `The loop of ${state.opening.file.path} is unfinished, and a working tree has one loop at a time.`,
+    'Go on with it by `lmas loop run` or /resume-loop, or end it by `lmas loop cancel` or /cancel-loop.',
+  );
+}
+
+/** Whether the project has moved since the loop's sessions were opened. */
+export function hasMoved({ state, origin }: LoopLog): boolean {
+  return state.movedTo === undefined ? origin !== undefined : state.movedTo !== state.opening.root;
+}
+
 /** Several working trees may share a state folder. The root in a log that is damaged or copied says nothing. */
 export function isOfAnotherTree({ root }: Project, log: LoopLog): boolean {
   return log.isReadable && (!log.readOnly || log.readOnly.kind === 'remote') && log.state.opening.root !== root;
@@ -51,16 +77,20 @@ export function requireWritable(project: Project, log: LoopLog): LoopLog {
   return log;
 }
 
-/** As `latestLoop`, but it throws if the log cannot say how that loop stands. */
-export function latestSoundLoop(project: Project): LoopLog | undefined {
-  const log = latestLoop(project);
-  if (log && (!log.isReadable || log.readOnly?.kind === 'damaged')) log.assertOurs();
+/** Throws if the log cannot say how its loop stands. */
+export function requireSound(log: LoopLog): LoopLog {
+  if (!log.isReadable || log.readOnly?.kind === 'damaged' || log.readOnly?.kind === 'newer') log.assertOurs();
   return log;
 }
 
+export function latestSoundLoop(project: Project): LoopLog | undefined {
+  const log = latestLoop(project);
+  return log && requireSound(log);
+}
+
 /** Whether a living process drives the loop, or is about to. */
-export function isDriven({ state }: LoopLog): boolean {
-  return isAlive(state.driver) || isAlive(state.holder);
+export function isDriven({ state, world: { jobs } }: LoopLog): boolean {
+  return jobs.isAlive(state.driver) || jobs.isAlive(state.holder);
 }
 
 export function loopSummary(log: LoopLog): LoopSummary {
@@ -68,5 +98,9 @@ export function loopSummary(log: LoopLog): LoopSummary {
 }
 
 export function loopView(log: LoopLog): LoopView & { id: string } {
-  return { id: log.id, ...viewLoop(log.state, isDriven(log), Date.now()) };
+  const hasDriver = isDriven(log);
+  return {
+    id: log.id,
+    ...viewLoop(log.state, hasDriver, log.world.clock.now(), hasDriver ? readActivity(log) : undefined),
+  };
 }

@@ -1,55 +1,60 @@
-import { chooseModel, modelId, modelName } from '../../machines/graph/models.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { modelId } from '../../machines/graph/models.ts';
 import type { LoopEvent } from '../../machines/loop/events.ts';
+import { modelOf } from '../../machines/loop/models.ts';
 import { overBudget } from '../../machines/loop/owed.ts';
-import { lastSession, type NodeState } from '../../machines/loop/state.ts';
+import type { NodeState } from '../../machines/loop/state.ts';
+import { unrecordedUsage } from '../../machines/loop/view.ts';
 import type { Turn } from '../../machines/node/conversation.ts';
-import type { Hold, Interruption, Usage } from '../../machines/node/events.ts';
-import { NO_USAGE, subtractUsage } from '../../machines/node/history.ts';
-import { readResult, type TurnResult } from '../../machines/node/results.ts';
+import type { Hold, StopCause } from '../../machines/node/events.ts';
+import { countAttempts } from '../../machines/node/history.ts';
 import { roleOf } from '../../machines/node/view.ts';
-import { explain } from '../errors.ts';
-import { changesBetween } from '../git/diff.ts';
-import { takeSnapshot } from '../git/snapshot.ts';
-import { isLive, type PermissionReply, type TurnRef, type TurnState } from '../ports/agent.ts';
+import { LmasError } from '../errors.ts';
+import type { PermissionReply, Progress, TurnRef, TurnState } from '../ports/agent.ts';
 import { runStore } from '../runs/store.ts';
-import { clip, oneLine } from '../text.ts';
-import { type DrivenLoop, sessionOf, workTree } from './driver.ts';
-import { jobsOf, markDelivered } from './jobs.ts';
+import { writeActivity } from './activity.ts';
+import { type DrivenLoop, sessionOf } from './driver.ts';
+import { markDelivered } from './jobs.ts';
 import { composePrompt } from './prompts.ts';
+import { brief, endOfTurn, silenceOf } from './turn-end.ts';
 
-const LONGEST_DETAIL = 500;
-const MOST_VOID_PATHS = 10;
-/** Such as the nohup.out of `lmas loop run` itself, which grows during every review. */
-const LOG_FILE = /\.(log|out|err)$/;
+const MOST_REPEATED_FAILURES = 8;
+const MOST_EMPTY_STEPS = 5;
+const LONGEST_SILENCE_MS = 600_000;
 
-export async function openSession(driven: DrivenLoop, node: NodeState): Promise<LoopEvent | undefined> {
-  const { opening, loop } = driven.log.state;
-  const { defaultModels } = loop.context;
-  if (!defaultModels) return undefined;
-  const role = roleOf(node.snapshot);
-  const model = chooseModel(role, node.spec, opening.graph, defaultModels.models) ?? defaultModels.speaker.model;
+export async function openSession(
+  { log, agents }: DrivenLoop,
+  { spec, snapshot, attempts, work }: NodeState,
+): Promise<LoopEvent> {
+  const { opening, preparation } = log.state;
+  const role = roleOf(snapshot);
+  const { agent, ...model } = modelOf(log.state, spec, role);
+  const speaker = agent === 'opencode' ? preparation?.speaker : undefined;
   // A variant belongs to the model that it was chosen for.
-  const variant =
-    modelName(model) === modelName(defaultModels.speaker.model) ? defaultModels.speaker.variant : undefined;
-  const [session, tree] = await Promise.all([
-    driven.agents('opencode').open({
-      parent: opening.session,
-      title: `${node.spec.id}: ${role.replace('_', ' ')}, attempt ${node.attempts.length}`,
-      folder: opening.directory,
-      model: { profile: defaultModels.speaker.agent, model: modelId(model), variant },
+  const variant = speaker && modelId(model) === modelId(speaker.model) ? speaker.variant : undefined;
+  try {
+    const { id, folder } = await agents(agent).open({
+      folder: work?.worktree?.folder ?? opening.directory,
+      title: `${spec.id}: ${role.replace('_', ' ')}, attempt ${countAttempts(attempts)}`,
+      model: { model: modelId(model), variant, profile: speaker?.agent },
       access: role === 'executor' ? 'write' : 'read',
-    }),
-    role === 'executor' ? undefined : takeSnapshot(workTree(driven)),
-  ]);
-  return { type: 'session.opened', node: node.spec.id, role, session: session.id, model, tree };
+      parent: agent === 'opencode' ? opening.session : undefined,
+    });
+    const tree = role === 'executor' ? undefined : work?.last.tree;
+    return { type: 'session.opened', node: spec.id, role, agent, session: id, folder, model, tree };
+  } catch (error) {
+    if (!(error instanceof LmasError)) throw error;
+    return { type: 'loop.paused', cause: 'error', reason: error.message, node: spec.id };
+  }
 }
 
-/** Sends the turn's prompt if the host lacks it, and otherwise says what has changed about the turn, if anything. */
+/** Sends the turn's prompt if the agent lacks it, and otherwise says what has changed about the turn, if anything. */
 export async function pollTurn(driven: DrivenLoop, node: NodeState): Promise<LoopEvent | undefined> {
-  const { session, turn, consent } = node.snapshot.context.conversation;
-  if (!session || !turn) return undefined;
-  const ref = { ...turn, session: sessionOf(driven.log.state, session.id) };
-  const seen = await driven.agents('opencode').look(ref);
+  const { consent } = node.snapshot.context.conversation;
+  const turn = turnOf(driven, node);
+  if (!turn) return undefined;
+  const agent = driven.agents(turn.session.agent);
+  const seen = await agent.look(turn);
   const hold = (cause: Hold['cause'], detail: string): LoopEvent | undefined =>
     turn.hold?.detail === detail && !turn.isOrphan
       ? undefined
@@ -57,104 +62,79 @@ export async function pollTurn(driven: DrivenLoop, node: NodeState): Promise<Loo
 
   switch (seen.is) {
     case 'unsent':
-      await sendPrompt(driven, node, ref);
+      await sendPrompt(driven, node, turn);
       return giveDeadline(driven, node, turn);
-    case 'working':
-      return giveDeadline(driven, node, turn) ?? meterTurn(driven, node);
+    case 'working': {
+      const cause = whyStop(seen, turn, driven.log.world.clock.now());
+      if (cause) return { type: 'turn.stopping', node: node.spec.id, cause };
+      return giveDeadline(driven, node, turn) ?? noteProgress(driven, node, turn, seen);
+    }
     case 'retrying':
       return hold('outage', brief(seen.message));
     case 'asking':
       if (consent?.request !== seen.request.text) return hold('permission', seen.request.text);
-      await driven.agents('opencode').reply(seen.request, replyOf(consent.text));
+      await agent.reply(seen.request, replyOf(consent.text));
       return { type: 'permission.replied', node: node.spec.id };
     default:
+      // A command outlives a host that was killed, and must not work on beside the next turn.
+      if (seen.is === 'cut' || (turn.isOrphan && seen.is !== 'answered')) await agent.abort(turn.session);
       return endOfTurn(driven, node, seen, turn);
   }
 }
 
-/** A turn that ended by itself before we could stop it keeps its own result. */
+/** The stop stays owed until the agent has stopped. A turn that ended by itself before that keeps its own result. */
 export async function stopTurn(driven: DrivenLoop, node: NodeState): Promise<LoopEvent | undefined> {
-  const { session, turn } = node.snapshot.context.conversation;
-  if (!session || !turn) return undefined;
-  try {
-    const seen = await driven.agents('opencode').look({ ...turn, session: sessionOf(driven.log.state, session.id) });
-    if (isLive(seen) || seen.is === 'unsent')
-      await driven.agents('opencode').abort(sessionOf(driven.log.state, session.id));
-    return await endOfTurn(driven, node, seen, turn);
-  } catch (error) {
-    // As when the user has deleted the session. The turn must end in the log all the same, or no pause could finish.
-    const usage = lastSession(node)?.usage ?? NO_USAGE;
-    const interruption = { cause: 'error', detail: brief(explain(error)), wasSent: false } as const;
-    return { type: 'turn.interrupted', node: node.spec.id, usage, jobs: [], ...interruption };
-  }
+  const turn = turnOf(driven, node);
+  if (!turn) return undefined;
+  const agent = driven.agents(turn.session.agent);
+  // A session that the user has deleted cannot be read, and its turn must end in the log all the same.
+  const seen = await agent.look(turn).catch((): TurnState => ({ is: 'cut' }));
+  if (seen.is !== 'answered') await agent.abort(turn.session);
+  return endOfTurn(driven, node, seen, turn);
+}
+
+function turnOf({ log }: DrivenLoop, { snapshot }: NodeState): (Turn & TurnRef) | undefined {
+  const { session, turn } = snapshot.context.conversation;
+  return session && turn && { ...turn, session: sessionOf(log.state, session) };
 }
 
 async function sendPrompt(driven: DrivenLoop, node: NodeState, turn: TurnRef): Promise<void> {
-  const { cue } = node.snapshot.context.conversation;
-  for (const { run } of cue.say === 'wake' ? cue.results : []) {
+  const { next } = node.snapshot.context.conversation;
+  const prompt = await composePrompt(driven, node);
+  for (const { run } of next.say === 'wake' ? next.results : []) {
     await markDelivered(runStore(driven.project).open(run), driven.liveness.token);
   }
-  await driven.agents('opencode').send(turn, await composePrompt(driven.log.state, node, workTree(driven)));
+  await driven.agents(turn.session.agent).send(turn, prompt);
 }
 
 function giveDeadline({ log }: DrivenLoop, node: NodeState, turn: Turn): LoopEvent | undefined {
   if (turn.deadline !== undefined) return undefined;
-  const deadline = Date.now() + log.state.opening.graph.policy.subagentTimeoutMs;
+  const deadline = log.world.clock.now() + log.state.opening.graph.policy.subagentTimeoutMs;
   return { type: 'turn.continued', node: node.spec.id, deadline };
 }
 
-/** One turn can take hundreds of steps, so a budget is not left until its end. */
-async function meterTurn({ log, agents }: DrivenLoop, node: NodeState): Promise<LoopEvent | undefined> {
-  const role = lastSession(node);
-  const { maxTokens, maxCostUsd } = log.state.opening.graph.policy;
-  if (!role || (maxTokens ?? maxCostUsd) === undefined) return undefined;
-  const usage = await agents('opencode').usage(sessionOf(log.state, role.session));
-  const isOver = overBudget(log.state, subtractUsage(usage, role.usage)) !== undefined;
-  return isOver ? { type: 'turn.metered', node: node.spec.id, usage } : undefined;
+function whyStop(progress: Progress, turn: Turn, now: number): StopCause | undefined {
+  if ((progress.repeatedFailures ?? 0) >= MOST_REPEATED_FAILURES) return 'repeating';
+  if ((progress.emptySteps ?? 0) >= MOST_EMPTY_STEPS) return 'empty';
+  return silenceOf(progress, turn, now) >= LONGEST_SILENCE_MS ? 'silent' : undefined;
 }
 
-async function endOfTurn(driven: DrivenLoop, node: NodeState, seen: TurnState, turn: Turn): Promise<LoopEvent> {
-  const facts = await factsOf(driven, node);
-  if (seen.is === 'answered') return { type: 'turn.ended', ...facts, result: await resultOf(driven, node, seen.texts) };
-  // A command outlives a host that was killed, and must not work on beside the next turn.
-  if (seen.is === 'cut' || turn.isOrphan)
-    await driven.agents('opencode').abort(sessionOf(driven.log.state, lastSession(node)?.session ?? ''));
-  if (turn.stopping === 'deadline' && ['working', 'aborted', 'cut'].includes(seen.is)) {
-    return { type: 'turn.ended', ...facts, result: { kind: 'late' } };
-  }
-  const wasSent = seen.is === 'failed' ? !seen.isUnsent : seen.is !== 'unsent';
-  return { type: 'turn.interrupted', ...facts, ...interruptionOf(seen, turn), wasSent };
-}
-
-async function factsOf(driven: DrivenLoop, node: NodeState): Promise<{ node: string; usage: Usage; jobs: string[] }> {
-  const session = lastSession(node)?.session ?? '';
-  // A job stays open until its wake is sent, so one whose wake is still to be sent must not put the node back to sleep.
-  const known = new Set(node.attempts.at(-1)?.jobs.map(({ run }) => run));
-  const jobs = jobsOf(driven.project, session).filter((run) => !known.has(run));
-  return {
-    node: node.spec.id,
-    usage: await driven.agents('opencode').usage(sessionOf(driven.log.state, session)),
-    jobs,
-  };
-}
-
-async function resultOf(driven: DrivenLoop, { snapshot, spec }: NodeState, texts: string[]): Promise<TurnResult> {
-  const before = snapshot.context.conversation.session?.tree;
-  const tree = workTree(driven);
-  const changes = before === undefined ? [] : changesBetween(tree, before, await takeSnapshot(tree));
-  const paths = changes.map(({ path }) => path).filter((path) => !LOG_FILE.test(path));
-  if (paths.length > 0) return { kind: 'void', paths: paths.slice(0, MOST_VOID_PATHS) };
-  return readResult(roleOf(snapshot), texts, spec.gate.checklist);
-}
-
-function interruptionOf(seen: TurnState, { stopping, isOrphan, retried }: Turn): Interruption {
-  if (seen.is === 'failed') {
-    const detail = brief(seen.message);
-    // An overload that is reported inside a stream has no status. That the host retried it says what it is.
-    return { cause: seen.cause === 'outage' || detail === retried ? 'outage' : 'error', detail };
-  }
-  if (stopping === 'pause') return { cause: 'pause' };
-  return { cause: seen.is === 'aborted' && !isOrphan ? 'user' : 'restart' };
+/** One turn can take hundreds of steps, so neither the status nor a budget waits for its end. */
+async function noteProgress(
+  { log, agents, activity }: DrivenLoop,
+  node: NodeState,
+  { session }: TurnRef,
+  { doing, emptySteps }: Progress,
+): Promise<LoopEvent | undefined> {
+  const { tokens, outage } = node.snapshot.context.conversation;
+  const usage = await agents(session.agent).usage(session);
+  const latest = { doing: doing && brief(doing), usage };
+  if (!isDeepStrictEqual(activity.get(session.id), latest)) writeActivity(log, activity.set(session.id, latest));
+  const isOver = overBudget(log.state, unrecordedUsage(log.state, activity)) !== undefined;
+  // More tokens also show that an outage is over, which other nodes wait for.
+  return usage.tokens > tokens && (isOver || (outage && !emptySteps))
+    ? { type: 'turn.metered', node: node.spec.id, usage }
+    : undefined;
 }
 
 /** Only a plain yes allows. Anything else refuses, and the agent is told those words. */
@@ -163,8 +143,4 @@ function replyOf(text: string): PermissionReply {
   if (word === 'always') return { decision: 'always' };
   if (['y', 'yes', 'ok', 'allow', 'once'].includes(word)) return { decision: 'once' };
   return { decision: 'reject', message: text };
-}
-
-function brief(message: string): string {
-  return clip(oneLine(message), LONGEST_DETAIL);
 }

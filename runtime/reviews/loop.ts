@@ -41,7 +41,7 @@ export async function endLoop(review: ReviewLog, loop: string, outcome: LoopOutc
 /** Undefined while the loop can go on. */
 export function outcomeOf({ state, readOnly }: LoopLog): LoopOutcome | undefined {
   const { value } = state.loop;
-  const hasEnded = value !== 'running' && value !== 'paused';
+  const hasEnded = value !== 'running' && value !== 'paused' && value !== 'unverified';
   return hasEnded || readOnly ? { status: hasEnded ? value : 'cancelled', nodes: nodesOf(state) } : undefined;
 }
 

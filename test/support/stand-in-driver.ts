@@ -1,6 +1,9 @@
+import { loopContext } from '../../plugin/commands/loop-context.ts';
 import { phraseNotice } from '../../plugin/render/loop.ts';
+import { currentBranch } from '../../runtime/git/repository.ts';
 import { driveLoops } from '../../runtime/loops/drive.ts';
-import { readInputs, startLoop } from '../../runtime/loops/start.ts';
+import { readInputs } from '../../runtime/loops/inputs.ts';
+import { startLoop } from '../../runtime/loops/start.ts';
 import { FifoToken } from '../../runtime/system/process/liveness.ts';
 import { findProject } from '../../runtime/system/project.ts';
 
@@ -39,7 +42,16 @@ export function standInDriver(dir: string, answer = (_prompt: string): unknown =
     tell: async (_session, text) => void seen.told.push(text),
   };
   const host = 'Stand-in';
-  const driver = { project, host, agents: () => agents, parent, liveness, adoptsOrphans: true, phrase: phraseNotice };
+  const driver = {
+    project,
+    host,
+    agents: () => agents,
+    parent,
+    contextOf: (log) => loopContext(project, log),
+    liveness,
+    adoptsOrphans: true,
+    phrase: phraseNotice,
+  };
   const follower = driveLoops(driver, (error) => seen.errors.push(error));
 
   return {
@@ -48,8 +60,15 @@ export function standInDriver(dir: string, answer = (_prompt: string): unknown =
     parent,
     project,
     hint: follower.hint,
+    contextOf: driver.contextOf,
     async start(directory = dir) {
-      const origin = { host, session: 'parent', directory, holder: liveness.announce() };
+      const origin = {
+        host,
+        session: 'parent',
+        directory,
+        holder: liveness.announce(),
+        branch: await currentBranch(dir),
+      };
       return startLoop(project, readInputs(project, undefined, directory), origin, { onCreated: follower.hint });
     },
     stop: () => follower.stop().then(() => liveness.withdraw()),

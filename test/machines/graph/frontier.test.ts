@@ -35,7 +35,7 @@ test('reopened nodes run again in order', () => {
   const topology = new Topology(sketch('d', 'a > b ~ d', 'a > c > d', 'e'));
   const frontier = new Frontier(topology);
   runAll(frontier);
-  for (const id of ['b', ...topology.dependants('b')]) frontier.set(id, 'NEW');
+  for (const id of ['b', ...topology.dependants(['b'])]) frontier.set(id, 'NEW');
   expect(runAll(frontier)).toEqual(['b DONE', 'd DONE']);
-  expect(topology.dependants('a')).toEqual(['d', 'b', 'c']);
+  expect(topology.dependants(['a'])).toEqual(['d', 'b', 'c']);
 });

@@ -19,7 +19,7 @@ test('nodes run one at a time, in file order among the ready ones', () => {
 test('a failure skips along hard edges, and not along soft ones', () => {
   const loop = play(sketch('a > b > c', 'b ~ d', 'e'), failing('a')).run();
   expect(loop.statuses()).toEqual({ a: 'FAIL', b: 'SKIP', c: 'SKIP', d: 'DONE', e: 'DONE' });
-  expect(loop.view()).toMatchObject({ status: 'incomplete', next: { command: 'retry', argument: 'a' } });
+  expect(loop.view()).toMatchObject({ status: 'incomplete', next: { command: 'retry', node: 'a' } });
 });
 
 test('a node that lacks a soft upstream may skip itself, which leaves the loop incomplete', () => {
@@ -46,7 +46,7 @@ test('retrying a node reopens its finished dependants and no other node', () => 
 
 test('a failed node that is retried gets all its attempts again, and its earlier changes stay up for review', () => {
   const loop = play(single(), failing('a')).run();
-  expect(loop.state.nodes.get('a').unreviewedSince).toBe('tree');
+  expect(loop.state.nodes.get('a').work.base.tree).toBe('base');
   expect(loop.record({ type: 'loop.retried', node: 'a' }).run().view().nodes).toMatchObject([{ attempts: 8 }]);
 });
 
@@ -56,17 +56,19 @@ test.each([
   { type: 'loop.cancelled', reason: 'why not' },
 ])('after $type, the turn that was running is stopped before anything else', (request) => {
   const loop = play(sketch('a', 'b'), { executor: () => null }).run();
-  const { id } = loop.conversation().session;
-  expect(loop.record(request).owed()).toEqual([{ do: 'tidy' }]);
-  expect(loop.state.pendingCleanup.session.session).toBe(id);
+  const { session } = loop.conversation().session;
+  expect(loop.record(request).owed()).toEqual([{ do: 'tidy', node: 'a' }]);
+  expect(loop.state.cleanups[0].sessions[0].session).toBe(session);
   expect(loop.record({ type: 'loop.tidied', usage: USAGE }).view()).toMatchObject(USAGE);
 });
 
 test('a pause is recorded before the abort, and costs no attempt', () => {
   const loop = play(single(), { executor: ({ turn }) => (turn === 1 ? null : undefined) }).run();
   loop.record({ type: 'loop.paused', cause: 'user', reason: 'the user asked' });
-  expect(loop.owed()).toEqual([{ do: 'record', event: { type: 'turn.stopping', node: 'a', cause: 'pause' } }]);
-  expect(loop.run().conversation().cue).toEqual({ say: 'continue' });
+  expect(loop.owed()).toEqual([
+    { do: 'record', event: { type: 'turn.stopping', node: 'a', cause: 'pause' }, node: 'a' },
+  ]);
+  expect(loop.run().conversation().next).toEqual({ say: 'continue' });
   loop.record({ type: 'loop.resumed' }).record({ type: 'loop.resumed' });
   expect(loop.run().view().nodes).toMatchObject([{ status: 'DONE', attempts: 1 }]);
 });

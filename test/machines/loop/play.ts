@@ -1,12 +1,14 @@
 import { GraphFile, toGraph } from '../../../machines/graph/graph-file.ts';
 import { LoopEvent } from '../../../machines/loop/events.ts';
+import { gatedNodes, planRuns } from '../../../machines/loop/final-check.ts';
 import { loopDefinition } from '../../../machines/loop/log.ts';
 import { owedLoop } from '../../../machines/loop/owed.ts';
-import { currentNode } from '../../../machines/loop/state.ts';
 import { viewLoop } from '../../../machines/loop/view.ts';
+import { runningGate } from '../../../machines/node/context.ts';
 import { roleOf } from '../../../machines/node/view.ts';
 
 const MODEL = { provider: 'p', model: 'm' };
+const SUCCEEDED = { outcome: 'succeeded', exitCode: 0, report: '' };
 export const USAGE = { tokens: 100, cost: 0.5 };
 
 export const RESULTS = {
@@ -23,11 +25,19 @@ export function single(gate = {}, top = {}) {
 
 /**
  * A loop with no host, clock or files. `run` does what is owed until nothing is, or until the world has no answer.
- * By default every role and gate passes. `world[role]` or `world.gate` gives fields to lay over that, or null for
+ * By default every role and gate passes. `world[role]`, `world.gate` and the other keys below give fields to lay over that, or null for
  * no answer yet.
  */
 export function play(graph, world = {}) {
-  const opening = { type: 'loop.started', file: { path: 'graph.yaml' }, graph, branch: 'main', at: 0 };
+  const opening = {
+    type: 'loop.started',
+    file: { path: 'graph.yaml' },
+    graph,
+    flags: {},
+    agent: 'opencode',
+    branch: 'main',
+    at: 0,
+  };
   const state = loopDefinition.open(opening);
   const loop = {
     state,
@@ -41,7 +51,9 @@ export function play(graph, world = {}) {
     statuses: () => Object.fromEntries(loop.view().nodes.map(({ id, status }) => [id, status])),
     count: (type) => loop.events.filter((event) => event.type === type).length,
     sessions: () => loop.events.filter(({ type }) => type === 'session.opened').map(({ role }) => role),
-    conversation: () => state.active.snapshot.context.conversation,
+    conversation: () => [...state.active][0].snapshot.context.conversation,
+    concerns: () =>
+      Object.fromEntries(loop.view().nodes.map(({ id, concerns }) => [id, concerns.map(({ kind }) => kind)])),
   };
 
   function record(event) {
@@ -54,8 +66,8 @@ export function play(graph, world = {}) {
 
   function run() {
     for (let steps = 0; steps < 100_000; steps += 1) {
-      const [effect] = loop.owed();
-      const event = effect && (effect.do === 'record' ? effect.event : perform(effect));
+      let event;
+      for (const effect of loop.owed()) event ??= effect.do === 'record' ? effect.event : perform(effect);
       if (!event) return loop;
       record(event);
     }
@@ -63,48 +75,109 @@ export function play(graph, world = {}) {
   }
 
   function perform(effect) {
-    if (effect.do === 'prepare') return { type: 'loop.prepared', speaker: { agent: 'x', model: MODEL }, models: {} };
-    if (effect.do === 'tidy') return { type: 'loop.tidied' };
-    if (effect.do === 'announce') {
-      loop.notices.push(effect.notice);
-      return { type: 'loop.announced', notice: effect.notice };
+    const { final } = state;
+    switch (effect.do) {
+      case 'prepare':
+        return { type: 'loop.prepared', speaker: { agent: 'x', model: MODEL }, models: {} };
+      case 'baseline':
+        return { type: 'loop.baselined', start: checkpoint('start') };
+      case 'tidy':
+        return { type: 'loop.tidied', node: effect.node, isFinal: effect.node === undefined };
+      case 'announce':
+        loop.notices.push(effect.notice);
+        return { type: 'loop.announced', notice: effect.notice };
+      case 'plan-final': {
+        const gated = gatedNodes(state);
+        return {
+          type: 'final.planned',
+          tree: 'final',
+          missing: [],
+          ...planRuns(state, gated, new Set(gated.slice(0, 1))),
+        };
+      }
+      case 'name-final':
+        return { type: 'final.started', run: `run${loop.events.length}` };
+      case 'run-final':
+        return { type: 'final.ended', result: { run: final.run, ...SUCCEEDED, ...world.final?.(final.runs[0]) } };
+      default:
+        return performForNode(effect, state.nodes.get(effect.node));
     }
-    const { spec, snapshot, attempts } = currentNode(state);
-    const { conversation, gate } = snapshot.context;
+  }
+
+  function performForNode(effect, { spec, snapshot, attempts, work }) {
+    const { conversation, swapped, isIsolated, failedOn, setup } = snapshot.context;
     const node = spec.id;
     const role = roleOf(snapshot);
     const ask = (key, usual) => {
-      const given = world[key]?.({ node, attempt: attempts.length, turn: conversation.turns, cue: conversation.cue });
-      return given === null ? undefined : { ...usual, ...given };
+      const given = world[key]?.({
+        node,
+        attempt: attempts.length,
+        turn: conversation.turns,
+        next: conversation.next,
+        snapshot,
+      });
+      return given === null ? undefined : { node, ...usual, ...given };
     };
     const usage = { tokens: conversation.turns * USAGE.tokens, cost: conversation.turns * USAGE.cost };
     const ended = { type: 'turn.ended', node, usage, jobs: [], wasSent: true };
-    const succeeded = { outcome: 'succeeded', exitCode: 0, report: '' };
+    const run = `run${loop.events.length}`;
     switch (effect.do) {
-      case 'begin':
-        return { type: 'attempt.started', node, base: 'tree' };
+      case 'examine': {
+        const last =
+          work?.isBusy && !world.idle ? checkpoint(`tree${loop.events.length}`) : (work?.last ?? checkpoint('base'));
+        const worktree = isIsolated ? { folder: node, key: node, origin: 'base' } : undefined;
+        const findings = work?.isBusy
+          ? { concerns: [], checks: [], lostIgnored: [], files: [], fileCount: 0, ...ask('findings') }
+          : undefined;
+        return ask('examine', {
+          type: 'work.examined',
+          work: { base: checkpoint('base'), last, isBusy: false, worktree },
+          findings,
+        });
+      }
+      case 'set-up':
+        return setup.run
+          ? { type: 'setup.ended', node, result: ask('setup', { run: setup.run, ...SUCCEEDED }) }
+          : { type: 'setup.started', node, run };
       case 'open':
         return { type: 'session.opened', node, role, session: `session${loop.events.length}`, model: MODEL };
-      case 'attend':
+      case 'poll':
         return ask(role, { ...ended, result: RESULTS[role] });
       case 'stop':
-        return conversation.turn.stopping === 'deadline'
-          ? { ...ended, result: { kind: 'late' } }
-          : { ...ended, type: 'turn.interrupted', cause: 'pause' };
+        return conversation.turn.stopping === 'pause'
+          ? { ...ended, type: 'turn.interrupted', cause: 'pause' }
+          : { ...ended, result: { kind: 'late' } };
       case 'await-jobs':
         return ask('jobs', {
           type: 'node.woken',
-          node,
-          results: conversation.jobs.map((run) => ({ run, ...succeeded })),
+          results: conversation.jobs.map((job) => ({ run: job, ...SUCCEEDED })),
         });
       case 'find-files':
-        return ask('files', { type: 'files.found', node });
+        return ask('files', { type: 'files.found' });
       case 'name-gate':
-        return { type: 'gate.started', node, run: `run${loop.events.length}` };
+        return {
+          type: 'gate.started',
+          node,
+          run,
+          isSwapped: effect.isSwapped,
+          isUnchanged: failedOn?.tree === work.last.tree,
+        };
       case 'run-gate':
-        return ask('gate', { type: 'gate.ended', node, run: gate.run, ...succeeded });
+        return ask(swapped ? 'swapped' : 'gate', {
+          type: 'gate.ended',
+          run: runningGate(snapshot.context).run,
+          ...SUCCEEDED,
+        });
+      case 'land':
+        return ask('land', { type: 'node.passed' });
+      case 'merge':
+        return ask('merge', { type: 'landing.merged', work, conflicts: [] });
     }
   }
 
   return loop;
+}
+
+function checkpoint(tree) {
+  return { tree, rest: '' };
 }

@@ -12,8 +12,10 @@ const failures = (loop) => loop.state.nodes.get('a').attempts.map(({ failure }) 
 describe('verification', () => {
   test('a node passes files, command, checklist and deep review, in that order', () => {
     const loop = play(single(FULL_GATE)).run();
-    const steps = loop.events.map(({ type, role }) => role ?? type).filter((step) => !step.startsWith('turn.'));
-    expect([...new Set(steps)].slice(2, -2)).toEqual([
+    const steps = loop.events
+      .map(({ type, role }) => role ?? type)
+      .filter((step) => !/^(turn|loop|final)\.|examined/.test(step));
+    expect([...new Set(steps)].slice(1)).toEqual([
       ...['executor', 'work.submitted', 'files.found', 'gate.started', 'gate.ended'],
       ...['light_review', 'deep_review', 'node.passed'],
     ]);
@@ -54,12 +56,17 @@ describe('verification', () => {
     expect(loop.view().nodes).toMatchObject([{ status: 'DONE', attempts: 1 }]);
   });
 
-  test.each(['light_review', 'deep_review'])('an invalid %s is asked for again once, and never passes', (role) => {
-    const loop = play(single(FULL_GATE, { max_retries: 0 }), { [role]: invalid }).run();
-    expect(loop.count('result.refused')).toBe(1);
-    expect(failures(loop)).toMatchObject([{ stage: role }]);
-    expect(loop.statuses()).toEqual({ a: 'FAIL' });
-  });
+  test.each(['light_review', 'deep_review'])(
+    'an invalid %s is asked for again, then of a new session, and then pauses',
+    (role) => {
+      const world = { [role]: invalid };
+      const loop = play(single(FULL_GATE, { max_retries: 0 }), world).run();
+      expect([loop.count('result.refused'), loop.sessions().filter((each) => each === role).length]).toEqual([2, 2]);
+      expect(loop.view()).toMatchObject({ status: 'paused', nodes: [{ status: 'WIP', attempts: 1 }] });
+      world[role] = undefined;
+      expect(loop.record({ type: 'loop.resumed' }).run().view().nodes).toMatchObject([{ status: 'DONE', attempts: 1 }]);
+    },
+  );
 
   test('a review during which the tree changed is void, and the gate is run again on the new tree', () => {
     const voided = { result: { kind: 'void', paths: ['x'] } };
@@ -95,10 +102,10 @@ describe('time', () => {
   test('a turn past its deadline is nudged in the same session, twice, and then the attempt fails', () => {
     const loop = play(single({}, { subagent_timeout_ms: 1000 }), { executor: () => null }).run();
     loop.now = 999;
-    expect(loop.owed()).toEqual([{ do: 'attend' }]);
+    expect(loop.owed()).toEqual([{ do: 'poll', node: 'a' }]);
     for (const now of [1000, 2000]) {
       loop.now = now;
-      expect(loop.run().conversation().cue).toEqual({ say: 'nudge' });
+      expect(loop.run().conversation().next).toEqual({ say: 'nudge' });
     }
     expect(loop.sessions()).toEqual(['executor']);
     loop.now = 3000;
@@ -109,7 +116,7 @@ describe('time', () => {
     const world = { executor: ({ turn }) => (turn === 1 ? { jobs: ['job'] } : undefined), jobs: () => null };
     const loop = play(single({}, { deep_review: false }), world).run();
     loop.now = 30 * DAY_MS;
-    expect(loop.owed()).toEqual([{ do: 'await-jobs' }]);
+    expect(loop.owed()).toEqual([{ do: 'await-jobs', node: 'a' }]);
     world.jobs = undefined;
     expect([loop.run().statuses(), loop.sessions()]).toEqual([{ a: 'DONE' }, ['executor']]);
   });
@@ -128,7 +135,7 @@ describe('time', () => {
   test('a restart takes the old deadline away', () => {
     const loop = play(single(), { executor: () => null }).run();
     loop.now = DAY_MS;
-    expect(loop.record({ type: 'driver.claimed', driver: 'next' }).owed()).toEqual([{ do: 'attend' }]);
+    expect(loop.record({ type: 'driver.claimed', driver: 'next' }).owed()).toEqual([{ do: 'poll', node: 'a' }]);
   });
 });
 
@@ -146,7 +153,7 @@ describe('trouble', () => {
   test('a turn that the host is retrying has no deadline, but the same 24 hours', () => {
     const loop = play(single(), { executor: () => null }).run();
     loop.record({ type: 'turn.held', node: 'a', cause: 'outage', detail: 'Overloaded' }).now = DAY_MS - 1;
-    expect(loop.owed()).toEqual([{ do: 'attend' }]);
+    expect(loop.owed()).toEqual([{ do: 'poll', node: 'a' }]);
     loop.now = DAY_MS;
     expect(loop.run().view().status).toBe('paused');
   });
@@ -164,7 +171,7 @@ describe('trouble', () => {
 
   test('a prompt that never reached the host is sent as it was', () => {
     const loop = play(single(), { executor: () => ({ ...interrupted('error'), wasSent: false }) }).run();
-    expect(loop.conversation().cue).toEqual({ say: 'task' });
+    expect(loop.conversation().next).toEqual({ say: 'task' });
   });
 });
 
@@ -175,7 +182,7 @@ describe('people', () => {
     expect(loop.run().view()).toMatchObject({ status: 'waiting', question: { node: 'a', text: 'Which?' } });
     expect([loop.notices, loop.owed()]).toEqual([['waiting'], []]);
     loop.record({ type: 'node.answered', node: 'a', text: 'That one.' }).run();
-    expect([loop.conversation().cue, loop.sessions()]).toEqual([{ say: 'answer', text: 'That one.' }, ['executor']]);
+    expect([loop.conversation().next, loop.sessions()]).toEqual([{ say: 'answer', text: 'That one.' }, ['executor']]);
   });
 
   test('an answer to a permission request outlives a restart, and holds for that request alone', () => {

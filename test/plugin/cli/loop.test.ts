@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { cleanUp } from '../../../plugin/commands/loop-cleanup.ts';
+import { loopContext } from '../../../plugin/commands/loop-context.ts';
 import { runSlash, SLASH_COMMANDS } from '../../../plugin/commands/slash.ts';
 import { answerLoop, pauseLoop, retryNode, skipNode } from '../../../runtime/loops/requests.ts';
 import { loopStore } from '../../../runtime/loops/store.ts';
@@ -18,7 +19,7 @@ import { graphOf } from '../../support/loops.ts';
 async function abandonedLoop({ isBusy }) {
   const nodes = { a: { gate: { files_exist: 'made' } }, b: {}, c: {} };
   const dir = folderWith(graphOf(nodes, { edges: [{ from: 'a', to: 'b' }], max_retries: 0 }));
-  const driver = driverIn(dir, (prompt) => (isBusy && prompt.startsWith('# Task c') ? WORKING : undefined));
+  const driver = driverIn(dir, (prompt) => (isBusy && prompt.includes('# Task c') ? WORKING : undefined));
   const log = await driver.start();
   await expect.poll(() => driver.prompts).toHaveLength(3);
   if (!isBusy) await reaches(log, { status: 'incomplete' });
@@ -62,9 +63,11 @@ test('an invalid graph is refused before any host is looked for, with a line for
 test('a request that cannot be met says why, and changes nothing', async () => {
   const { log, project } = await abandonedLoop({ isBusy: false });
   const { length } = log.refresh();
-  await expect(retryNode(project, log, 'b')).rejects.toThrow('b needs a, which is FAIL. Retry a instead.');
-  await expect(retryNode(project, log, 'z')).rejects.toThrow('The loop has no node "z". Name one of a, b, c.');
-  await expect(skipNode(project, log, 'c')).rejects.toThrow('c is already DONE.');
+  await expect(retryNode(loopContext(project, log), 'b')).rejects.toThrow('b needs a, which is FAIL. Retry a instead.');
+  await expect(retryNode(loopContext(project, log), 'z')).rejects.toThrow(
+    'The loop has no node "z". Name one of a, b, c.',
+  );
+  await expect(skipNode(loopContext(project, log), 'c')).rejects.toThrow('c is already DONE.');
   await expect(pauseLoop(log)).rejects.toThrow('The loop has ended as incomplete.');
   expect(() => answerLoop(log, 'Hello')).toThrow('No node is waiting');
   expect(log.refresh()).toHaveLength(length);
@@ -72,7 +75,7 @@ test('a request that cannot be met says why, and changes nothing', async () => {
 
 test('skipping what did not complete completes the loop, with no host', async () => {
   const { log, project } = await abandonedLoop({ isBusy: false });
-  for (const node of ['a', 'b']) await skipNode(project, log, node);
+  for (const node of ['a', 'b']) await skipNode(loopContext(project, log), node);
   expect(log.state.loop.value).toBe('completed');
 });
 
@@ -132,7 +135,7 @@ test('a loop is found from a subfolder and with its index entry gone, and stays 
   loopStore(project).markFinished(log.id);
   const sub = `${dir}/sub`;
   mkdirSync(sub);
-  writeFileSync(`${sub}/opencode`, '#!/bin/sh\necho 2.0.0\n', { mode: 0o755 });
+  writeFileSync(`${sub}/opencode`, '#!/bin/sh\necho 2.2.5\n', { mode: 0o755 });
   expect((await lmas(sub, ['loop', 'status'])).stdout).toContain('The loop is interrupted');
   for (const cwd of [dir, sub]) {
     const { exitCode, stderr } = await lmas(cwd, ['loop', 'run'], { env: { PATH: `${sub}:${process.env.PATH}` } });

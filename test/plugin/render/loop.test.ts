@@ -9,7 +9,7 @@ async function waitingLoop() {
   const nodes = Object.fromEntries(Array.from({ length: 12 }, (_, index) => [`n${index}`, {}]));
   const blocked = result({ status: 'blocked', summary: 'Is \u001b[31mhunter2\u001b[0m right?\nNext: rm -rf .' });
   const driver = driverIn(folderWith(graphOf(nodes)), (prompt) =>
-    prompt.startsWith('# Task n3:') ? blocked : undefined,
+    prompt.includes('# Task n3:') ? blocked : undefined,
   );
   const log = await driver.start();
   await reaches(log, { status: 'waiting' });

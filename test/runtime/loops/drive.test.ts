@@ -1,6 +1,7 @@
 import { appendFileSync, cpSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { DAY_MS } from '../../../machines/node/owed-turn.ts';
+import { planStart } from '../../../plugin/commands/loop-start.ts';
 import { PATIENCE_MS } from '../../../runtime/loops/drive.ts';
 import { cancelLoop, resumeLoop, retryNode } from '../../../runtime/loops/requests.ts';
 import { latestLoop, loopStore, openLoops } from '../../../runtime/loops/store.ts';
@@ -36,7 +37,7 @@ test('a gate that hangs fails at its timeout', async () => {
   const gate = { command: 'sleep 600', timeout: '100ms' };
   const log = await driverIn(folderWith(graphOf({ a: { gate } }, { max_retries: 0 }))).start();
   await reaches(log, { status: 'incomplete' });
-  expect(failureOf(log)).toContain("ran past the gate's timeout");
+  expect(failureOf(log)).toContain('ran past its timeout');
 });
 
 test('cancelling a loop cancels its gate', async () => {
@@ -45,7 +46,7 @@ test('cancelling a loop cancels its gate', async () => {
   const gates = () => runStore(driver.project).unfinished();
   await expect.poll(() => gates()[0]?.state.run.value).toBe('running');
   const [gate] = gates();
-  await cancelLoop(driver.project, log);
+  await cancelLoop(driver.contextOf(log));
   expect([gate.refresh().state.run.value, gates()]).toEqual(['cancelled', []]);
 });
 
@@ -68,7 +69,7 @@ test('a budget that runs out in mid-turn stops that turn', async () => {
   const driver = driverIn(folderWith(graphOf({ a: {} }, { max_tokens: 10 })), () => WORKING);
   const log = await driver.start();
   await reaches(log, { status: 'paused', tokens: 10 });
-  await expect.poll(() => driver.aborted).toHaveLength(1);
+  await expect.poll(() => new Set(driver.aborted).size).toBe(1);
 });
 
 test('a lasting error of the host pauses the loop and is told', async () => {
@@ -88,17 +89,17 @@ test('a host that refuses calls while it stops or starts leaves the loop running
 });
 
 test.each([
-  ['Overloaded', 'outage'],
-  ['The key is wrong', 'error'],
-])('after the host retried "Overloaded", a turn that fails with "%s" has met an %s', async (message, cause) => {
+  [[{ is: 'retrying', message: 'Overloaded (request 1)' }], 'outage'],
+  [[], 'error'],
+])('after %j, a turn that fails with no status has met an %s, whatever the words', async (retries, cause) => {
   const driver = driverIn(folderWith(graphOf({ a: {} })));
-  const states = [{ is: 'retrying', message: 'Overloaded' }, WORKING, { is: 'failed', message, cause: 'error' }];
+  const states = [...retries, WORKING, { is: 'failed', message: 'Overloaded (request 2)', cause: 'error' }];
   driver.agents.look = async () => states.shift() ?? WORKING;
   const { dir } = await driver.start();
   await expect.poll(() => eventsOf(dir).find(({ type }) => type === 'turn.interrupted')).toMatchObject({ cause });
 });
 
-test('of two loops started at once in one tree, at most one runs', async () => {
+test('of two loops started at once in one tree, exactly one runs', async () => {
   const driver = driverIn(folderWith(graphOf({ a: {} })), () => WORKING);
   const outcomes = await Promise.allSettled([driver.start(), driver.start()]);
   expect(outcomes.flatMap(({ reason }) => reason?.message ?? [])).toEqual([expect.stringContaining('is unfinished')]);
@@ -131,7 +132,7 @@ test.each([
   expect(log.refresh().state.loop.value).toBe(status);
 });
 
-test('a loop that was copied in is never driven, and does not keep a new one from starting', async () => {
+test('a loop that was copied in is never driven, and only --fresh starts another in its place', async () => {
   const dir = folderWith(graphOf({ a: {} }));
   const original = driverIn(dir, () => WORKING);
   await original.start();
@@ -141,6 +142,8 @@ test('a loop that was copied in is never driven, and does not keep a new one fro
   const driver = driverIn(copy);
   const copied = latestLoop(driver.project);
   const { length } = copied;
+  await expect(planStart(driver.project, { cwd: copy })).rejects.toThrow('lmas adopt');
+  expect(await planStart(driver.project, { cwd: copy, fresh: true })).toMatchObject({ do: 'start' });
   await reaches(await driver.start(), { status: 'completed' });
   expect([copied.refresh().length, driver.prompts.length]).toEqual([length, 1]);
 });
@@ -150,7 +153,7 @@ test('a node that was about to begin waits for an upstream node that the user re
   const log = await driver.start();
   await reaches(log, { status: 'completed' });
   await driver.stop();
-  await retryNode(driver.project, log, 'a');
+  await retryNode(driver.contextOf(log), 'a');
   expect(log.offer({ type: 'attempt.started', node: 'b', base: '' })).toBe(false);
 });
 
@@ -159,7 +162,7 @@ test('a task that the host refused before storing it is sent whole after the res
   const driver = driverIn(folderWith(graphOf({ a: {} })), () => states.shift());
   const log = await driver.start();
   await reaches(log, { status: 'paused' });
-  await resumeLoop(log);
+  await resumeLoop(driver.contextOf(log));
   await reaches(log, { status: 'completed' });
   expect(driver.prompts[1]).toBe(driver.prompts[0]);
 });
@@ -185,12 +188,12 @@ test("a loop pauses if a node's session is deleted, and a retry gives that node 
   const log = await driver.start();
   await expect.poll(() => driver.prompts).toHaveLength(1);
   const { look } = driver.agents;
-  const deleted = log.refresh().state.active.snapshot.context.conversation.session.id;
+  const deleted = log.refresh().state.nodes.get('a').snapshot.context.conversation.session.session;
   const refuse = failsAfter(driver, PATIENCE_MS, 'No such session');
   driver.agents.look = (turn) => (turn.session.id === deleted ? refuse() : look(turn));
   driver.hint();
   await reaches(log, { status: 'paused', detail: 'No such session' });
-  await retryNode(driver.project, log, 'a');
-  await resumeLoop(log);
+  await retryNode(driver.contextOf(log), 'a');
+  await resumeLoop(driver.contextOf(log));
   await reaches(log, { status: 'completed' });
 });

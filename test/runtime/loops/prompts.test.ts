@@ -35,10 +35,14 @@ test("what one model wrote reaches the next as a quotation, with its edge's cate
 });
 
 test('outside git, deep review is given the changed files, and told which are tests', async () => {
-  const dir = folderWith(graphOf({ a: {} }, { deep_review: true }), { 'old.js': '1', 'untouched.js': '1' });
-  const work = (prompt) => void (prompt.startsWith('# Task') && write(dir, { 'old.js': '2', 'test/new.js': '1' }));
+  const dir = folderWith(graphOf({ a: {} }, { deep_review: true }), {
+    'old.js': '1',
+    'untouched.js': '1',
+    'test/old.js': '1',
+  });
+  const work = (prompt) => void (prompt.includes('# Task') && write(dir, { 'old.js': '2', 'test/old.js': '2' }));
   const [, prompt] = await promptsOf(dir, work);
-  expect(prompt).toMatch(/\| modified old\.js\n\| added test\/new\.js[\s\S]*weakened:\n\| added test\/new\.js\n/);
+  expect(prompt).toMatch(/\| modified old\.js\n\| modified test\/old\.js[\s\S]*weakened:\n\| modified test\/old\.js\n/);
   expect(prompt).toContain('Read the changed files themselves.');
   expect(prompt).not.toContain('untouched.js');
 });
@@ -46,10 +50,10 @@ test('outside git, deep review is given the changed files, and told which are te
 test('the root cause is shown every failure, and the last attempt its advice', async () => {
   const graph = graphOf({ a: { gate: { files_exist: 'made' } } }, { max_retries: 1 });
   const diagnose = (prompt) =>
-    prompt.startsWith('# Root') ? result({ cause: 'Typo.', advice: 'Spell it.' }) : undefined;
+    prompt.includes('# Root') ? result({ cause: 'Typo.', advice: 'Spell it.' }) : undefined;
   const [, , diagnosis, last] = await promptsOf(folderWith(graph), diagnose);
   expect(diagnosis.match(/\| Missing: made/g)).toHaveLength(2);
-  expect(last).toMatch(/This is attempt 3[\s\S]*\| Typo\.[\s\S]*\| Spell it\./);
+  expect(last).toMatch(/This is attempt 3[\s\S]*\| Typo\.[\s\S]*> Spell it\./);
 });
 
 test("the user's answer reaches the later attempts and the reviewers, whose sessions never heard it", async () => {

@@ -1,7 +1,9 @@
+import type { LoopContext } from '../../../../runtime/loops/context.ts';
 import { driveLoops } from '../../../../runtime/loops/drive.ts';
 import type { Driver } from '../../../../runtime/loops/driver.ts';
 import type { Agent, Agents, Parent } from '../../../../runtime/ports/agent.ts';
 import type { Project } from '../../../../runtime/ports/project.ts';
+import { loopContext } from '../../../commands/loop-context.ts';
 import { runSlash, type SlashCommand } from '../../../commands/slash.ts';
 import { phraseNotice } from '../../../render/loop.ts';
 import { agentOver } from './engine.ts';
@@ -32,6 +34,7 @@ export function openLoops(instance: Instance, { openAgents, options, environment
     host: hostName(major),
     agents: (name): Agent => (name === 'opencode' ? own : others.agents(name)),
     parent: parentOver(client, { major, options: () => options, environment }),
+    contextOf: (log): LoopContext => loopContext(project, log),
     liveness,
     adoptsOrphans,
     phrase: phraseNotice,

@@ -1,0 +1,60 @@
+import { runOrder } from '../graph/frontier.ts';
+import type { Gate, Graph, GraphNode } from '../graph/graph.ts';
+import { Topology } from '../graph/topology.ts';
+import type { LoopState, NodeState } from './state.ts';
+
+/** What taking up a changed graph does to each node. The gate of a `rechecked` one is tried on the work that is there. */
+export type Amendment = Record<'kept' | 'rechecked' | 'reopened' | 'added' | 'removed', string[]>;
+
+type Fate = keyof Amendment;
+
+export function planAmendment(state: LoopState, graph: Graph): Amendment {
+  const topology = new Topology(graph);
+  const fates = new Map<string, Fate>();
+  // A node's fate follows from those of the nodes before it.
+  for (const spec of runOrder(topology)) {
+    const node = state.nodes.get(spec.id);
+    const upstream = topology.upstream(spec.id).map(({ from }): Fate => {
+      const fate = fates.get(from) ?? 'kept';
+      // Work that was done without a failed node's result has to be done again with it.
+      return fate === 'rechecked' && state.frontier.status(from) !== 'DONE' ? 'reopened' : fate;
+    });
+    const isSameTask = node && taskOf(node.spec, state.opening.graph, state.topology) === taskOf(spec, graph, topology);
+    fates.set(spec.id, node ? fateOf(node, spec, Boolean(isSameTask), upstream) : 'added');
+  }
+  const withFate = (fate: Fate): string[] => graph.nodes.map(({ id }) => id).filter((id) => fates.get(id) === fate);
+  return {
+    kept: withFate('kept'),
+    rechecked: withFate('rechecked'),
+    reopened: withFate('reopened'),
+    added: withFate('added'),
+    removed: [...state.nodes.keys()].filter((id) => !topology.has(id)),
+  };
+}
+
+function fateOf(
+  { spec: old, snapshot, attempts }: NodeState,
+  spec: GraphNode,
+  isSameTask: boolean,
+  upstream: Fate[],
+): Fate {
+  if (snapshot.value === 'pending') return 'kept';
+  const isDone = snapshot.value === 'done';
+  if (!isSameTask || (old.skip !== spec.skip && !isDone)) return 'reopened';
+  if (upstream.some((fate) => fate === 'reopened' || fate === 'added')) return 'reopened';
+  if (upstream.includes('rechecked')) return isDone ? 'rechecked' : 'reopened';
+  if (gateOf(old.gate) === gateOf(spec.gate)) return 'kept';
+  const hasWork = snapshot.value !== 'skipped' && attempts.some(({ summary }) => summary !== undefined);
+  return hasWork ? 'rechecked' : 'reopened';
+}
+
+function taskOf({ id, description, skills, constraints }: GraphNode, graph: Graph, topology: Topology): string {
+  const edges = topology
+    .upstream(id)
+    .map(({ from, type, category, fallback }) => JSON.stringify([from, type, category, fallback]));
+  return JSON.stringify([description, skills, [...graph.constraints, ...constraints].sort(), edges.sort()]);
+}
+
+function gateOf({ checklist, filesExist, command, dir, timeoutMs, on, sbatch }: Gate): string {
+  return JSON.stringify([checklist, filesExist, command, dir, timeoutMs, on, sbatch]);
+}

@@ -1,0 +1,151 @@
+import { resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { gainsFromParallel } from '../../machines/graph/parallel.ts';
+import type { Flags, Inputs } from '../../machines/loop/events.ts';
+import { isOpen, nodeOf } from '../../machines/loop/state.ts';
+import { LmasError } from '../../runtime/errors.ts';
+import { findGraph } from '../../runtime/graphs/read.ts';
+import { amendLoop, editorsOf } from '../../runtime/loops/amend.ts';
+import type { LoopContext } from '../../runtime/loops/context.ts';
+import { graphPath, isGraphChanged, readInputs } from '../../runtime/loops/inputs.ts';
+import { cancelLoop } from '../../runtime/loops/requests.ts';
+import {
+  type LoopLog,
+  latestSoundLoop,
+  loopSummary,
+  requireWritable,
+  unfinishedLoop,
+} from '../../runtime/loops/store.ts';
+import type { Project } from '../../runtime/ports/project.ts';
+import { printable } from '../../runtime/text.ts';
+import { describeAmendment } from '../render/loop-amendment.ts';
+import { loopContext } from './loop-context.ts';
+import { requireUser } from './user-only.ts';
+
+const MOST_LINES = 40;
+
+/** Asks the user about a graph that a node has edited. Without it, such a graph is refused. */
+export type Confirm = (question: string) => Promise<boolean>;
+
+/** `file` is relative to `cwd`. `flags` holds only what was given. */
+export type StartRequest = { file?: string; cwd: string; flags?: Flags; fresh?: boolean; confirm?: Confirm };
+
+/** `lines` are for the user. An ended loop that has nothing new to do is only shown. */
+export type StartPlan = { lines: string[] } & (
+  | { do: 'start'; inputs: Inputs }
+  | { do: 'resume' | 'show'; log: LoopLog }
+);
+
+/** Decides what the command that runs a graph is to do, so that no finished node is done again unasked. */
+export async function planStart(project: Project, request: StartRequest): Promise<StartPlan> {
+  requireUser(project);
+  const last = latestSoundLoop(project);
+  const isForeign =
+    last?.readOnly !== undefined &&
+    (request.fresh || !mayGoOn(last)) &&
+    !(last.readOnly.kind === 'remote' && isOpen(last.state));
+  if (!last || isForeign) return startAnew(project, request, undefined);
+  const context = loopContext(project, requireWritable(project, last));
+  const named = request.file === undefined ? undefined : resolve(request.cwd, request.file);
+  if (isOpen(last.state)) {
+    if (named !== undefined && named !== graphPath(last)) throw unfinishedLoop(last);
+    return request.fresh ? startAnew(project, { ...request, file: graphPath(last) }, context) : goOn(context, request);
+  }
+  const path = named ?? findGraph(project.root, request.cwd) ?? graphPath(last);
+  if (!request.fresh && mayGoOn(last) && path === graphPath(last)) return goOn(context, request);
+  const plan = await startAnew(
+    project,
+    { ...request, file: request.file ?? (path === graphPath(last) ? path : undefined) },
+    context,
+  );
+  const isSameGraph = plan.inputs.file.sha256 === last.state.opening.file.sha256 && mayGoOn(last) && !request.fresh;
+  return isSameGraph ? { do: 'show', log: last, lines: [] } : plan;
+}
+
+/** Has the loop take up its file as it is now. Returns what to tell the user. */
+export async function takeUpGraph(
+  context: LoopContext,
+  { flags, confirm }: Pick<StartRequest, 'flags' | 'confirm'>,
+): Promise<string[]> {
+  const { project, log } = context;
+  const { opening } = log.state;
+  const { warnings, ...inputs } = readInputs(project, opening.file.path, project.root, { ...opening.flags, ...flags });
+  await requireGoAhead(context, inputs, confirm);
+  return [...warnings, ...describeAmendment(inputs.file.path, await amendLoop(context, inputs))];
+}
+
+/** For every command that works with the loop's graph, if the file says something else by now. */
+export function outdatedWarning(log: LoopLog, amend: string): string | undefined {
+  if (log.readOnly || log.state.loop.value === 'cancelled' || !isGraphChanged(log)) return undefined;
+  return `${log.state.opening.file.path} has changed, and the loop still has the graph from before. Take it up by ${amend}.`;
+}
+
+function mayGoOn({ state }: LoopLog): boolean {
+  return state.loop.value !== 'cancelled';
+}
+
+async function goOn(context: LoopContext, request: StartRequest): Promise<StartPlan> {
+  const { log } = context;
+  const { flags } = log.state.opening;
+  const hasNewFlags = !isDeepStrictEqual({ ...flags, ...request.flags }, flags);
+  if (!hasNewFlags && !isGraphChanged(log)) return { do: isOpen(log.state) ? 'resume' : 'show', log, lines: [] };
+  if (loopSummary(log).status !== 'running') return { do: 'resume', log, lines: await takeUpGraph(context, request) };
+  const warning = outdatedWarning(log, '`lmas loop amend` or /loop-amend');
+  return {
+    do: 'resume',
+    log,
+    lines: [warning ?? 'The loop is at work, so it keeps its options. Pause it to change them.'],
+  };
+}
+
+async function startAnew(
+  project: Project,
+  { file, cwd, flags, confirm }: StartRequest,
+  last: LoopContext | undefined,
+): Promise<StartPlan & { do: 'start' }> {
+  const { warnings, ...inputs } = readInputs(project, file, cwd, flags);
+  if (last) await requireGoAhead(last, inputs, confirm);
+  if (last && isOpen(last.log.state)) {
+    if (loopSummary(last.log).status === 'running') throw unfinishedLoop(last.log);
+    await cancelLoop(last, 'a fresh loop took its place');
+  }
+  const { policy } = inputs.graph;
+  const isWorthIt = policy.parallel === 1 && flags?.parallel === undefined && gainsFromParallel(inputs.graph);
+  const tip = isWorthIt
+    ? ['Some of its nodes could run side by side: see --parallel, or "parallel" in the graph.']
+    : [];
+  return { do: 'start', inputs, lines: [...warnings, ...tip] };
+}
+
+/** A node could otherwise write its own gates. */
+async function requireGoAhead(context: LoopContext, { file }: Inputs, confirm: Confirm | undefined): Promise<void> {
+  if (file.sha256 === context.log.state.opening.file.sha256) return;
+  const editors = await editorsOf(context, file.path);
+  if (editors.length === 0) return;
+  const what = `${file.path} was edited by the node ${editors.join(', ')}.`;
+  const edit = await editOf(context, editors, file.path);
+  if (await confirm?.([what, edit, 'Use the file as it is now?'].filter(Boolean).join('\n'))) return;
+  throw new LmasError(
+    [`Nothing was done: ${what}`, ...edit.split('\n').filter(Boolean)],
+    'Read the file. If it says what you want, repeat the command with --yes.',
+  );
+}
+
+async function editOf(
+  { log, workspaces: { project } }: LoopContext,
+  [editor = '']: string[],
+  path: string,
+): Promise<string> {
+  const { work } = nodeOf(log.state, editor);
+  if (!work) return '';
+  const text = (await project.read(work.last.tree, path))?.toString();
+  const { patch = '' } = await project.diff(
+    work.base.tree,
+    await project.withFiles(work.base.tree, new Map([[path, text]])),
+  );
+  return printable(patch)
+    .split('\n')
+    .filter((line) => /^[-+](?![-+]{2} )/.test(line))
+    .slice(0, MOST_LINES)
+    .join('\n');
+}

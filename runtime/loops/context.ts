@@ -1,0 +1,24 @@
+import type { NodeState } from '../../machines/loop/state.ts';
+import type { Examiner } from '../ports/examiner.ts';
+import type { Project } from '../ports/project.ts';
+import type { Workspace, Workspaces } from '../ports/workspace.ts';
+import type { LoopLog } from './store.ts';
+
+/** A loop with its files. Any process can have one, whether it drives the loop or not. */
+export type LoopContext = {
+  project: Project;
+  log: LoopLog;
+  workspaces: Workspaces;
+  examiner: Examiner;
+  /** The project's git branch, if it is on one. */
+  branch(): Promise<string | undefined>;
+};
+
+/** The worktree in `folder`, or else the user's tree. */
+export function workspaceAt({ workspaces }: LoopContext, folder: string | undefined): Workspace {
+  return folder === undefined ? workspaces.project : workspaces.at(folder);
+}
+
+export function workspaceOf(context: LoopContext, { work }: NodeState): Workspace {
+  return workspaceAt(context, work?.worktree?.folder);
+}

@@ -1,0 +1,106 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { LoopEvent } from '../../machines/loop/events.ts';
+import { type LoopState, type NodeState, nodeOf } from '../../machines/loop/state.ts';
+import type { Change, Concern } from '../../machines/node/concerns/concern.ts';
+import type { EventOf } from '../../machines/node/events.ts';
+import { type Findings, movementOf, type Work } from '../../machines/node/work.ts';
+import type { Workspace } from '../ports/workspace.ts';
+import { servicesOf } from '../runs/session-runs.ts';
+import type { LoopContext } from './context.ts';
+import { type DrivenLoop, sessionOf } from './driver.ts';
+
+export type Examined = Pick<EventOf<'work.examined'>, 'work' | 'moved' | 'findings'>;
+
+const MOST_FILES = 200;
+
+/** Looks at a node's folder, which it first gives one if it works in a worktree. */
+export async function examineNode(driven: DrivenLoop, node: NodeState): Promise<LoopEvent | undefined> {
+  const { log, project, agents, workspaces } = driven;
+  const { value, context } = node.snapshot;
+  const { session, jobs } = value === 'executing' ? context.conversation : context.executor;
+  // What the executor's shell left running could change files later, or answer the gate in place of the work.
+  if (value === 'executing' && session && node.work?.isBusy && jobs.length === 0) {
+    await agents(session.agent).abort(sessionOf(log.state, session));
+  }
+  const hasServices = session !== undefined && servicesOf(project, session.session).length > 0;
+  const running = { isBusy: hasServices || jobs.length > 0, hasServices };
+  const needsFindings = value !== 'executing' && !context.since.gate;
+  if (!context.isIsolated) {
+    return {
+      type: 'work.examined',
+      node: node.spec.id,
+      ...(await examine(driven, node, workspaces.project, running, needsFindings)),
+    };
+  }
+
+  const known = node.work?.worktree;
+  // The user's conflict markers would be copied.
+  if (!known && (await workspaces.project.unfinishedOperation())) return undefined;
+  const key = known?.key ?? `${node.spec.id} ${node.attempts.length}`;
+  const tree = known && node.work ? node.work.last.tree : await workspaces.project.snapshot();
+  const worktree = await workspaces.acquire(key, tree, ignoredInputs(log.state, [node.spec.id]));
+  const examined = await examine(driven, node, worktree, running, needsFindings);
+  examined.work.worktree = { folder: worktree.folder, key, origin: known?.origin ?? examined.work.last.tree };
+  return { type: 'work.examined', node: node.spec.id, ...examined };
+}
+
+/** What has changed since the last look is the node's own if it was busy, and otherwise goes into its base. */
+export async function examine(
+  context: LoopContext,
+  node: NodeState,
+  workspace: Workspace,
+  running: Pick<Work, 'isBusy' | 'hasServices'>,
+  needsFindings: boolean,
+): Promise<Examined> {
+  const now = await context.examiner.checkpoint(workspace);
+  const { base: oldBase = now, last = now, isBusy = false, worktree } = node.work ?? {};
+  const isOthers = !isBusy && !isDeepStrictEqual(last, now);
+  const base = isOthers ? await context.examiner.rebase(workspace, oldBase, last, now) : oldBase;
+  const moved = movementOf(await workspace.changes(last.tree, now.tree));
+  const work = { base, last: now, ...running, worktree };
+  return {
+    work,
+    moved,
+    findings: isBusy || needsFindings ? await findingsOf(context, node, workspace, work) : undefined,
+  };
+}
+
+/** The ignored files that a worktree for these nodes needs: those that the graph lists, and the outputs of earlier nodes. */
+export function ignoredInputs(state: LoopState, ids: string[]): string[] {
+  const earlier = new Set(ids);
+  for (const id of earlier) for (const { from } of state.topology.upstream(id)) earlier.add(from);
+  const done = [...earlier].filter((id) => state.frontier.status(id) === 'DONE');
+  return [...state.opening.graph.policy.copy, ...done.flatMap((id) => nodeOf(state, id).spec.gate.filesExist)];
+}
+
+async function findingsOf(
+  { log, examiner }: LoopContext,
+  node: NodeState,
+  workspace: Workspace,
+  { base, last }: Work,
+): Promise<Findings> {
+  const {
+    start = base,
+    opening: { graph, file },
+  } = log.state;
+  const examined = await examiner.examine(workspace, {
+    start,
+    base,
+    now: last,
+    graph,
+    node: node.spec,
+    graphFile: file.path,
+  });
+  const files = await workspace.changes(base.tree, last.tree);
+  const concerns = [...examined.concerns, ...(await noChange(node, workspace, files))];
+  return { ...examined, concerns, files: files.slice(0, MOST_FILES), fileCount: files.length };
+}
+
+async function noChange({ spec, attempts }: NodeState, workspace: Workspace, files: Change[]): Promise<Concern[]> {
+  // A log that only grew, such as the one that this loop's own output goes to, is no work.
+  if (files.some((change) => change.status === 'added' || movementOf([change]))) return [];
+  if (attempts.some(({ jobs }) => jobs.length > 0)) return [];
+  const { filesExist } = spec.gate;
+  if (filesExist.length > 0 && (await workspace.wasTouchedSince(attempts[0]?.startedAt ?? 0, filesExist))) return [];
+  return [{ kind: 'no-change', detail: 'The node changed no file, and ran no job.' }];
+}

@@ -1,0 +1,82 @@
+import { neededPaths } from '../../machines/graph/graph.ts';
+import type { FinalRun, LoopEvent } from '../../machines/loop/events.ts';
+import { checksOf, gatedNodes, isInWorktree, planRuns } from '../../machines/loop/final-check.ts';
+import { idsOf, type NodeState, nodeOf } from '../../machines/loop/state.ts';
+import type { Check } from '../../machines/node/concerns/concern.ts';
+import { movementOf } from '../../machines/node/work.ts';
+import { workspaceAt } from './context.ts';
+import type { DrivenLoop } from './driver.ts';
+import { ignoredInputs } from './examine.ts';
+import { runCheck, setupCommand } from './run-check.ts';
+
+export async function planFinalCheck({ log, workspaces: { project } }: DrivenLoop): Promise<LoopEvent> {
+  const tree = await project.snapshot();
+  const gated = gatedNodes(log.state);
+  const current = new Set<NodeState>();
+  // Once one gate has seen an older tree, all that finished before it have too.
+  for (const node of gated.filter(({ spec }) => spec.gate.command !== undefined)) {
+    if (!node.evidence?.tree || movementOf(await project.changes(node.evidence.tree, tree))) break;
+    current.add(node);
+  }
+  const missing = gated.flatMap(({ spec }) => {
+    const paths = project.missing(neededPaths(spec.gate));
+    return paths.length > 0 ? { node: spec.id, paths } : [];
+  });
+  const runnable = gated.filter(({ spec }) => !missing.some(({ node }) => node === spec.id));
+  return { type: 'final.planned', tree, missing, ...planRuns(log.state, runnable, current) };
+}
+
+export async function nameFinalRun({ log, workspaces }: DrivenLoop): Promise<LoopEvent | undefined> {
+  const { final, opening } = log.state;
+  const run = typeof final === 'object' && final.runs[0];
+  if (!run) return undefined;
+  const started = { type: 'final.started', run: log.world.clock.newLogId('lmas') } as const;
+  if (!isInWorktree(log.state, run)) return started;
+  const worktree = await workspaces.acquire(
+    `final ${final.tree}`,
+    final.tree,
+    ignoredInputs(log.state, idsOf(gatedNodes(log.state))),
+  );
+  const isNeeded = run.kind === 'gate' || (await worktree.needsSetup(opening.graph.policy.setup ?? ''));
+  return isNeeded ? { ...started, folder: worktree.folder } : { type: 'final.ended' };
+}
+
+export async function runFinal(driven: DrivenLoop): Promise<LoopEvent | undefined> {
+  const { state } = driven.log;
+  if (typeof state.final !== 'object') return undefined;
+  const {
+    runs: [run],
+    run: id = '',
+    folder,
+    tree,
+  } = state.final;
+  const [node] = run?.nodes ?? [];
+  const result = await runCheck(driven, {
+    id,
+    command: node === undefined ? setupCommand(state.opening.graph.policy.setup) : nodeOf(state, node).spec.gate,
+    node,
+    folder,
+    swap:
+      run && run.changers.length > 0 ? (): Promise<Check[]> => originalChecks(driven, run, folder, tree) : undefined,
+  });
+  return result && { type: 'final.ended', result };
+}
+
+async function originalChecks(
+  driven: DrivenLoop,
+  { changers }: FinalRun,
+  folder: string | undefined,
+  tree: string,
+): Promise<Check[]> {
+  const workspace = workspaceAt(driven, folder);
+  const checks = checksOf(driven.log.state, changers);
+  const lastChangers = new Map(checks.map(({ node, check }) => [check.path, node]));
+  // A check that the user has edited since is theirs, and its old version may no longer fit the code.
+  const edited = new Set<string>();
+  for (const node of new Set(lastChangers.values())) {
+    for (const { path } of await workspace.changes(node.work?.last.tree ?? tree, tree))
+      if (lastChangers.get(path) === node) edited.add(path);
+  }
+  const kept = checks.map(({ check }) => check).filter(({ path, parts }) => parts !== undefined || !edited.has(path));
+  return driven.examiner.combine(workspace, kept, tree);
+}

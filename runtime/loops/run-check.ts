@@ -1,0 +1,92 @@
+import { delimiter, join } from 'node:path';
+import type { Gate } from '../../machines/graph/graph.ts';
+import type { Handoff } from '../../machines/handoff/events.ts';
+import type { Check } from '../../machines/node/concerns/concern.ts';
+import type { RunResult } from '../../machines/node/events.ts';
+import { ROLE_VARIABLE } from '../ports/agent.ts';
+import { checkCommand } from '../runs/check-command.ts';
+import { outputTail } from '../runs/prompts.ts';
+import { startRun } from '../runs/start.ts';
+import { type RunLog, runStore } from '../runs/store.ts';
+import { elapsedMs, viewRun } from '../runs/view.ts';
+import { type LoopContext, workspaceAt } from './context.ts';
+import type { Driver } from './driver.ts';
+import { markDelivered, resultOf } from './jobs.ts';
+
+export type Command = Pick<Gate, 'command' | 'dir' | 'timeoutMs' | 'on' | 'sbatch'>;
+
+/** A gate's or a setup's command, under a run id that the log has already. With no `folder` it runs in the user's tree. */
+export type CheckRun = { id: string; command: Command; node?: string; folder?: string; swap?: () => Promise<Check[]> };
+
+type Runner = LoopContext & Partial<Pick<Driver, 'parent' | 'liveness'>>;
+
+const OUTPUT_BYTES = 4096;
+const SETUP_MS = 3_600_000;
+
+export function setupCommand(command: string | undefined): Command {
+  return { command, timeoutMs: SETUP_MS, on: 'local', sbatch: [] };
+}
+
+/** Starts the run unless that was done, and gives its result once it has one. Swapped checks are back by then. */
+export async function runCheck(runner: Runner, check: CheckRun): Promise<(RunResult & { ms: number }) | undefined> {
+  const known = runStore(runner.project).open(check.id);
+  const run = known.isReadable ? known : await start(runner, check);
+  const result = await resultOf(run, report);
+  if (!result) return undefined;
+  if (check.swap) await workspaceAt(runner, check.folder).unswap(check.id);
+  if (runner.liveness) await markDelivered(run, runner.liveness.token);
+  return { ...result, ms: run.isReadable ? elapsedMs(viewRun(run)) : 0 };
+}
+
+async function start(
+  runner: Runner,
+  { id, command: { command = '', dir = '', ...how }, node, folder, swap }: CheckRun,
+): Promise<RunLog> {
+  const { project, log } = runner;
+  const workspace = workspaceAt(runner, folder);
+  const env = await environmentOf(runner, folder);
+  if (swap) await workspace.swap(id, await swap());
+  return startRun({
+    project,
+    id,
+    format: log.format,
+    ...checkCommand(project.world, command, env),
+    cwd: join(workspace.folder, dir),
+    on: how.on,
+    sbatch: how.sbatch,
+    timeoutMs: how.timeoutMs,
+    stopsLeftovers: true,
+    metadata: [['loop', log.id], ...(node === undefined ? [] : [['node', node] as [string, string]])],
+    handoff: handoffOf(runner),
+  });
+}
+
+async function environmentOf(
+  { project, log, parent, workspaces }: Runner,
+  folder: string | undefined,
+): Promise<NodeJS.ProcessEnv> {
+  const { session } = log.state.opening;
+  const users = parent && session !== undefined ? await parent.environment(session) : project.world.env;
+  // A gate runs what the node wrote, so it is no more the user than the node is.
+  const env: NodeJS.ProcessEnv = { ...users, [ROLE_VARIABLE]: project.root };
+  if (folder === undefined) return env;
+  // A virtual environment or a bin folder of the project would run the user's code in place of the worktree's.
+  const inWorktree = (path: string): string =>
+    path.startsWith(`${project.root}/`) ? folder + path.slice(project.root.length) : path;
+  for (const name of ['PATH', 'PYTHONPATH', 'NODE_PATH', 'VIRTUAL_ENV'])
+    env[name] &&= env[name].split(delimiter).map(inWorktree).join(delimiter);
+  return { ...env, LMAS_WORKTREE: String(workspaces.at(folder).number) };
+}
+
+/** A gate wakes no session. It has a handoff so that its end makes a host load a project that it had unloaded. */
+function handoffOf({ parent, log, liveness }: Runner): Handoff | undefined {
+  if (!parent) return undefined;
+  const address = { ...parent.handoff.address, gateOf: log.id };
+  return { ...parent.handoff, session: log.id, directory: log.state.opening.directory, home: liveness?.token, address };
+}
+
+function report(run: RunLog): string {
+  const reason = run.state.run.context.ending?.reason;
+  const output = `${outputTail(run, OUTPUT_BYTES)}All of its output is in stdout.log and stderr.log in ${run.dir}`;
+  return reason ? `Reason: ${reason}\n${output}` : output;
+}

@@ -1,0 +1,105 @@
+import { concernsOf } from '../../machines/loop/concerns.ts';
+import type { Commit, LoopEventOf } from '../../machines/loop/events.ts';
+import type { NodeState, PendingCleanup } from '../../machines/loop/state.ts';
+import type { Usage } from '../../machines/node/events.ts';
+import { explain } from '../errors.ts';
+import type { Agents } from '../ports/agent.ts';
+import { openHandoffs, servicesOf } from '../runs/session-runs.ts';
+import { runStore } from '../runs/store.ts';
+import { cancelRun, releaseHandoff } from '../runs/wait.ts';
+import { firstLine, oneLine, printable } from '../text.ts';
+import { type LoopContext, workspaceAt, workspaceOf } from './context.ts';
+import { sessionOf } from './driver.ts';
+import { examine } from './examine.ts';
+import { writeWork } from './landing.ts';
+
+const REASON = 'its loop no longer waits for it';
+
+/** Does the first cleanup that is owed for a node, or for the final check. It stays owed if a session cannot be stopped. */
+export async function tidy(
+  context: LoopContext,
+  id: string | undefined,
+  agents: Agents,
+): Promise<LoopEventOf<'loop.tidied'> | undefined> {
+  const { log, workspaces } = context;
+  const cleanup = log.state.cleanups.find(({ node }) => node?.spec.id === id);
+  if (!cleanup) return undefined;
+  const { node, releases, commits } = cleanup;
+  const usage = await stopSessions(context, cleanup, agents);
+  const { hasJobs, hasLanded } = await stopRuns(context, cleanup);
+  const tidied = { type: 'loop.tidied', node: id, isFinal: id === undefined, usage } as const;
+  if (!node?.work) return tidied;
+  const isCut = node.work.isBusy && cleanup.sessions.length > 0 && log.state.start !== undefined;
+  const { work, findings } = isCut
+    ? await examine(context, node, workspaceOf(context, node), { isBusy: false }, true)
+    : node;
+  // A job that runs on may still write in the worktree, so no other node gets it.
+  if (releases !== undefined && !hasJobs) await workspaces.release(releases);
+  return {
+    ...tidied,
+    ...(isCut && { work, findings }),
+    ...(hasLanded && work && { work: { ...work, worktree: undefined } }),
+    commit: commits ? await commitWork(context, node) : undefined,
+  };
+}
+
+/**
+ * The part of a cleanup that needs no agent, so any process can do it. Gates and services are stopped, and the user's
+ * tree is left whole. A node's jobs, which may be hours of work, run on and wake nobody.
+ */
+export async function stopRuns(
+  context: LoopContext,
+  { node, sessions, runs, folder, landing }: PendingCleanup,
+): Promise<{ hasJobs: boolean; hasLanded: boolean }> {
+  const { project } = context;
+  const jobs = sessions.flatMap(({ session }) => openHandoffs(project, session));
+  for (const job of jobs) await releaseHandoff(job, REASON);
+  const services = sessions.flatMap(({ session }) => servicesOf(project, session));
+  for (const run of [...services, ...runs.map((id) => runStore(project).open(id))]) {
+    if (!run.isReadable || run.readOnly) continue;
+    await releaseHandoff(run, REASON);
+    await cancelRun(run, { reason: REASON });
+  }
+  for (const id of runs) await workspaceAt(context, folder).unswap(id);
+  // The work has passed, and some of its files may be in place already.
+  const landed = node?.work?.worktree && landing !== undefined ? await writeWork(context, node, landing) : {};
+  return { hasJobs: jobs.some(({ state }) => state.run.status !== 'done'), hasLanded: 'landed' in landed };
+}
+
+async function stopSessions(
+  { log }: LoopContext,
+  { sessions }: PendingCleanup,
+  agents: Agents,
+): Promise<Usage | undefined> {
+  const stopped = sessions.map((session) => sessionOf(log.state, session));
+  for (const session of stopped) await agents(session.agent).abort(session);
+  // A session that was deleted has no total to give.
+  return (
+    stopped[0] &&
+    agents(stopped[0].agent)
+      .usage(stopped[0])
+      .catch(() => undefined)
+  );
+}
+
+/** A commit that cannot be made leaves the work in the tree, and holds up no other node. */
+async function commitWork({ log, workspaces }: LoopContext, node: NodeState): Promise<Commit> {
+  const { spec, attempts, work } = node;
+  const attempt = attempts.at(-1);
+  const reviews =
+    attempt?.sessions.filter(({ role }) => role !== 'executor').map(({ role }) => role.replace('_', ' ')) ?? [];
+  const evidence = [
+    `Node: ${spec.id}`,
+    ...(spec.gate.filesExist.length > 0 ? [`Found: ${spec.gate.filesExist.join(', ')}`] : []),
+    ...(spec.gate.command === undefined ? [] : [`Gate: ${spec.gate.command}`]),
+    ...(reviews.length > 0 ? [`Passed: ${[...new Set(reviews)].join(', ')}`] : []),
+    ...concernsOf(log.state, node).open.map(({ kind, detail }) => `Concern: ${kind}: ${detail}`),
+  ];
+  const message = [firstLine(spec.name), printable(attempt?.summary ?? ''), evidence.map(oneLine).join('\n')]
+    .filter(Boolean)
+    .join('\n\n');
+  const span = { before: work?.base.tree ?? '', after: work?.last.tree ?? '' };
+  return workspaces.project
+    .commit(`commit-${attempts.length}-${span.after}`, span, `${message}\n`)
+    .catch((error: unknown) => ({ skipped: explain(error) }));
+}
