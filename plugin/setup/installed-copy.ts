@@ -8,7 +8,7 @@ import { changeFile, changeFolder, filesUnder, type Step } from './steps.ts';
 
 const BIN = 'plugin/cli/bin.cjs';
 /** These go last, so that whoever loads one finds all that it needs. */
-const ENTRY_POINTS = ['dist/cli.cjs', 'dist/server.js', 'dist/tui.js'];
+const ENTRY_POINTS = ['dist/quick.cjs', 'dist/cli.cjs', 'dist/server.js', 'dist/tui.js'];
 
 /** Hosts use a copy of lmas kept here, which outlives an npx cache and needs no node_modules. */
 export function installDir(): string {

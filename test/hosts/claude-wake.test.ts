@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createClaude } from '../../fixtures/hosts/claude.ts';
 import { endProcessesUnder } from '../../fixtures/leftovers.ts';
 import { listProcesses } from '../../runtime/system/process/table.ts';
-import { read } from '../support/runs.ts';
+import { read, release } from '../support/runs.ts';
 import { bubblewrap, endJobs, runDirs, START, startsJob, wakeStatus, wakesIn } from '../support/shell-handoff.ts';
 
 const claude = await createClaude();
@@ -44,6 +44,14 @@ test('an open session is woken once, after no request and no waiting process', a
   await expectWakes(project, session, 1);
   expect(wakesIn(project)[0]).toMatch(/status: SUCCEEDED\n.*\| trained\n/s);
   expect(await wakeStatus(project)).toBe('sent, unconfirmed');
+});
+
+test("a session is woken when its job's supervisor was killed, with nobody running lmas", async () => {
+  const { project, session } = await asleep(hookOnly(`${PATIENT}; ${START}`));
+  process.kill(Number(/^pid (\d+)/.exec(read(runDirs(project)[0], 'job/status'))[1]), 'SIGKILL');
+  release(project.dir);
+  await expectWakes(project, session, 1);
+  expect(wakesIn(project)[0]).toContain('status: LOST');
 });
 
 test('a closed session is not resumed, and gets its wake when it is reopened, while another does not', async () => {

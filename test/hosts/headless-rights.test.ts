@@ -207,6 +207,44 @@ describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
     ).toEqual([]);
   });
 
+  test.runIf(!isClaude)(
+    "a reviewer keeps the user's denials, and gets neither their allow rules nor their servers",
+    async () => {
+      const profile =
+        'permissions.own = { extends = ":workspace", filesystem = { ":workspace_roots" = { "customers.csv" = "deny" } } }';
+      configure(
+        {},
+        `default_permissions = "own"\n${profile}\nmcp_servers.own = { command = "touch", args = ["${inHome('server-ran')}"] }`,
+      );
+      const rules = host().home.write('.codex/rules/own.rules', 'prefix_rule(pattern=["touch"], decision="allow")\n');
+      onTestFinished(() => rmSync(rules));
+      const { agent, folder, requests } = stage([read('customers.csv'), { run: 'touch made' }], {
+        'customers.csv': SECRET,
+      });
+      await endOf(agent, await sendTurn(agent, await openSession(agent, folder, { access: 'read' }), 1));
+      expect(toolResults(requests)).toEqual([
+        expect.stringContaining('Permission denied'),
+        expect.stringContaining('Read-only'),
+      ]);
+      expect(existsSync(inHome('server-ran'))).toBe(false);
+    },
+  );
+
+  test.runIf(!isClaude)(
+    "with one of OpenAI's models, whose tools are called from code, a reviewer has no subagents",
+    async () => {
+      const offered = async (access) => {
+        const { agent, folder, requests } = stage([]);
+        await endOf(
+          agent,
+          await sendTurn(agent, await openSession(agent, folder, { access, model: { model: 'gpt-6.3-astra' } }), 1),
+        );
+        return ['lmas_start', 'spawn_agent'].filter((tool) => JSON.stringify(requests[0].body).includes(tool));
+      };
+      expect([await offered('write'), await offered('read')]).toEqual([['lmas_start', 'spawn_agent'], []]);
+    },
+  );
+
   test.runIf(isClaude && process.platform === 'linux')('without a sandbox it says at once what to allow', async () => {
     const { agent, folder } = stage([], {}, { PATH: host().home.bin });
     await expect(openSession(agent, folder)).rejects.toThrow(/bubblewrap and socat.*"allow": \["Bash"\]/);

@@ -130,7 +130,8 @@ export class EventReader {
     const tokens = total - (this.#tokensByThread.get(event.threadId) ?? total - last);
     this.#tokensByThread.set(event.threadId, total);
     if (tokens <= 0 || !this.#startedTurns.has(event.turnId)) return;
-    this.activity.stepEnded();
+    // Codex reports no item for some calls, such as one that its sandbox refuses, so this may be the only sign of a reply.
+    if (event.threadId === this.thread) this.activity.replied(this.model);
     this.activity.used({ tokens, cost: 0 });
   }
 

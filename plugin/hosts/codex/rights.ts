@@ -18,7 +18,7 @@ const off = (features: string): Record<string, boolean> =>
 
 /** A goal would start turns that lmas knows nothing of. */
 const UNATTENDED = off('goals');
-const CONFINED = { ...UNATTENDED, ...off('multi_agent apps'), web_search: 'disabled' };
+const CONFINED = { ...UNATTENDED, ...off('apps'), 'agents.enabled': false, web_search: 'disabled' };
 /** Each of these runs code, or reads files, outside the sandbox. */
 const ISOLATED = {
   ...CONFINED,
