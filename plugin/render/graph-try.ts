@@ -3,6 +3,7 @@ import { clip, counted, oneLine, printable, shellWord } from '../../runtime/text
 import { commandLines } from './graph-preview.ts';
 
 const OUTPUT_LINES = 5;
+const MOST_NAMED = 8;
 
 /** The worst comes last, where a terminal shows it. */
 const HEADINGS: [Verdict, string][] = [
@@ -33,7 +34,9 @@ function alike(trials: Trial[]): [Trial, string[]][] {
 }
 
 function describeAlike([{ verdict, reason, command, dir, output }, nodes]: [Trial, string[]]): string[] {
-  if (verdict === 'not-run') return [`  ${clip(oneLine(nodes.join(', ')), 200)}: ${reason}`];
+  if (verdict === 'not-run') {
+    return [oneLine(`  ${nodes.length > MOST_NAMED ? counted(nodes.length, 'node') : nodes.join(', ')}: ${reason}`)];
+  }
   const shown =
     output && verdict !== 'passes'
       ? printable(output)
