@@ -20,14 +20,13 @@ import { defineTool, type Tool, type ToolCall } from './tool.ts';
 
 const start = defineTool({
   name: 'lmas_start',
-  description:
-    'Run a long shell command in the background, then end your turn. You are woken when it ends. Never poll.',
+  description: 'Run a long shell command in the background and end your turn. Its end wakes you. Never poll.',
   runsCommands: true,
   input: z.object({
     command: z.string(),
     cwd: z.string().optional(),
     timeout: z.string().optional().describe('e.g. 2h'),
-    service: z.boolean().optional().describe('For a server: no wake, keep working'),
+    service: z.boolean().optional().describe('A server: keep working'),
     artifacts_dir: z.string().optional(),
     metadata: z.record(z.string(), z.unknown()).optional(),
     server_url: z.string().optional(),
@@ -62,7 +61,7 @@ const start = defineTool({
 
 const status = defineTool({
   name: 'lmas_status',
-  description: "A job's status. Only when the user asks.",
+  description: 'Only if the user asks.',
   input: z.object({ run_id: z.string() }),
   async run({ run_id }, call): Promise<string> {
     const log = await consult('status', run_id, call);
@@ -75,7 +74,7 @@ const status = defineTool({
 
 const cancel = defineTool({
   name: 'lmas_cancel',
-  description: 'Stop a job. Only when the user asks.',
+  description: 'Only if the user asks.',
   input: z.object({ run_id: z.string(), reason: z.string().optional() }),
   async run({ run_id, reason }, call): Promise<string> {
     const log = await consult('cancel', run_id, call);
@@ -88,7 +87,7 @@ const cancel = defineTool({
 
 const info = defineTool({
   name: 'lmas_info',
-  description: "This session's jobs and diagnostics.",
+  description: 'List your jobs.',
   input: z.object({}),
   run: async (_, { project, target, latestPersonMessage }) =>
     formatRecord(infoRecord(project, target(process.env).handoff, await latestPersonMessage())),

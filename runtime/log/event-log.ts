@@ -7,16 +7,18 @@ import { frameRecord, type Line, splitRecords } from './framing.ts';
 import {
   damaged,
   Envelope,
+  envelope,
   FORMAT,
   Header,
   type LogRecord,
   nextStepFor,
   type ReadOnlyReason,
   whyNewer,
+  writeAs,
 } from './records.ts';
 import { foldersIn, type Relocate, relocation, withFoldersMoved } from './relocation.ts';
 
-export { FORMAT, type ReadOnlyReason };
+export { FORMAT, type ReadOnlyReason, writeAs };
 
 export const LOG_FILE = 'events.jsonl';
 /** Beside a log that was adopted: its new owner's mark, which stands in for the one in its first record. */
@@ -27,13 +29,6 @@ export type Step = { record: LogRecord; before: string | undefined; after: strin
 
 /** `through` ends the replay at that `seq`. */
 export type ReplayOptions = { through?: number; onStep?: (step: Step) => void };
-
-let writerRole = 'lmas';
-
-/** Names this process in the records that it writes. */
-export function writeAs(role: string): void {
-  writerRole = role;
-}
 
 /** One append-only log and the state that it replays to. Any number of processes may append, with no lock. */
 export class EventLog<Opening extends Typed, Event extends Typed, State> {
@@ -251,8 +246,4 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
     const why = this.readOnly ?? damaged('it holds no record');
     return new LmasError(`Cannot act on ${this.file}: ${why.reason}.`, nextStepFor(why, this.id));
   }
-}
-
-function envelope({ clock }: World, seq: number, { type }: Typed): LogRecord {
-  return { seq, id: clock.newId(), at: clock.now(), by: `${writerRole}:${process.pid}`, type };
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { Owner } from '../../machines/log-definition.ts';
-import type { OwnerMismatch } from '../ports/world.ts';
+import { Owner, type Typed } from '../../machines/log-definition.ts';
+import type { OwnerMismatch, World } from '../ports/world.ts';
 
 /** The newest format that this release reads. docs/log.md has the rules by which it grows. */
 export const FORMAT = 2;
@@ -38,4 +38,15 @@ export function nextStepFor({ kind }: ReadOnlyReason, id: string): string {
     copied: 'If it is yours, run `lmas adopt`, which first shows what would run.',
     remote: 'Run the command on that machine.',
   }[kind];
+}
+
+let writerRole = 'lmas';
+
+/** Names this process in the records that it writes. */
+export function writeAs(role: string): void {
+  writerRole = role;
+}
+
+export function envelope({ clock }: World, seq: number, { type }: Typed): LogRecord {
+  return { seq, id: clock.newId(), at: clock.now(), by: `${writerRole}:${process.pid}`, type };
 }

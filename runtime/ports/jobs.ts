@@ -39,6 +39,8 @@ export type Launch = Placement & {
   cwd: string;
   env: NodeJS.ProcessEnv;
   timeoutMs?: number;
+  /** Its end must be reported, and no process follows it that would notice if its supervisor were killed. */
+  isUnattended?: boolean;
 };
 
 /** As much of a run's log as a launcher needs. */

@@ -1,6 +1,6 @@
-# Supervises one job, in under 300 kB: shim.sh RUN_DIR RUN_ID LMAS_COMMAND [SECONDS]
+# Supervises one job, in about 100 kB: shim.sh RUN_DIR RUN_ID LMAS_COMMAND SECONDS UNATTENDED (the last two may be empty)
 # It inherits job/supervisor on descriptor 3, so the run counts as supervised all through its launch.
-lmas_dir=$1 lmas_id=$2 lmas_self=$3 lmas_limit=$4 lmas_cwd=$PWD lmas_signalled= lmas_timer=
+lmas_dir=$1 lmas_id=$2 lmas_self=$3 lmas_limit=$4 lmas_unattended=$5 lmas_cwd=$PWD lmas_signalled= lmas_timer=
 
 trap : HUP INT QUIT TERM # Not '': the job would inherit "ignore".
 trap 'lmas_signalled=" signalled"' USR1 # Sent just before the job is told to stop.
@@ -17,13 +17,15 @@ lmas_watch() {
 }
 
 # If this shell is killed, a second one sees job/supervisor close with no exit recorded, and calls lmas.
-exec 8<job/supervisor
-{
-  exec 3>&-
-  read -r lmas_line <&8
-  while read -r lmas_line; do [ "${lmas_line%% *}" != exit ] || exit; done <job/status && lmas_watch --once
-} 2>/dev/null &
-exec 8<&-
+if [ -n "$lmas_unattended" ]; then
+  exec 8<job/supervisor
+  {
+    exec 3>&-
+    read -r lmas_line <&8
+    while read -r lmas_line; do [ "${lmas_line%% *}" != exit ] || exit; done <job/status && lmas_watch --once
+  } 2>/dev/null &
+  exec 8<&-
+fi
 
 # A time limit is a `sleep` that holds job/timer, and a shell that calls lmas when that closes.
 if [ -n "$lmas_limit" ]; then

@@ -126,12 +126,14 @@ function firstRecord(request: RunRequest): RunCreated {
   };
 }
 
-/** The request with its folder resolved, unless something in it cannot be run. */
+/** The request as it is launched. Throws if something in it cannot be run. */
 function checked(request: RunRequest): RunRequest {
   const cwd = request.project.world.store.resolve(request.cwd);
   if (!cwd) throw new LmasError(`There is no folder ${request.cwd}.`, 'Create it, or name one that exists.');
   checkArguments(request.command);
-  return { ...request, cwd, notifyUrl: request.notifyUrl && checkWebhook(request.notifyUrl) };
+  const { handoff, notifyUrl } = request;
+  const isUnattended = handoff ? handoff.home === undefined : Boolean(notifyUrl);
+  return { ...request, cwd, isUnattended, notifyUrl: notifyUrl && checkWebhook(notifyUrl) };
 }
 
 function checkArguments(command: readonly string[]): void {

@@ -17,7 +17,7 @@ export async function benchWake() {
     const { request, delay, keepsPrefix } = await wakes(version);
     rows.push(
       atMost(`OpenCode ${version}: job's exit to the model's request, beyond a direct prompt`, delay, 50, ' ms'),
-      atMost(`OpenCode ${version}: added to every model request`, size(request) - size(without), 1800, ' bytes'),
+      atMost(`OpenCode ${version}: added to every model request`, size(request) - size(without), 1200, ' bytes'),
       {
         measure: `OpenCode ${version}: system prompt and tools while waiting`,
         value: keepsPrefix ? 'unchanged' : 'changed',

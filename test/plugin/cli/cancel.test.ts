@@ -13,6 +13,7 @@ import {
   read,
   record,
   release,
+  SLEEPER,
   startScript,
   untilExists,
   untilUnwatched,
@@ -182,9 +183,9 @@ test('a job outlives its killed supervisor, and is LOST once it ends', async () 
   expect(await record(project, ['await', id])).toMatchObject({ status: 'LOST', exit_code: '' });
 });
 
-test('a killed supervisor is noticed with nobody looking', async () => {
+test('a killed supervisor is noticed with nobody looking, if a session waits for the job', async () => {
   const project = gitProject();
-  const { dir, shim } = await startScript(project, `touch ready; ${HOLD}`);
+  const { dir, shim } = await startScript(project, `touch ready; ${HOLD}`, [], { env: SLEEPER });
   await untilExists(project, 'ready');
   process.kill(shim, 'SIGKILL');
   release(project);
