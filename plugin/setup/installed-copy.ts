@@ -8,7 +8,7 @@ import { changeFile, changeFolder, filesUnder, type Step } from './steps.ts';
 
 const BIN = 'plugin/cli/bin.cjs';
 /** These go last, so that whoever loads one finds all that it needs. */
-const ENTRY_POINTS = ['dist/quick.cjs', 'dist/cli.cjs', 'dist/server.js', 'dist/tui.js'];
+const ENTRY_POINTS = ['dist/cli.cjs', 'dist/server.js', 'dist/tui.js'];
 
 /** Hosts use a copy of lmas kept here, which outlives an npx cache and needs no node_modules. */
 export function installDir(): string {
@@ -27,9 +27,12 @@ export function launcherPath(): string {
 /** An upgrade replaces files in place and deletes none: a host that has the old plugin may yet read a template. */
 export function installCopy(): Step {
   const files = [...filesIn('plugin'), ...filesIn('runtime'), 'package.json'].filter(
-    (file) => !file.endsWith('.ts') && file !== 'plugin/entry/bundle.js',
+    (file) => !file.endsWith('.ts') && !file.startsWith('plugin/web/') && file !== 'plugin/entry/bundle.js',
   );
-  const changes = [...files, ...ENTRY_POINTS].flatMap((file) =>
+  const bundles = filesIn('dist').filter(
+    (file) => /^dist\/\w+\.(c?js|css)$/.test(file) && !ENTRY_POINTS.includes(file),
+  );
+  const changes = [...files, ...bundles, ...ENTRY_POINTS].flatMap((file) =>
     changeFile(join(installedPackage(), file), readFileSync(packagePath(file))),
   );
   return {
