@@ -13,6 +13,8 @@ export type Wake = {
   summary: string;
   /** If not, an earlier try may have reached the session. */
   isFirstTry: boolean;
+  /** The project was renamed or moved during the job. `handoff.directory` is the new folder, and the old one is gone. */
+  hasMoved?: boolean;
   /** Keeping the session asleep paused something in the host. */
   suspended: boolean;
   /** What was saved with the handoff and kept out of the log, such as a server's password. */

@@ -47,6 +47,7 @@ export async function performDelivery(
     text: wakePrompt(log),
     summary: wakeSummary(log),
     isFirstTry: handoff.context.claims.length === 1,
+    hasMoved: log.origin !== undefined && !world.store.exists(log.origin),
     suspended: handoff.context.suspended,
     secret: readText(world, paths.wakeSecret),
   };

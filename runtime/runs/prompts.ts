@@ -1,4 +1,3 @@
-import { realWorld } from '../system/world.ts';
 import { quoteLines } from '../text.ts';
 import { formatDuration } from '../time.ts';
 import { runPaths } from './paths.ts';
@@ -30,8 +29,7 @@ export function wakePrompt(log: RunLog): string {
 }
 
 /** The end of both streams, in `bytes` between them, marked as the job's own words. */
-export function outputTail(log: Pick<RunLog, 'world' | 'dir'> | string, bytes: number = OUTPUT_BYTES): string {
-  const { world, dir } = typeof log === 'string' ? { world: realWorld, dir: log } : log;
+export function outputTail({ world, dir }: RunLog, bytes: number = OUTPUT_BYTES): string {
   const paths = runPaths(dir);
   const stdout = world.store.read(paths.stdout, -bytes) ?? Buffer.alloc(0);
   const stderr = world.store.read(paths.stderr, -Math.max(bytes / 2, bytes - stdout.length)) ?? Buffer.alloc(0);

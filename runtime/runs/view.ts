@@ -4,7 +4,6 @@ import { QueueReport } from '../../machines/run/queue-report.ts';
 import { parseJson } from '../json.ts';
 import { readText } from '../log/files.ts';
 import type { World } from '../ports/world.ts';
-import { realWorld } from '../system/world.ts';
 import { clip, printable, shellQuote } from '../text.ts';
 import { runPaths } from './paths.ts';
 import type { RunLog } from './store.ts';
@@ -60,8 +59,7 @@ export function elapsedMs({ startedAt, endedAt, seenAt }: Pick<RunView, 'started
 }
 
 /** The last line that the job wrote to `progress.txt`. */
-export function lastProgress(log: RunLog | string): string | undefined {
-  const { world, dir } = typeof log === 'string' ? { world: realWorld, dir: log } : log;
+export function lastProgress({ world, dir }: RunLog): string | undefined {
   const tail = printable(world.store.read(runPaths(dir).progress, -4096)?.toString() ?? '').trimEnd();
   return tail === '' ? undefined : clip(tail.slice(tail.lastIndexOf('\n') + 1), 500);
 }

@@ -1,7 +1,8 @@
 import { appendFileSync, cpSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { gitProject, lmas, tempFolder } from '../../support/cli.ts';
+import { BIN, gitProject, lmas, tempFolder } from '../../support/cli.ts';
 import { HOLD, read, record, release, startScript, untilExists, untilUnwatched } from '../../support/runs.ts';
 
 test.each([
@@ -134,4 +135,12 @@ test('an unknown or ambiguous run exits with 2, and an unknown command with 1', 
     stderr: expect.stringContaining('fits 2 ids'),
   });
   expect(await lmas(project, ['strat'])).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('start') });
+});
+
+test.runIf(existsSync('/dev/full'))('output that cannot be written is an error of one line', async () => {
+  const script = ['-c', 'exec "$@" list --json > /dev/full', 'sh', process.execPath, BIN];
+  expect(await execa('sh', script, { cwd: tempFolder(), reject: false })).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringMatching(/^lmas: Cannot write the output: ENOSPC[^\n]*$/),
+  });
 });
