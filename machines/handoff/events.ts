@@ -6,7 +6,7 @@ export const Handoff = z.object({
   session: z.string(),
   /** The folder that the session works in. */
   directory: z.string(),
-  /** The presence of the process that the session was open in. While it lives, no other delivers the wake. */
+  /** The liveness token of the process that the session was open in. While it lives, no other delivers the wake. */
   home: z.string().optional(),
   address: z.record(z.string(), z.string()).optional(),
 });

@@ -31,20 +31,20 @@ const LONGEST_BACKOFF_MS = 600_000;
 
 export function owedWake(
   handoff: HandoffSnapshot,
-  standing: DeliveryContext,
+  delivery: DeliveryContext,
   now: number,
 ): Effect<HandoffEvent, WakeAction>[] {
   const { claims, retryAt = 0, storedAt } = handoff.context;
-  const isMine = claims.at(-1) === standing.claim;
+  const isMine = claims.at(-1) === delivery.claim;
   // Our own claim with nothing stored is a try that an error cut short.
   if (handoff.value === 'sending' && isMine && storedAt !== undefined) return [{ do: 'confirm' }];
   const isOpenToUs =
     handoff.value === 'due' ||
-    (handoff.value === 'sending' && (isMine || !standing.isClaimHeld)) ||
+    (handoff.value === 'sending' && (isMine || !delivery.isClaimHeld)) ||
     // A host that has just appeared need not sit out the backoff that another earned.
-    (handoff.value === 'stranded' && (now >= retryAt || !claims.includes(standing.claim)));
-  if (!isOpenToUs || !standing.mayDeliver) return [];
-  if (claims.length < MOST_TRIES) return [{ do: 'wake', intent: { type: 'wake.sending', claim: standing.claim } }];
+    (handoff.value === 'stranded' && (now >= retryAt || !claims.includes(delivery.claim)));
+  if (!isOpenToUs || !delivery.mayDeliver) return [];
+  if (claims.length < MOST_TRIES) return [{ do: 'wake', intent: { type: 'wake.sending', claim: delivery.claim } }];
   const reason = `${MOST_TRIES} tries failed, the last because ${handoff.context.reason ?? 'its process died'}`;
   return [{ do: 'record', event: { type: 'handoff.released', reason } }];
 }

@@ -42,8 +42,8 @@ export function register(program: Command): void {
     .option('--dry-run', 'only say what would go')
     .option('--json', 'print JSON')
     .addHelpText('after', '\nExample:\n  lmas prune --older-than 7d --dry-run')
-    .action((options: PruneOptions) => {
-      const { removed, kept } = prune(findProjectAround('.'), options);
+    .action(async (options: PruneOptions) => {
+      const { removed, kept } = await prune(findProjectAround('.'), options);
       const count = `${options.dryRun ? 'Would remove' : 'Removed'} ${counted(removed.length, 'log')}.`;
       const notes = kept.map(({ id, reason }) => `Kept ${id}: ${reason}.`);
       report(options, { removed, kept }, () => [...removed, ...notes, count].map(oneLine).join('\n'));

@@ -34,7 +34,7 @@ export type Work = {
 
 export type WorkStore = { store: AnyStore; open(id: string, options?: ReplayOptions): Work };
 
-export function workShelves(project: Project): Record<'runs' | 'loops' | 'reviews', WorkStore> {
+export function workStores(project: Project): Record<'runs' | 'loops' | 'reviews', WorkStore> {
   return {
     runs: workStore(runStore(project), (log) => runWorkStatus(log, project)),
     loops: workStore(loopStore(project), loopWorkStatus),
@@ -46,8 +46,8 @@ export function workShelves(project: Project): Record<'runs' | 'loops' | 'review
 }
 
 /** The same stores, as `lmas loop cleanup` keeps them. */
-export function archivedShelves(project: Project): WorkStore[] {
-  return Object.values(workShelves({ ...project, stateDir: archiveDir(project) }));
+export function archivedStores(project: Project): WorkStore[] {
+  return Object.values(workStores({ ...project, stateDir: archiveDir(project) }));
 }
 
 /** The work that `typed` names, archived or not, or the run whose folder it is; or else the last that the user began. */
@@ -56,7 +56,7 @@ export function findWork(project: Project, typed: string | undefined, options?: 
     workStore(runStoreAt(realWorld, resolve(dir)), (log) => runWorkStatus(log, project));
   if (typed && basename(typed).startsWith('lmas_') && existsSync(join(typed, LOG_FILE)))
     return runsIn(dirname(typed)).open(basename(typed), options);
-  const stores = [...Object.values(workShelves(project)), ...archivedShelves(project)];
+  const stores = [...Object.values(workStores(project)), ...archivedStores(project)];
   if (process.env.LMAS_RUNS_DIR) stores.push(runsIn(process.env.LMAS_RUNS_DIR));
   const homes = new Map(stores.flatMap((home) => home.store.ids().map((id) => [id, home] as const)));
   const ids = [...homes.keys()];
@@ -95,3 +95,6 @@ function workStore<Opening extends Typed, Event extends Typed, State>(
     },
   };
 }
+
+/** @deprecated Use `workStores`. */
+export const workShelves = workStores;

@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync 
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { bundleWeb } from '../web/bundle.js';
 
 // Each bundle is one file, so that an upgrade takes nothing from a process that is running.
 
@@ -34,7 +35,9 @@ const onlyQuickImports = {
 };
 
 // The whole CLI goes last: the bin takes it as the sign that all the files are there.
-const files = (await Promise.all([bundlePlugins(), bundleCli('quick', [onlyQuickImports]), bundleCli('cli')])).flat();
+const files = (
+  await Promise.all([bundlePlugins(), bundleWeb(shared), bundleCli('quick', [onlyQuickImports]), bundleCli('cli')])
+).flat();
 
 try {
   mkdirSync(place, { recursive: true, mode: 0o700 });

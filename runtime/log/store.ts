@@ -84,7 +84,7 @@ export class LogStore<Opening extends Typed, Event extends Typed, State> {
     return this.ids().filter((id) => this.#isUnfinished(this.open(id)));
   }
 
-  /** The readable unfinished logs, readOnly ones included. Writes nothing. */
+  /** The readable unfinished logs, read-only ones included. Writes nothing. */
   unfinished(): EventLog<Opening, Event, State>[] {
     return this.unfinishedIds()
       .map((id) => this.open(id))

@@ -3,6 +3,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { errorCode, ifPossible, LmasError } from '../errors.ts';
 import { readText, writePrivate } from './files.ts';
 import { gitCheckoutAround, STATE_REPOSITORY } from './git-checkout.ts';
+import { noteStateFolder } from './known-projects.ts';
 
 const IGNORE_ALL = '*\n';
 
@@ -17,6 +18,7 @@ export function createStateFolder(dir: string): void {
     if (!['EACCES', 'EPERM', 'EROFS', 'EEXIST', 'ENOTDIR'].includes(code)) throw error;
     throw new LmasError(`Cannot make the folder ${dir} (${code}).`, 'Set LMAS_STATE_DIR to one that you can write to.');
   }
+  noteStateFolder(dir);
   // A sandbox may keep .git read-only. The folder is then only ignored.
   ifPossible(() => readText(ignoreFile) === IGNORE_ALL && shieldFromGit(realpathSync(dir)));
 }

@@ -8,7 +8,7 @@ import { realWorld } from '../world.ts';
 import { queuePaths } from './paths.ts';
 
 /** The descriptor at which the watcher inherits its FIFO. */
-const OFFICE_FD = 3;
+const INHERITED_FIFO = 3;
 
 /**
  * Starts the store's one watcher unless it lives. The watcher is whoever holds the FIFO with the highest number.
@@ -40,7 +40,7 @@ export function electWatcher(storeDir: string): void {
 /** Called by the watcher. A job submitted just before may have counted on it, so it must look once more. */
 export function resign(storeDir: string): void {
   rmSync(queuePaths(storeDir).onDuty, { force: true });
-  closeSync(OFFICE_FD);
+  closeSync(INHERITED_FIFO);
 }
 
 function latestTerm(dir: string): number {

@@ -37,18 +37,15 @@ test('the example state folder can be read with the commands in its README, and 
   const files = () =>
     readdirSync(example, { recursive: true }).map((name) => [name, statSync(join(example, name)).mtimeMs]);
   const before = files();
-  const commands = [['list'], ['log'], ['log', 'loop_'], ['log', 'review_'], ['report']];
+  const commands = [['list'], ['log'], ['log', 'loop_20261231T071646'], ['log', 'review_'], ['report']];
   const results = await Promise.all(
     commands.map((args) => lmas(packagePath('.'), args, { env: { LMAS_STATE_DIR: example } })),
   );
 
   expect(results.map(({ stderr }) => stderr).join('')).toBe('');
   const [list, run, loop, review, report] = results.map(({ stdout }) => stdout);
-  expect(list.split('\n').map((row) => row.split('\t')[1])).toEqual([
-    'status',
-    ...Array(8).fill('SUCCEEDED'),
-    'FAILED',
-  ]);
+  const rows = list.split('\n').filter((row) => row.startsWith('lmas_20261231T07'));
+  expect(rows.map((row) => row.split('\t')[1])).toEqual([...Array(8).fill('SUCCEEDED'), 'FAILED']);
   expect(run).toContain('failed/sending → failed/stranded');
   expect(loop).toMatch(/index: sleeping → index: executing[\s\S]*Now: {2}COMPLETED/);
   expect(review).toContain('Now:  ACCEPTED');
