@@ -1,5 +1,5 @@
-import type { AgentName } from './events.ts';
-import type { Entry, ReviewHistory } from './history.ts';
+import type { AgentName } from '../graph/graph.ts';
+import { type Entry, ofKind, type ReviewHistory, type StepOf } from './history.ts';
 
 /** The files as they are now. */
 export type Facts = {
@@ -12,10 +12,10 @@ export type Facts = {
   changed(before: string, after: string): string[];
 };
 
-export type Checkout = { tree: string; head?: string | undefined };
+export type Checkout = { tree: string; head?: string | undefined; rest?: string | undefined };
 
-/** What an inspector must read: the diff from `since` to the tree as it is. */
-export type Assignment = { inspector: AgentName; since: string };
+/** What an inspector must read: the diff from `since` to the tree as it is. None of its `authors` may. */
+export type Assignment = { authors: AgentName[]; since: string; isPartial: boolean };
 
 /** Where the first builder began. A later plan or authorization keeps it, so no code escapes inspection. */
 export function baseline({ entries }: ReviewHistory): Checkout | undefined {
@@ -28,18 +28,34 @@ export function baseline({ entries }: ReviewHistory): Checkout | undefined {
 }
 
 /**
- * No agent grades its own work. Whatever OpenCode did not write counts as Claude's, so after edits on top of a
- * delegated build, each agent inspects the other's part.
+ * No agent grades its own work. Whatever no delegated builder wrote counts as Claude's, so edits on top of a delegated
+ * build need an inspector other than Claude, and the whole diff one that was no builder.
  */
 export function assignments(history: ReviewHistory, facts: Facts): Assignment[] {
   const since = baseline(history)?.tree;
   if (since === undefined) return [];
-  if (!history.entries.some(isDelegated)) return [{ inspector: 'opencode', since }];
+  if (!history.entries.some(isDelegated)) return [{ authors: ['claude'], since, isPartial: false }];
+  const whole = { authors: builders(history), since, isPartial: false };
   const edited = beforeOutsideEdit(history.entries, since, facts);
-  return [{ inspector: 'claude', since }, ...(edited ? [{ inspector: 'opencode' as const, since: edited }] : [])];
+  return edited ? [whole, { authors: ['claude'], since: edited, isPartial: true }] : [whole];
 }
 
-/** The paths that others have changed since OpenCode last built. */
+/** The inspections that count towards an assignment, whichever agent held them. */
+export function inspectionsOf(entries: Entry[], { authors, isPartial }: Assignment): StepOf<'inspection'>[] {
+  return ofKind(entries, 'inspection').filter(
+    ({ start }) => !authors.includes(start.inspector) && (isPartial || !start.isPartial),
+  );
+}
+
+/** The agents that a build or a loop was delegated to, in order. */
+export function builders({ entries }: ReviewHistory): AgentName[] {
+  const agents = entries
+    .filter(isDelegated)
+    .flatMap((entry) => (entry.kind === 'build' ? entry.start.agent : (entry.result?.builders ?? [])));
+  return [...new Set(agents)];
+}
+
+/** The paths that others have changed since the last delegated build. */
 export function editsSinceDelegation({ entries }: ReviewHistory, facts: Facts): string[] {
   const last = entries.filter(isDelegated).at(-1);
   const left = last && beforeOutsideEdit(entries.slice(entries.indexOf(last)), last.start.tree, facts);

@@ -1,4 +1,4 @@
-import { type Assignment, assignments, type Facts } from './authorship.ts';
+import { type Assignment, assignments, type Facts, inspectionsOf } from './authorship.ts';
 import {
   authorization,
   type Entry,
@@ -70,7 +70,7 @@ function ownWorkStatuses(history: ReviewHistory, facts: Facts): Link[] {
       : approval(history, facts.plan),
     authorization: granted ? holds(`the builder is ${granted.builder}`) : missing('the user has authorized no build'),
     ...(granted?.builder === 'loop' && { graph: graph(entries, facts), gates: gates(entries) }),
-    ...(granted?.builder === 'opencode' && { build: build(entries) }),
+    ...((granted?.builder === 'opencode' || granted?.builder === 'codex') && { build: build(entries) }),
     proof: proof(evidence(history), facts),
     inspection: inspections.find(({ status }) => status !== 'holds') ?? inspections[0] ?? missing('nothing is built'),
   };
@@ -101,8 +101,8 @@ function gates(entries: Entry[]): LinkState {
 }
 
 function build(entries: Entry[]): LinkState {
-  const built = lastCompleted(ofKind(entries, 'build'))?.result;
-  return built ? holds('opencode has built', built.tree) : missing('no build has been completed');
+  const built = lastCompleted(ofKind(entries, 'build'));
+  return built ? holds(`${built.start.agent} has built`, built.result?.tree) : missing('no build has been completed');
 }
 
 function proof(entries: Entry[], facts: Facts): LinkState {
@@ -124,11 +124,12 @@ function proof(entries: Entry[], facts: Facts): LinkState {
   return edited('the proof began', hash, facts) ?? holds('every command passed', hash);
 }
 
-function inspectionBy({ inspector }: Assignment, entries: Entry[], facts: Facts): LinkState {
-  const step = ofKind(entries, 'inspection').findLast(({ start }) => start.inspector === inspector);
-  if (!step?.result) return missing(`${inspector} has given no verdict on this code`);
+function inspectionBy(owed: Assignment, entries: Entry[], facts: Facts): LinkState {
+  const step = inspectionsOf(entries, owed).at(-1);
+  if (!step?.result)
+    return missing(`no inspector has judged ${owed.isPartial ? 'the edits on top of the build' : 'this code'}`);
   const [hash, { verdict }] = [step.start.tree, step.result.response];
-  const detail = `${verdict} by ${inspector}`;
+  const detail = `${verdict} by ${step.start.inspector}`;
   return edited('the inspection', hash, facts) ?? { status: verdict === 'APPROVED' ? 'holds' : 'failed', detail, hash };
 }
 

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { AgentName } from '../graph/graph.ts';
+import { Concern } from '../node/concerns/concern.ts';
 import { Answers, Verdict } from './verdict.ts';
 
 // `plan` and `graph` are SHA-256 hashes of those files, and `tree` is the hash of a snapshot.
@@ -12,32 +14,38 @@ export const ReviewOpening = z.object({
 });
 export type ReviewOpening = z.infer<typeof ReviewOpening>;
 
-export const Builder = z.enum(['claude', 'opencode', 'loop']);
+/** `claude` also stands for building by hand. */
+export const Builder = z.enum(['claude', 'opencode', 'codex', 'loop']);
 export type Builder = z.infer<typeof Builder>;
 
-export const AgentName = z.enum(['claude', 'opencode']);
-export type AgentName = z.infer<typeof AgentName>;
-
-/** `createdAt` tells a session from a later one that a host made under the same id. */
-export const Session = z.object({ id: z.string(), createdAt: z.number().optional(), directory: z.string().optional() });
+/** Format 1 has no `agent`. Its sessions were opened under other rules, and are not resumed. */
+export const Session = z.object({
+  id: z.string(),
+  createdAt: z.number().optional(),
+  agent: AgentName.optional(),
+  directory: z.string().optional(),
+});
 export type Session = z.infer<typeof Session>;
 
 export const ModelChoice = z.object({ model: z.string().optional(), variant: z.string().optional() });
 export type ModelChoice = z.infer<typeof ModelChoice>;
 
-/** What is known of an agent's turn. A turn that failed early has little. */
+/** What is known of an agent's turns in one step. A step that failed early has little. */
 export const Turn = z.object({
-  executable: z.string(),
+  executable: z.string().optional(),
   version: z.string().optional(),
-  /** The name and the hash of the rules that it ran under. */
-  profile: z.object({ name: z.string(), sha256: z.string() }),
+  /** The name of the rights that it had, and the hash of the configuration that gave them. */
+  profile: z.object({ name: z.string(), sha256: z.string() }).default({ name: '', sha256: '' }),
   exitCode: z.number().optional(),
-  events: z.object({ types: z.record(z.string(), z.number()), malformed: z.number(), errors: z.array(z.string()) }),
+  events: z
+    .object({ types: z.record(z.string(), z.number()), malformed: z.number(), errors: z.array(z.string()) })
+    .optional(),
+  /** The last session, if a malformed answer called for a second. */
   session: Session.optional(),
   outcome: z.string().optional(),
   /** As the host reports them, each `provider/model` or `provider/model#variant`. */
   models: z.array(z.string()),
-  messages: z.number(),
+  messages: z.number().optional(),
   tokens: z.number(),
   costUsd: z.number(),
 });
@@ -48,6 +56,8 @@ export type ProofResult = z.infer<typeof ProofResult>;
 
 export const LoopOutcome = z.object({
   status: z.enum(['completed', 'incomplete', 'cancelled']),
+  /** The agents that were its executors. */
+  builders: z.array(AgentName).default(['opencode']),
   nodes: z.array(
     z.object({
       id: z.string(),
@@ -61,9 +71,11 @@ export type LoopOutcome = z.infer<typeof LoopOutcome>;
 
 /** Each step is done by one run, whose id is chosen here so that it starts at most once. */
 const step = { run: z.string(), plan: z.string(), timeoutMs: z.number() };
-const turnStep = { ...step, ...ModelChoice.shape, resume: Session.optional() };
+const turnStep = { ...step, agent: AgentName.default('opencode'), ...ModelChoice.shape, resume: Session.optional() };
 const feedback = { answers: Answers.optional(), feedbackFile: z.string().optional() };
-const checkout = { tree: z.string(), head: z.string().optional() };
+/** `rest` is that of a checkpoint, from which concerns are looked for. */
+const checkout = { tree: z.string(), head: z.string().optional(), rest: z.string().optional() };
+const concerns = z.array(Concern).default([]);
 const turnResult = { run: z.string(), turn: Turn };
 
 export const ReviewEvent = z.discriminatedUnion('type', [
@@ -85,17 +97,28 @@ export const ReviewEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('build.started'), ...turnStep, ...feedback, ...checkout, commands: z.array(z.string()) }),
   z.object({ type: z.literal('build.ended'), ...turnResult, tree: z.string(), report: z.string() }),
   z.object({ type: z.literal('proof.started'), ...step, tree: z.string(), commands: z.array(z.string()) }),
-  z.object({ type: z.literal('proof.ended'), run: z.string(), tree: z.string(), results: z.array(ProofResult) }),
+  z.object({
+    type: z.literal('proof.ended'),
+    run: z.string(),
+    tree: z.string(),
+    results: z.array(ProofResult),
+    /** The files that changed while it ran. Format 1 has only the two trees. */
+    changedFiles: z.array(z.string()).default([]),
+    concerns,
+  }),
   z.object({
     type: z.literal('inspection.started'),
-    ...turnStep,
+    ...step,
+    ...ModelChoice.shape,
     ...feedback,
     inspector: AgentName,
+    /** It covers only the edits on top of a delegated build. */
+    isPartial: z.boolean().default(false),
     /** The diff runs from `since` to `tree`. */
     since: z.string(),
     tree: z.string(),
   }),
-  z.object({ type: z.literal('inspection.judged'), ...turnResult, response: Verdict }),
+  z.object({ type: z.literal('inspection.judged'), ...turnResult, response: Verdict, concerns }),
   z.object({
     type: z.literal('step.failed'),
     run: z.string(),

@@ -1,4 +1,6 @@
+import type { AgentName } from '../graph/graph.ts';
 import type { Dated } from '../log-definition.ts';
+import type { Concern } from '../node/concerns/concern.ts';
 import type { EventOf, ReviewEvent, ReviewOpening } from './events.ts';
 
 const STEPS = {
@@ -34,6 +36,9 @@ export type Step = {
   };
 }[keyof typeof STEPS];
 export type StepOf<Kind extends StepKind> = Extract<Step, { kind: Kind }>;
+
+/** A step that an agent takes. */
+export type Round = Exclude<Step, { kind: 'proof' }>;
 
 export type Decision = Dated<
   EventOf<'build.authorized' | 'review.blocked' | 'review.reopened' | 'diff.accepted' | 'review.closed'>
@@ -126,6 +131,16 @@ export function sinceAuthorization({ entries }: ReviewHistory): Entry[] {
   return start > entries.findLastIndex(({ kind }) => kind === 'plan') ? entries.slice(start) : [];
 }
 
+export function agentOf({ start }: Round): AgentName {
+  return 'inspector' in start ? start.inspector : start.agent;
+}
+
+/** What code found in the build at its latest proof or inspection. */
+export function latestConcerns(history: ReviewHistory): Concern[] {
+  const checked = sinceAuthorization(history).filter((entry) => entry.kind === 'proof' || entry.kind === 'inspection');
+  return lastCompleted(checked)?.result?.concerns ?? [];
+}
+
 export function hasBuiltSince(entries: Entry[], { number }: Step): boolean {
   return (lastCompleted(ofKind(entries, 'build'))?.number ?? 0) > number;
 }
@@ -137,4 +152,9 @@ export function isCutShort({ failure }: Step): boolean {
 
 export function hasPassed({ results }: EventOf<'proof.ended'>): boolean {
   return results.every(({ exitCode }) => exitCode === 0);
+}
+
+/** A proof during which the code changed does not count, whatever its commands said. */
+export function isProved({ start, result }: StepOf<'proof'>): boolean {
+  return result !== undefined && hasPassed(result) && result.tree === start.tree;
 }

@@ -1,5 +1,6 @@
 import type { Effect } from '../log-definition.ts';
-import type { AgentName, EventOf, ReviewEvent } from './events.ts';
+import { type Assignment, inspectionsOf } from './authorship.ts';
+import type { EventOf, ReviewEvent } from './events.ts';
 import {
   authorization,
   decisions,
@@ -33,9 +34,8 @@ export function fixRounds(history: ReviewHistory): Allowance {
 }
 
 /** One after the build, and one after each fix. */
-export function inspections(history: ReviewHistory, inspector: AgentName): Allowance {
-  const steps = ofKind(sinceAuthorization(history), 'inspection').filter(({ start }) => start.inspector === inspector);
-  return { used: completed(steps), limit: 1 + fixLimit(history) };
+export function inspections(history: ReviewHistory, owed: Assignment): Allowance {
+  return { used: completed(inspectionsOf(sinceAuthorization(history), owed)), limit: 1 + fixLimit(history) };
 }
 
 /** Blocks the review once too many rounds in a row have failed. A proof is no round. */

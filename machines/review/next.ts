@@ -7,6 +7,7 @@ import {
   hasBuiltSince,
   type LoopRun,
   lastCompleted,
+  latestConcerns,
   ofKind,
   runningLoop,
   runningStep,
@@ -18,7 +19,7 @@ import { fixRounds, inspections, isSpent, planRounds } from './limits.ts';
 import type { Review } from './machine.ts';
 import type { Finding } from './verdict.ts';
 
-/** `command` follows `lmas review`. `isUsers` marks a decision that no agent may take. */
+/** `command` follows `lmas review`, with FILE for the feedback file. `isUsers` marks a decision that no agent may take. */
 export type Next = { command: string; why: string; isUsers: boolean; grants?: EventOf<'review.reopened'>['grants'] };
 
 const COMMANDS: Record<StepKind, string> = {
@@ -39,7 +40,9 @@ export function nextStep(review: Review, facts: Facts): Next | undefined {
   if (running) return agents(COMMANDS[running.kind], `it waits for the running ${running.kind} step`);
   if (runningLoop(review)) return agents('build', 'it carries the loop on');
   const link = brokenLink(review, facts);
-  return link ? mend(link, review, facts) : users('accept', 'the diff is proved and inspected');
+  if (link) return mend(link, review, facts);
+  const but = latestConcerns(review).length > 0 ? ', but read its concerns first' : '';
+  return users('accept', `the diff is proved and inspected${but}`);
 }
 
 /** Whether a graph made from the authorized plan is there to be given the go-ahead. */
@@ -79,7 +82,7 @@ function mend({ name, status, detail }: Link, review: Review, facts: Facts): Nex
       return agents(verdict === 'REVISE' ? 'plan --feedback FILE' : 'plan', detail);
     }
     case 'authorization':
-      return users('authorize --builder NAME', 'the plan is approved; NAME is claude, opencode or loop');
+      return users('authorize --builder NAME', 'the plan is approved; NAME is claude, opencode, codex or loop');
     case 'graph':
       return hasGraph(review, facts) ? users('build', `${detail}; this shows it`) : agents('build', detail);
     case 'gates':
@@ -91,7 +94,7 @@ function mend({ name, status, detail }: Link, review: Review, facts: Facts): Nex
       return agents('proof', status === 'missing' && isByHand(review) ? 'once the plan is built' : detail);
     case 'inspection': {
       const owed = owedInspection(review, facts);
-      if (owed && isSpent(inspections(review, owed.inspector))) {
+      if (owed && isSpent(inspections(review, owed))) {
         return reopen('fix round', `${detail}, and no inspection is left`);
       }
       if (status !== 'failed') return agents('inspect', detail);

@@ -1,6 +1,14 @@
-import { baseline, editsSinceDelegation, type Facts, isDelegated } from './authorship.ts';
+import type { AgentName } from '../graph/graph.ts';
+import {
+  type Assignment,
+  baseline,
+  editsSinceDelegation,
+  type Facts,
+  inspectionsOf,
+  isDelegated,
+} from './authorship.ts';
 import { approval, brokenLink, type LinkName, listPaths } from './chain.ts';
-import type { AgentName, Builder, ModelChoice } from './events.ts';
+import type { Builder, ModelChoice } from './events.ts';
 import {
   authorization,
   lastCompleted,
@@ -19,7 +27,7 @@ export type Refusal = { what: string; remedy?: string };
 
 export type GitStatus = { head: string | undefined; uncommitted: string[] };
 
-type Asked = ModelChoice & { answers?: Answers | undefined };
+type Asked = ModelChoice & { agent?: AgentName; answers?: Answers | undefined };
 
 export function whyNotNow(review: Review): Refusal | undefined {
   if (review.snapshot.matches('resting')) return undefined;
@@ -91,7 +99,7 @@ export function whyNotBuild(review: Review, facts: Facts, asked: Asked): Refusal
 export function whyNotInspect(
   review: Review,
   facts: Facts,
-  inspector: AgentName,
+  owed: Assignment,
   answers: Answers | undefined,
 ): Refusal | undefined {
   const since = baseline(review)?.tree;
@@ -103,16 +111,16 @@ export function whyNotInspect(
     };
   }
   const steps = ofKind(sinceAuthorization(review), 'inspection');
-  const last = lastCompleted(steps.filter(({ start }) => start.inspector === inspector));
+  const last = lastCompleted(inspectionsOf(steps, owed));
   const verdict = last?.result?.response;
   const edits = last ? facts.changed(last.start.tree, facts.tree) : [];
-  const allowance = inspections(review, inspector);
+  const allowance = inspections(review, owed);
   if (isSpent(allowance)) return atLimit('inspections', allowance, verdict, edits);
   // Otherwise the same code could be shown to one inspector after another until one agreed.
   if (verdict?.verdict === 'REVISE' && edits.length === 0 && !answers) {
     return unanswered('The code has not changed since its inspection said REVISE.', verdict);
   }
-  // With two inspectors, the findings may be those of the one whose turn comes second.
+  // With two inspections, the findings may be those of the one that comes second.
   return whyNotAnswers(last, answers) && whyNotAnswers(lastCompleted(steps), answers);
 }
 
@@ -145,23 +153,20 @@ function whyNotAnswers(
   };
 }
 
-function whyNotResume(
-  last: StepOf<'plan' | 'build'> | undefined,
-  asked: ModelChoice,
-  wayOut?: string,
-): Refusal | undefined {
-  const differs = (['model', 'variant'] as const).find((key) => last && asked[key] !== last.start[key]);
+function whyNotResume(last: StepOf<'plan' | 'build'> | undefined, asked: Asked, wayOut?: string): Refusal | undefined {
+  const wanted = { agent: last?.start.agent, ...asked };
+  const differs = (['agent', 'model', 'variant'] as const).find((key) => last && wanted[key] !== last.start[key]);
   if (!differs) return undefined;
   return {
     what: `The session began with ${last?.start[differs] ?? `the default ${differs}`}, not ${asked[differs] ?? 'the default'}.`,
-    remedy: `Leave --model and --variant out${wayOut ? `, or start a new session with ${wayOut}` : ''}.`,
+    remedy: `Leave --agent, --model and --variant out${wayOut ? `, or start a new session with ${wayOut}` : ''}.`,
   };
 }
 
 function unanswered(what: string, { findings }: Verdict): Refusal {
   return {
     what: `${what} Open findings: ${listFindings(findings)}.`,
-    remedy: 'Pass --feedback FILE, a JSON list with {"id", "accepted", "reason"} for each.',
+    remedy: 'Fill in "accepted" and "reason" for each, and pass --feedback FILE.',
   };
 }
 

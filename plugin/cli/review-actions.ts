@@ -1,16 +1,20 @@
+import { isOpen } from '../../machines/loop/state.ts';
 import { approval } from '../../machines/review/chain.ts';
 import type { Builder } from '../../machines/review/events.ts';
 import { authorization, runningLoop, type Step } from '../../machines/review/history.ts';
 import { LmasError } from '../../runtime/errors.ts';
+import { isRepository } from '../../runtime/git/repository.ts';
 import { ReviewCommand } from '../../runtime/reviews/command.ts';
 import { acceptDiff, authorizeBuild, reopenReview } from '../../runtime/reviews/decisions.ts';
-import { hashFile, readPlan } from '../../runtime/reviews/inputs.ts';
+import { readPlan } from '../../runtime/reviews/inputs.ts';
 import { closeReview } from '../../runtime/reviews/settle.ts';
 import { type StepOptions, startBuild, startPlanRound, startProof } from '../../runtime/reviews/steps.ts';
-import { planFiles } from '../../runtime/reviews/store.ts';
+import { findProject } from '../../runtime/system/project.ts';
+import { realReviewPorts } from '../commands/review-ports.ts';
+import { requireUser } from '../commands/user-only.ts';
 import { refuseSandbox } from '../hosts/all.ts';
-import { AGENTS } from '../hosts/review-agents.ts';
 import { report } from './output.ts';
+import { withAgents } from './review-agents.ts';
 
 // One function for each subcommand of `lmas review`. What prints is loaded late, while the step's run is under way.
 
@@ -20,12 +24,17 @@ export type RoundOptions = Options & StepOptions;
 export async function plan(options: RoundOptions): Promise<void> {
   refuseSandbox(process.env);
   const command = await openReviewCommand(options);
-  await finish(command, await startPlanRound(command, AGENTS, options), options);
+  const isAsked = process.stdin.isTTY && !options.json;
+  const feedback = isAsked
+    ? await (await import('./review-answers.ts')).askForAnswers(command, options.feedback)
+    : options.feedback;
+  const step = await withAgents(command, (agents) => startPlanRound(command, agents, { ...options, feedback }));
+  await finish(command, step, options);
 }
 
 export async function check(options: Options): Promise<void> {
-  const { review } = await openReviewCommand(options);
-  const { hash } = readPlan(planFiles(review).plan);
+  const { review, ports, files } = await openReviewCommand(options);
+  const { hash } = readPlan(ports, files.plan);
   const { status, detail } = approval(review, hash);
   const approved = status === 'holds';
   const text = approved ? `The plan is approved as it is (${hash}).` : `The plan is not approved: ${detail}.`;
@@ -34,7 +43,7 @@ export async function check(options: Options): Promise<void> {
 }
 
 export async function authorize(options: Options & { builder: Builder }): Promise<void> {
-  const command = await openReviewCommand(options);
+  const command = await openForUser(options);
   await authorizeBuild(command, options);
   await reportStatus(command, options);
 }
@@ -44,7 +53,7 @@ export async function build(options: RoundOptions): Promise<void> {
   const command = await openReviewCommand(options);
   const isLoops = authorization(command.review)?.builder === 'loop';
   if (isLoops && (await (await import('./review-loop.ts')).buildByLoop(command, options))) return;
-  await finish(command, await startBuild(command, AGENTS, options), options);
+  await finish(command, await withAgents(command, (agents) => startBuild(command, agents, options)), options);
 }
 
 export async function proof(options: RoundOptions): Promise<void> {
@@ -64,24 +73,25 @@ export async function inspect(options: RoundOptions & { resume?: unknown }): Pro
 }
 
 export async function accept(options: Options & { uninspected?: boolean }): Promise<void> {
-  const command = await openReviewCommand(options);
+  const command = await openForUser(options);
   await acceptDiff(command, options);
   await reportStatus(command, options);
 }
 
 export async function reopen(options: Options): Promise<void> {
-  const command = await openReviewCommand(options);
+  const command = await openForUser(options);
   await reopenReview(command);
   await reportStatus(command, options);
 }
 
 export async function close(options: Options): Promise<void> {
-  const command = await openReviewCommand(options);
-  const loop = runningLoop(command.review)?.start.loop;
-  if (loop && (await import('../../runtime/reviews/loop.ts')).findLoop(command.open(), loop)) {
+  const command = await openForUser(options);
+  const id = runningLoop(command.review)?.start.loop;
+  const loop = id && (await import('../../runtime/reviews/loop.ts')).findLoop(command.open().log, id);
+  if (loop) loop.assertOurs();
+  if (loop && isOpen(loop.state))
     throw new LmasError("The review's loop has not ended.", 'End it first with `lmas loop cancel`.');
-  }
-  if (!command.log || !(await closeReview(command.log))) {
+  if (!command.log || !(await closeReview(command.open()))) {
     throw new LmasError(
       `No review of ${command.review.opening.planFile} is open.`,
       'Name another plan with --plan FILE.',
@@ -94,8 +104,18 @@ export async function status(options: Options): Promise<void> {
   await reportStatus(await openReviewCommand(options), options);
 }
 
-async function openReviewCommand(options: Options): Promise<ReviewCommand> {
-  const command = await new ReviewCommand(process.cwd(), options.plan).settle();
+function openForUser(options: Options): Promise<ReviewCommand> {
+  requireUser(findProject(process.cwd()));
+  return openReviewCommand(options);
+}
+
+async function openReviewCommand({ plan }: Options): Promise<ReviewCommand> {
+  const cwd = process.cwd();
+  const project = findProject(cwd);
+  if (!isRepository(project.root)) {
+    throw new LmasError(`${cwd} is not in a git repository.`, 'Run `git init` there, or go to the repository.');
+  }
+  const command = await new ReviewCommand(project, realReviewPorts(), { cwd, plan }).settle();
   if (runningLoop(command.review)) await (await import('../../runtime/reviews/loop.ts')).collectLoop(command.open());
   return command;
 }
@@ -109,6 +129,6 @@ async function finish(command: ReviewCommand, step: Step, options: Options): Pro
 async function reportStatus(command: ReviewCommand, options: Options): Promise<void> {
   const [view, { renderStatus }] = await Promise.all([command.view(), import('../render/review.ts')]);
   if (command.log) return report(options, { id: command.log.id, ...view }, () => renderStatus(view));
-  const start = hashFile(planFiles(command.review).plan) ? 'Start one' : 'Write the plan, then start one';
+  const start = command.ports.files.hash(command.files.plan) ? 'Start one' : 'Write the plan, then start one';
   report(options, { ...view, status: 'none' }, () => `${view.plan} has no review. ${start}: ${view.next?.command}`);
 }

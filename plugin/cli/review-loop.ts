@@ -7,13 +7,10 @@ import { loopSummary } from '../../runtime/loops/store.ts';
 import { blocks } from '../../runtime/markdown.ts';
 import type { ReviewCommand } from '../../runtime/reviews/command.ts';
 import { continueLoop, startLoopOn } from '../../runtime/reviews/decisions.ts';
-import { hashFile } from '../../runtime/reviews/inputs.ts';
 import { collectLoop, endLoop, findLoop, outcomeOf } from '../../runtime/reviews/loop.ts';
 import { startGraph, startProof } from '../../runtime/reviews/steps.ts';
-import { planFiles } from '../../runtime/reviews/store.ts';
-import { commandLine } from '../../runtime/reviews/view.ts';
 import { oneLine } from '../../runtime/text.ts';
-import { AGENTS } from '../hosts/review-agents.ts';
+import { requireUser } from '../commands/user-only.ts';
 import { previewGraph } from '../render/graph-preview.ts';
 import { standing } from '../render/loop.ts';
 import { renderStatus } from '../render/review.ts';
@@ -21,6 +18,7 @@ import { agrees } from './ask.ts';
 import { runLoopInTerminal } from './loop-run.ts';
 import { report, terminalWidth } from './output.ts';
 import type { RoundOptions } from './review-actions.ts';
+import { withAgents } from './review-agents.ts';
 import { exitCodeOf, inspectByAll, markShown, reportStep, showInPassing, watchStep } from './review-step.ts';
 
 export type LoopOptions = RoundOptions & { runGraph?: string };
@@ -38,7 +36,7 @@ export async function buildByLoop(command: ReviewCommand, options: LoopOptions):
   if (!isLooping && (link?.status === 'failed' || (last?.kind === 'build' && !last.isShown))) return false;
   if (isLooping && !((await beginLoop(command, options)) && (await driveLoop(command, options)))) return true;
 
-  // --model was for the graph, and each inspector has its own.
+  // --agent and --model were for the graph, and each inspector has its own.
   const { timeout, proof } = options;
   if (isLooping || link?.name !== 'inspection') {
     const step = await startProof(command, { timeout, proof });
@@ -52,17 +50,18 @@ export async function buildByLoop(command: ReviewCommand, options: LoopOptions):
 
 /** Whether the review now has a loop to drive. */
 async function beginLoop(command: ReviewCommand, options: LoopOptions): Promise<boolean> {
+  requireUser(command.project);
   if (runningLoop(command.review)) return true;
   const facts = await command.facts();
   const earlier = ofKind(sinceAuthorization(command.review), 'loop').at(-1);
-  const loop = earlier && earlier.start.graph === facts.graph && findLoop(command.open(), earlier.start.loop);
+  const loop = earlier && earlier.start.graph === facts.graph && findLoop(command.open().log, earlier.start.loop);
   // The user has retried or skipped a node since it ended.
-  if (loop && JSON.stringify(outcomeOf(loop)?.nodes) !== JSON.stringify(earlier.result?.nodes)) {
+  if (loop && JSON.stringify(outcomeOf(command.open().log, loop)?.nodes) !== JSON.stringify(earlier.result?.nodes)) {
     continueLoop(command, earlier);
     return true;
   }
   if (!hasGraph(command.review, facts)) {
-    const step = await startGraph(command, AGENTS, options);
+    const step = await withAgents(command, (agents) => startGraph(command, agents, options));
     await watchStep(command.open(), step);
     if (!step.result) return reportStep(command, step, options).then(() => false);
     markShown(command.open(), step);
@@ -74,12 +73,12 @@ async function beginLoop(command: ReviewCommand, options: LoopOptions): Promise<
 
 /** The hash of the graph, if the user agrees to run it. They agree to one hash, so nothing can be swapped in after. */
 async function goAhead(command: ReviewCommand, options: LoopOptions): Promise<string | undefined> {
-  const path = planFiles(command.review).graph;
-  const hash = hashFile(path) ?? '';
+  const path = command.files.graph;
+  const hash = command.ports.files.hash(path) ?? '';
   const { graph } = loadGraph(command.project.root, path);
   if (options.runGraph !== undefined) {
     if (options.runGraph.length >= SHORT_HASH && hash.startsWith(options.runGraph)) return hash;
-    const again = commandLine(command.review, 'build');
+    const again = command.line('build');
     throw new LmasError(`${path} is not the graph ${options.runGraph}.`, `Read it as it is now with \`${again}\`.`);
   }
   const preview = previewGraph(graph, { width: terminalWidth() });
@@ -87,7 +86,7 @@ async function goAhead(command: ReviewCommand, options: LoopOptions): Promise<st
     console.log(preview);
     if (await agrees('\nRun this graph?', { byDefault: false })) return hash;
   }
-  const next = commandLine(command.review, `build --run-graph ${hash.slice(0, SHORT_HASH)}`);
+  const next = command.line(`build --run-graph ${hash.slice(0, SHORT_HASH)}`);
   const advice = oneLine(`The graph is in ${path}, and may be edited. Next, for the user to decide: ${next}`);
   const gates = graph.nodes.map(({ id, gate }) => ({ node: id, command: gate.command ?? null }));
   report(options, { status: 'waiting', graph: path, graph_sha256: hash, gates, next }, () =>
@@ -100,24 +99,26 @@ async function goAhead(command: ReviewCommand, options: LoopOptions): Promise<st
 /** Whether the loop completed. Otherwise it says where things stand. */
 async function driveLoop(command: ReviewCommand, options: LoopOptions): Promise<boolean> {
   const review = command.open();
-  const { loop: id = '', graph } = runningLoop(review.state)?.start ?? {};
-  const file = planFiles(review.state).graph;
+  const { log } = review;
+  const { loop: id = '', graph } = runningLoop(log.state)?.start ?? {};
+  const file = command.files.graph;
+  findLoop(log, id)?.assertOurs();
   try {
     // A loop that has started has its own copy of the graph.
-    if (!findLoop(review, id) && hashFile(file) !== graph) {
+    if (!findLoop(log, id) && command.ports.files.hash(file) !== graph) {
       throw new LmasError(`${file} has changed since its go-ahead.`, 'Run the command again to read it.');
     }
-    await runLoopInTerminal(command.project, { id, file: findLoop(review, id) ? undefined : file });
+    await runLoopInTerminal(command.project, { id, file: findLoop(log, id) ? undefined : file });
   } finally {
-    if (findLoop(review, id)) await collectLoop(review);
-    else await endLoop(review, id, { status: 'cancelled', nodes: [] });
+    if (findLoop(log, id)) await collectLoop(review);
+    else await endLoop(review, id, { status: 'cancelled', builders: [], nodes: [] });
   }
-  const ended = ofKind(review.state.entries, 'loop').at(-1)?.result;
+  const ended = ofKind(log.state.entries, 'loop').at(-1)?.result;
   if (ended?.status === 'completed') return true;
   const view = await command.view();
-  const loop = findLoop(review, id);
+  const loop = findLoop(log, id);
   const summary = loop && loopSummary(loop);
-  report(options, { id: review.id, ...view, loop: summary }, () =>
+  report(options, { id: log.id, ...view, loop: summary }, () =>
     blocks(summary && standing(summary, 'terminal'), renderStatus(view)),
   );
   process.exitCode = ended ? 1 : 3;

@@ -1,46 +1,51 @@
 import { statSync } from 'node:fs';
-import { hasPassed, isCutShort, runningStep, type Step } from '../../machines/review/history.ts';
+import { agentOf, isCutShort, isProved, runningStep, type Step } from '../../machines/review/history.ts';
 import { nextStep } from '../../machines/review/next.ts';
 import { ifPresent } from '../../runtime/errors.ts';
 import { blocks } from '../../runtime/markdown.ts';
-import { artifacts } from '../../runtime/reviews/artifacts.ts';
+import { AGENT_TITLES } from '../../runtime/reviews/choose-agent.ts';
 import type { ReviewCommand } from '../../runtime/reviews/command.ts';
 import { resultOf } from '../../runtime/reviews/result.ts';
 import { awaitStep } from '../../runtime/reviews/settle.ts';
 import { type StepOptions, startInspection } from '../../runtime/reviews/steps.ts';
-import { type ReviewLog, stepDir } from '../../runtime/reviews/store.ts';
+import { artifacts, type OpenReview, type ReviewLog } from '../../runtime/reviews/store.ts';
 import { formatDuration } from '../../runtime/time.ts';
-import { AGENTS } from '../hosts/review-agents.ts';
 import { renderNext, renderStep } from '../render/review.ts';
 import { report } from './output.ts';
+import { withAgents } from './review-agents.ts';
 
 const PROGRESS_MS = 15_000;
+const TASKS = {
+  plan: 'reviewing the plan',
+  graph: 'turning the plan into a graph',
+  build: 'building',
+  inspection: 'inspecting the diff',
+};
 
 /** Waits for a step, with progress on stderr. Killing the waiter leaves the step running. */
-export async function watchStep(log: ReviewLog, step: Step): Promise<void> {
+export async function watchStep(review: OpenReview, step: Step): Promise<void> {
+  const { log } = review;
   const { run, at, timeoutMs } = step.start;
   if (runningStep(log.state) !== step)
     console.error(`This ${step.kind} step ended while no command was waiting for it.`);
   else console.error(`${describe(step)}, for up to ${formatDuration(timeoutMs)}, as run ${run}.`);
   const progress = setInterval(() => {
-    const { size = 0, mtimeMs = at } = ifPresent(() => statSync(artifacts(stepDir(log, step)).stdout)) ?? {};
-    const output = size > 0 ? `the latest output came ${formatDuration(Date.now() - mtimeMs)} ago` : 'no output yet';
-    console.error(`Still running after ${formatDuration(Date.now() - at)}; ${output}.`);
+    console.error(`Still running after ${formatDuration(Date.now() - at)}; ${latestOutput(log, step)}.`);
   }, PROGRESS_MS);
-  await awaitStep(log, step).finally(() => clearInterval(progress));
+  await awaitStep(review, step).finally(() => clearInterval(progress));
 }
 
 export async function reportStep(command: ReviewCommand, step: Step, options: { json?: boolean }): Promise<void> {
-  const log = command.open();
+  const review = command.open();
   const next = options.json ? undefined : renderNext(await command.view());
-  report(options, resultOf(log, step), () => blocks(renderStep(log, step), next));
-  markShown(log, step);
+  report(options, resultOf(review, step), () => blocks(renderStep(review.log, step), next));
+  markShown(review, step);
   process.exitCode = exitCodeOf(step);
 }
 
-/** When both agents wrote code, each inspects the other's part. Returns the last inspection that was held. */
+/** Edits on top of a delegated build may need a second inspector. Returns the last inspection that was held. */
 export async function inspectByAll(command: ReviewCommand, options: StepOptions): Promise<Step> {
-  const step = await startInspection(command, AGENTS, options);
+  const step = await withAgents(command, (agents) => startInspection(command, agents, options));
   await watchStep(command.open(), step);
   if (exitCodeOf(step) !== 0 || nextStep(command.review, await command.facts())?.command !== 'inspect') return step;
   showInPassing(command.open(), step);
@@ -48,12 +53,12 @@ export async function inspectByAll(command: ReviewCommand, options: StepOptions)
 }
 
 /** Prints a step that another follows. Standard output is kept for the last one. */
-export function showInPassing(log: ReviewLog, step: Step): void {
-  console.error(renderStep(log, step));
-  markShown(log, step);
+export function showInPassing(review: OpenReview, step: Step): void {
+  console.error(renderStep(review.log, step));
+  markShown(review, step);
 }
 
-export function markShown(log: ReviewLog, { start }: Step): void {
+export function markShown({ log }: OpenReview, { start }: Step): void {
   log.offer({ type: 'result.shown', run: start.run });
 }
 
@@ -61,20 +66,21 @@ export function exitCodeOf(step: Step): number {
   const { result } = step;
   if (!result) return step.kind === 'proof' && !isCutShort(step) ? 1 : 3;
   if ('response' in result) return result.response.verdict === 'APPROVED' ? 0 : 1;
-  return result.type === 'proof.ended' && !hasPassed(result) ? 1 : 0;
+  return step.kind === 'proof' && !isProved(step) ? 1 : 0;
+}
+
+function latestOutput(log: ReviewLog, step: Step): string {
+  const writtenAt = (path: string): number => {
+    const stats = ifPresent(() => statSync(path));
+    return stats?.size ? stats.mtimeMs : 0;
+  };
+  const { stdout, stderr } = artifacts(log, step);
+  const [output, error] = [writtenAt(stdout), writtenAt(stderr)];
+  if (step.kind !== 'proof' && error > output) return `the provider has reported an error, see ${stderr}`;
+  const latest = Math.max(output, error);
+  return latest > 0 ? `the latest output came ${formatDuration(Date.now() - latest)} ago` : 'no output yet';
 }
 
 function describe(step: Step): string {
-  switch (step.kind) {
-    case 'plan':
-      return 'OpenCode is reviewing the plan';
-    case 'graph':
-      return 'OpenCode is turning the plan into a graph';
-    case 'build':
-      return 'OpenCode is building';
-    case 'proof':
-      return 'The proof is running';
-    case 'inspection':
-      return `${step.start.inspector === 'claude' ? 'Claude Code' : 'OpenCode'} is inspecting the diff`;
-  }
+  return step.kind === 'proof' ? 'The proof is running' : `${AGENT_TITLES[agentOf(step)]} is ${TASKS[step.kind]}`;
 }

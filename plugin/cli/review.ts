@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import * as z from 'zod';
 import { Duration } from '../../machines/duration.ts';
+import { AgentName } from '../../machines/graph/graph.ts';
 import { Builder } from '../../machines/review/events.ts';
-import { realWorld } from '../../runtime/system/world.ts';
 import { parsedBy } from './output.ts';
 
 type Actions = typeof import('./review-actions.ts');
@@ -13,9 +13,24 @@ The usual order: plan, authorize, build, proof, inspect, accept.
 
 Exit codes:
   0  approved, passed or done
-  1  REVISE, BLOCKED, a failed check or proof, or an incomplete loop
+  1  REVISE, BLOCKED, a failed check, a proof that failed or does not count, or an incomplete loop
   2  bad input or a refused step
-  3  a round with no valid verdict, or a graph or a loop that waits for you`;
+  3  a round with no valid verdict, or a graph or a loop that waits for you
+
+Example:
+  lmas review plan`;
+const EXAMPLES: Record<keyof Actions, string> = {
+  plan: '--agent codex',
+  check: '--plan docs/spec.md',
+  authorize: '--builder opencode',
+  build: '--timeout 1h',
+  proof: "--proof 'npm test'",
+  inspect: '--agent claude --model opus',
+  accept: '--plan docs/spec.md',
+  reopen: '--plan docs/spec.md',
+  close: '--plan docs/spec.md',
+  status: '--json',
+};
 const Text = z.string().trim().min(1, 'It must not be blank.');
 const Timeout = Duration.refine((ms) => ms > 0, 'It must be longer than 0.');
 
@@ -30,16 +45,19 @@ export function register(program: Command): void {
       .description(description)
       .option('--plan <file>', 'the plan (default: PLAN.md)', parsedBy(Text))
       .option('--json', 'print JSON')
+      .addHelpText('after', `\nExample:\n  lmas review ${name} ${EXAMPLES[name]}`)
       .action(async (options) => (await import('./review-actions.ts'))[name](options));
   const addRound = (name: keyof Actions, description: string): Command =>
     add(name, description)
-      .option(
-        '--model <provider/model>',
-        "the other agent's model (default: the last round's, or its own)",
-        parsedBy(Text),
+      .addOption(
+        new Option(
+          '--agent <name>',
+          "the other agent (default: the last round's, or the first installed that may)",
+        ).choices(AgentName.options),
       )
+      .option('--model <name>', "the other agent's model (default: the last round's, or its own)", parsedBy(Text))
       .option('--variant <name>', "the model's variant or effort", parsedBy(Text))
-      .option('--feedback <file>', 'a JSON list of {"id", "accepted", "reason"} that answers every finding')
+      .option('--feedback <file>', 'the answers to the findings, such as the PLAN.feedback.json that a round leaves')
       .addOption(timeout());
 
   addRound('plan', "hold the next round of the plan's review").option('--fresh', 'start a new reviewer session');
@@ -52,11 +70,11 @@ export function register(program: Command): void {
     )
     .option('--unreviewed-spec', 'build a plan that no round has approved')
     .addOption(proof());
-  addRound('build', 'have OpenCode or the loop build the plan, or fix the build')
+  addRound('build', 'have the builder or the loop build the plan, or fix the build')
     .option('--run-graph <hash>', "the user's go-ahead for the graph that was shown, and for its gate commands")
     .addOption(proof());
   add('proof', "run the commands in the plan's fenced proof block").addOption(proof()).addOption(timeout());
-  addRound('inspect', 'have a fresh session of the agent that did not build inspect the diff').addOption(
+  addRound('inspect', 'have a fresh session of an agent that did not build inspect the diff').addOption(
     new Option('--resume [session]').hideHelp(),
   );
   add('accept', "record the user's approval of the diff").option('--uninspected', 'go without a passed inspection');
@@ -66,23 +84,7 @@ export function register(program: Command): void {
 
   review
     .command('work <dir> <run> [agent]', { hidden: true })
-    .action(async (dir: string, run: string, agent?: string) => {
-      if (agent === 'opencode') {
-        // OpenCode starts to tell its version while the rest loads. The turn reports a failure.
-        const [{ findOpenCodeOnce }] = await Promise.all([import('../hosts/opencode/shared/find.ts'), import('execa')]);
-        findOpenCodeOnce().catch(() => {});
-      }
-      const [{ work }, { AGENTS }] = await Promise.all([
-        import('../../runtime/reviews/work.ts'),
-        import('../hosts/review-agents.ts'),
-      ]);
-      // The agent is interrupted along with us. Staying lets it end its turn, and keeps what is known of that turn.
-      process.on('SIGINT', () => {});
-      await work(dir, run, AGENTS);
-    });
-  review.command('search <root> <state>', { hidden: true }).action(async (root: string, stateDir: string) => {
-    await (await import('../hosts/opencode/shared/search-server.ts')).serveSearch({ root, stateDir, world: realWorld });
-  });
+    .action(async (dir: string, run: string) => (await import('./review-work.ts')).workOnStep(dir, run));
 }
 
 function timeout(): Option {

@@ -1,6 +1,77 @@
-import type { ReviewLog } from '../../runtime/reviews/store.ts';
+import { lstatSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { ifPresent } from '../../runtime/errors.ts';
+import { openReviewWorkspace } from '../../runtime/git/workspaces.ts';
+import { sha256 } from '../../runtime/hash.ts';
+import { userStateDir } from '../../runtime/package.ts';
+import { ROLE_VARIABLE } from '../../runtime/ports/agent.ts';
+import type { ReviewPorts } from '../../runtime/reviews/ports.ts';
+import { type OpenReview, projectOf, type ReviewLog } from '../../runtime/reviews/store.ts';
+import { startRun } from '../../runtime/runs/start.ts';
+import { readText } from '../../runtime/system/files.ts';
+import { readInput } from '../../runtime/system/input.ts';
+import { exec } from '../../runtime/system/process/exec.ts';
+import { selfCommand } from '../../runtime/system/process/self.ts';
+import { replaceFile } from '../../runtime/system/replace-file.ts';
+import { realWorld } from '../../runtime/system/world.ts';
+import { projectRedactor, redactFiles } from './review-secrets.ts';
 
-/** What `settleReview`, `closeReview` and `readFacts` take. */
-export function openReview(log: ReviewLog): ReviewLog {
-  return log;
+const LARGEST_MB = 2;
+// The shell stays, to turn a signal into an exit code.
+const REDIRECT = 'o=$1 e=$2; shift 2; "$@" </dev/null >>"$o" 2>>"$e"; exit $?';
+const KILLED = 137;
+
+export function realReviewPorts(): ReviewPorts {
+  return {
+    workspace: openReviewWorkspace,
+    examiner: async (project, logDir) =>
+      (await import('../../runtime/git/examine/examiner.ts')).openExaminer(project, logDir),
+    files: {
+      hash: (path) => (ifPresent(() => statSync(path))?.isFile() ? sha256(readFileSync(path)) : undefined),
+      read: (path, ifMissing) => readInput(path, path, { largestMb: LARGEST_MB, ifMissing }),
+      update,
+    },
+    redactor: projectRedactor,
+    redactFiles,
+    runCommand,
+    startStep,
+    promptFiles: join(userStateDir(), 'handouts'),
+  };
+}
+
+export function openReview(log: ReviewLog): OpenReview {
+  return { project: projectOf(log), log, ports: realReviewPorts() };
+}
+
+function update(path: string, change: (text: string) => string): void {
+  if (ifPresent(() => lstatSync(path))?.isFile() === false) return;
+  const before = readText(path) ?? '';
+  const after = change(before);
+  if (after !== before) ifPresent(() => replaceFile(path, after, { fsync: false }));
+}
+
+/** Unlike a pipe, a file shows progress, keeps what a killed command wrote, and is not held open by a stray child. */
+async function runCommand(
+  ...[script, cwd, { stdout, stderr }]: Parameters<ReviewPorts['runCommand']>
+): Promise<number> {
+  const { checkCommand } = await import('../../runtime/runs/check-command.ts');
+  const { command, env } = checkCommand(realWorld, script, { ...process.env, [ROLE_VARIABLE]: cwd });
+  const { exitCode } = await exec('/bin/sh', ['-c', REDIRECT, 'lmas', stdout, stderr, ...command], { cwd, env });
+  return exitCode ?? KILLED;
+}
+
+async function startStep(...[project, log, start]: Parameters<ReviewPorts['startStep']>): Promise<void> {
+  await startRun({
+    project,
+    id: start.run,
+    format: log.format,
+    command: selfCommand('review', 'work', log.dir, start.run),
+    cwd: project.root,
+    env: process.env,
+    timeoutMs: start.timeoutMs,
+    // OpenCode 2 leaves a turn open on TERM, and its service would resume it.
+    stopSignal: start.type === 'proof.started' ? undefined : 'SIGINT',
+    stopsLeftovers: true,
+    metadata: [['review', log.id]],
+  });
 }

@@ -1,6 +1,14 @@
 import { chainOf, type Link } from '../../machines/review/chain.ts';
 import type { Turn } from '../../machines/review/events.ts';
-import { authorization, decisions, isStep, ofKind, type Step, type StepOf } from '../../machines/review/history.ts';
+import {
+  authorization,
+  decisions,
+  isStep,
+  latestConcerns,
+  ofKind,
+  type Step,
+  type StepOf,
+} from '../../machines/review/history.ts';
 import type { Review } from '../../machines/review/machine.ts';
 import { recordedFacts } from '../../machines/review/next.ts';
 import type { Answers, Finding } from '../../machines/review/verdict.ts';
@@ -92,6 +100,7 @@ export function reviewGaps(review: Review): string[] {
     ...broken.map(
       ({ name, status, detail }) => `${name[0]?.toUpperCase()}${name.slice(1)}, ${status}: ${plain(detail)}.`,
     ),
+    ...latestConcerns(review).map(({ kind, detail }) => `Concern (${kind}): ${plain(detail)}`),
     ...limitations,
   ].filter((gap) => typeof gap === 'string');
 }
@@ -101,7 +110,7 @@ function links(review: Review): Link[] {
 }
 
 /** Answers come with the next round or fix. Every verdict numbers its findings afresh, so none after the next is ours. */
-function answersAfter(round: Round, steps: Step[]): Answers {
+export function answersAfter(round: Round, steps: Step[]): Answers {
   const later = steps.slice(round.number);
   const next = later.findIndex(({ result }) => result && 'response' in result);
   return later

@@ -1,3 +1,6 @@
+import type { Concern } from '../../machines/node/concerns/concern.ts';
+import { listPaths } from '../../machines/review/chain.ts';
+import type { EventOf } from '../../machines/review/events.ts';
 import { hasPassed, isCutShort, type Step } from '../../machines/review/history.ts';
 import type { Finding, Verdict } from '../../machines/review/verdict.ts';
 import { blocks } from '../../runtime/markdown.ts';
@@ -9,13 +12,14 @@ import { formatDuration } from '../../runtime/time.ts';
 import { table } from './table.ts';
 
 export function renderStatus(view: ReviewView): string {
-  const { plan, status, stale, rounds, chain, findings, running } = view;
+  const { plan, status, stale, rounds, chain, findings, concerns, running } = view;
   const links = chain.map(({ name, status, hash, detail }) => [`  ${name}`, status, hash?.slice(0, 12) ?? '', detail]);
   const but = stale ? `, but its ${stale} link is stale` : '';
   return blocks(
     oneLine(`The review of ${plan} is ${status}${but}. Plan rounds used: ${rounds.used} of ${rounds.limit}.`),
     table(links),
     findings.length > 0 && `Open findings:\n${findings.map((finding) => `  ${headline(finding)}`).join('\n')}`,
+    renderConcerns(concerns),
     running && `At work: ${running}`,
     renderNext(view),
   );
@@ -32,15 +36,23 @@ export function renderStep(log: ReviewLog, step: Step): string {
   switch (result?.type) {
     case 'plan.judged':
     case 'inspection.judged':
-      return blocks(...verdictParagraphs(result.response), `${modelLine(result.turn.models)}\n${where}`);
+      return blocks(
+        'concerns' in result && renderConcerns(result.concerns),
+        ...verdictParagraphs(result.response),
+        `${modelLine(result.turn.models)}\n${where}`,
+      );
     case 'graph.built':
       return where;
     case 'build.ended':
       return blocks(`The builder's report, which proves nothing:\n${quoteLines(result.report)}`, where);
     case 'proof.ended': {
       const rows = result.results.map(({ command, exitCode, ms }) => [`exit ${exitCode}`, formatDuration(ms), command]);
-      const isPass = hasPassed(result);
-      return blocks(!isPass && output(log, step), table(rows), `The proof ${isPass ? 'passed' : 'FAILED'}. ${where}`);
+      return blocks(
+        !hasPassed(result) && output(log, step),
+        table(rows),
+        renderConcerns(result.concerns),
+        `${proofOutcome(result)} ${where}`,
+      );
     }
     case undefined: {
       const ofProof = isCutShort(step) ? 'The proof was cut short.' : 'The proof FAILED.';
@@ -51,12 +63,25 @@ export function renderStep(log: ReviewLog, step: Step): string {
   }
 }
 
+export function renderFinding(finding: Finding): string {
+  return `${headline(finding)}\n  Evidence: ${oneLine(finding.evidence)}\n  Recommendation: ${oneLine(finding.recommendation)}`;
+}
+
+function renderConcerns(concerns: Concern[]): string | undefined {
+  if (concerns.length === 0) return undefined;
+  return `Concerns:\n${concerns.map(({ kind, detail }) => oneLine(`  ${kind}: ${detail}`)).join('\n')}`;
+}
+
+function proofOutcome(result: EventOf<'proof.ended'>): string {
+  if (!hasPassed(result)) return 'The proof FAILED.';
+  if (result.changedFiles.length === 0) return 'The proof passed.';
+  const paths = oneLine(listPaths(result.changedFiles));
+  return `The proof DOES NOT COUNT: ${paths} changed while it ran. If it writes files, have git ignore them.`;
+}
+
 function verdictParagraphs({ verdict, summary, findings, limitations }: Verdict): string[] {
   return [
-    ...findings.map(
-      (finding) =>
-        `${headline(finding)}\n  Evidence: ${oneLine(finding.evidence)}\n  Recommendation: ${oneLine(finding.recommendation)}`,
-    ),
+    ...findings.map(renderFinding),
     limitations.map((limitation) => `Not checked: ${oneLine(limitation)}`).join('\n'),
     `${verdict}: ${oneLine(summary)}`,
   ];

@@ -1,4 +1,4 @@
-import type { AgentName, ModelChoice, Session, Turn } from '../../machines/review/events.ts';
+import type { ModelChoice, Session, Turn } from '../../machines/review/events.ts';
 import type { Project } from '../ports/project.ts';
 
 export type TurnRequest = ModelChoice & {
@@ -23,5 +23,3 @@ export type Agent = {
   check(project: Project, speaker: ModelChoice): Promise<void>;
   takeTurn(request: TurnRequest): Promise<TurnOutcome>;
 };
-
-export type ReviewAgents = Record<AgentName, Agent>;

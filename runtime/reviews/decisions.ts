@@ -3,14 +3,11 @@ import type { Builder } from '../../machines/review/events.ts';
 import type { LoopRun } from '../../machines/review/history.ts';
 import { nextStep } from '../../machines/review/next.ts';
 import { whyNotAuthorize, whyNotDelegate, whyNotNow, whyNotReach } from '../../machines/review/rules.ts';
-import { snapshotAsCommitted } from '../git/committed.ts';
-import { headCommit } from '../git/repository.ts';
-import { readText } from '../system/files.ts';
 import type { ReviewCommand } from './command.ts';
+import { noteRest } from './concerns.ts';
 import { freeze, readPlan } from './inputs.ts';
 import { chooseProof, plannedProof } from './proof.ts';
-import { gitStatus } from './steps.ts';
-import { planFiles, workTree } from './store.ts';
+import { workspaceOf } from './tree.ts';
 
 // The user's decisions. None starts any work.
 
@@ -19,7 +16,7 @@ export async function authorizeBuild(
   { builder, unreviewedSpec = false, proof }: { builder: Builder; unreviewedSpec?: boolean; proof?: string },
 ): Promise<void> {
   if (unreviewedSpec) command.startAnewIfEnded();
-  const plan = readPlan(planFiles(command.review).plan);
+  const plan = readPlan(command.ports, command.files.plan);
   const facts = { ...(await command.facts()), plan: plan.hash };
   const { review } = command;
   command.throwIfRefused(
@@ -27,12 +24,13 @@ export async function authorizeBuild(
     whyNotNow(review) ?? whyNotAuthorize(review, facts, { builder, unreviewed: unreviewedSpec }),
   );
   plannedProof(plan, proof);
-  const log = command.open();
-  freeze(log, 'plan', plan);
+  const open = command.open();
+  freeze(open.log, 'plan', plan);
   // The diff is taken from the last commit, so that code written ahead of this decision is inspected too.
-  const [tree, head] = await Promise.all([snapshotAsCommitted(workTree(log)), headCommit(command.project.root)]);
+  const tree = await workspaceOf(open).snapshotAsCommitted();
+  const [{ head }, rest] = await Promise.all([command.gitStatus(), noteRest(open)]);
   const unreviewed = approval(review, plan.hash).status !== 'holds';
-  command.record({ type: 'build.authorized', builder, plan: plan.hash, unreviewed, proof, tree, head });
+  command.record({ type: 'build.authorized', builder, plan: plan.hash, unreviewed, proof, tree, head, rest });
 }
 
 export async function acceptDiff(
@@ -61,21 +59,22 @@ export async function reopenReview(command: ReviewCommand): Promise<void> {
 
 /** The go-ahead for the graph with that hash, and so for its gate commands. */
 export async function startLoopOn(command: ReviewCommand, graph: string, proof: string | undefined): Promise<void> {
-  const [facts, git, { review }] = [await command.facts(), await gitStatus(command), command];
+  const [facts, git, { review }] = [await command.facts(), await command.gitStatus(), command];
   command.throwIfRefused(
     facts,
     whyNotNow(review) ?? whyNotReach(review, facts, 'graph') ?? whyNotDelegate(review, facts, git),
   );
-  const files = planFiles(review);
+  const { files, ports } = command;
   // Better refused now than after hours of work.
-  chooseProof(review, readPlan(files.plan), proof);
-  freeze(command.open(), 'graph', { text: readText(files.graph) ?? '', hash: graph });
+  chooseProof(review, readPlan(ports, files.plan), proof);
+  freeze(command.open().log, 'graph', { ...ports.files.read(files.graph, 'Run the command again.'), hash: graph });
   command.record({
     type: 'loop.started',
     loop: command.project.world.clock.newLogId('loop'),
     graph,
     tree: facts.tree,
     head: git.head,
+    rest: await noteRest(command.open()),
   });
 }
 

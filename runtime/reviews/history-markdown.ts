@@ -21,6 +21,7 @@ function section(entry: Entry): (string | false | undefined)[] {
     `${heading(start.at, `${entry.number}. ${TITLES[entry.kind]}`)}\n`,
     `- Plan: \`${start.plan}\``,
     'tree' in start && `- Tree: \`${start.tree}\``,
+    'agent' in start && `- Agent: ${start.agent}`,
     'inspector' in start && `- Inspector: ${start.inspector}`,
     'fresh' in start && start.fresh && '- A new session was asked for with `--fresh`.',
     ...answers.map(
@@ -29,6 +30,9 @@ function section(entry: Entry): (string | false | undefined)[] {
     turn && turnLine(entry, turn),
     failure && `- **Failed:** ${plain(failure.error)}`,
     ...resultLines(entry),
+    ...(result && 'concerns' in result ? result.concerns : []).map(
+      ({ kind, detail }) => `- **Concern (${kind}):** ${plain(detail)}`,
+    ),
   ];
 }
 

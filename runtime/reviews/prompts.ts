@@ -1,7 +1,5 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { nanoid } from 'nanoid';
-import { isDelegated } from '../../machines/review/authorship.ts';
+import type { Concern } from '../../machines/node/concerns/concern.ts';
 import {
   authorization,
   isStep,
@@ -11,11 +9,12 @@ import {
   sinceAuthorization,
 } from '../../machines/review/history.ts';
 import { type Answers, RESULT_TAG, type Verdict } from '../../machines/review/verdict.ts';
-import { diffBetween } from '../git/diff.ts';
 import { bullets } from '../markdown.ts';
 import { renderAsset } from '../template.ts';
+import { frozenPlan } from './inputs.ts';
 import { outputTails } from './result.ts';
-import { frozenCopy, promptFilesDir, type ReviewLog, workTree } from './store.ts';
+import { type OpenReview, promptFilesDir } from './store.ts';
+import { workspaceOf } from './tree.ts';
 
 const LONGEST_INLINE = 100_000;
 // Under these, no host's read tool cuts a file or a line short.
@@ -23,9 +22,14 @@ const PART_BYTES = 40_000;
 const PART_LINES = 1500;
 const PIECE = /.{1,950}/gsu;
 
-export async function promptFor(log: ReviewLog, step: StepOf<'plan' | 'build' | 'inspection'>): Promise<string> {
+export async function promptFor(
+  review: OpenReview,
+  step: StepOf<'plan' | 'build' | 'inspection'>,
+  concerns: Concern[] = [],
+): Promise<string> {
+  const { project, log } = review;
   const { opening, entries } = log.state;
-  const plan = readFileSync(frozenCopy(log, 'plan', step.start.plan), 'utf8');
+  const plan = frozenPlan(log, step.start.plan);
   const judged = step.kind === 'plan' ? ofKind(entries, 'plan') : ofKind(sinceAuthorization(log.state), 'inspection');
   const last = lastCompleted<StepOf<'plan' | 'inspection'>>(judged);
   const earlier = last?.result?.response;
@@ -36,40 +40,49 @@ export async function promptFor(log: ReviewLog, step: StepOf<'plan' | 'build' | 
     .map(({ start }) => ('answers' in start ? start.answers : undefined))
     .findLast(Boolean);
   return renderAsset(`runtime/reviews/prompts/${step.kind}.md`, {
-    root: opening.root,
+    root: project.root,
     planFile: opening.planFile,
-    plan: enclose(log, 'plan', plan),
-    findings: earlier?.findings.length ? enclose(log, 'findings', answered(earlier, answers)) : undefined,
+    plan: enclose(review, 'plan', plan),
+    findings: earlier?.findings.length ? enclose(review, 'findings', answered(earlier, answers)) : undefined,
     answerFormat: renderAsset('runtime/reviews/prompts/answer-format.md', { tag: RESULT_TAG }),
-    ...(step.kind === 'build' && buildValues(log, step)),
-    ...(step.kind === 'inspection' && (await inspectionValues(log, step))),
+    ...(step.kind === 'build' && buildValues(review, step)),
+    ...(step.kind === 'inspection' && (await inspectionValues(review, step, concerns))),
   });
 }
 
-function buildValues(log: ReviewLog, { start }: StepOf<'build'>): object {
+function buildValues(review: OpenReview, { start }: StepOf<'build'>): object {
+  const { log } = review;
   const entries = sinceAuthorization(log.state);
   const proof = ofKind(entries, 'proof').at(-1);
   const failures = proof?.failure?.error ?? proof?.result?.results.filter(({ exitCode }) => exitCode !== 0);
   return {
-    isFix: start.resume !== undefined || ofKind(entries, 'loop').length > 0,
-    commands: enclose(log, 'proof', start.commands.join('\n')),
+    isFix: lastCompleted(ofKind(entries, 'build')) !== undefined || ofKind(entries, 'loop').length > 0,
+    commands: enclose(review, 'proof', start.commands.join('\n')),
     failedProof:
-      proof && failures?.length ? enclose(log, 'failure', json({ failures, ...outputTails(log, proof) })) : '',
+      proof && failures?.length ? enclose(review, 'failure', json({ failures, ...outputTails(log, proof) })) : '',
   };
 }
 
-async function inspectionValues(log: ReviewLog, { start }: StepOf<'inspection'>): Promise<object> {
-  const { changes, patch } = await diffBetween(workTree(log), start.since, start.tree);
+async function inspectionValues(
+  review: OpenReview,
+  { start }: StepOf<'inspection'>,
+  concerns: Concern[],
+): Promise<object> {
+  const { log } = review;
+  const { changes, patch } = await workspaceOf(review).diff(start.since, start.tree);
   const files = changes.map(
     ({ status, path, withheld }) => `${status} ${JSON.stringify(path)}${withheld ? ` (${withheld}, not shown)` : ''}`,
   );
-  const proof = ofKind(sinceAuthorization(log.state), 'proof').at(-1)?.result?.results;
+  const proof = ofKind(sinceAuthorization(log.state), 'proof').at(-1);
   return {
     isUnreviewed: authorization(log.state)?.unreviewed,
-    isPartial: start.inspector === 'opencode' && log.state.entries.some(isDelegated),
-    files: enclose(log, 'files', files.join('\n') || 'No file has changed.'),
-    diff: enclose(log, 'diff', patch ?? ''),
-    proof: enclose(log, 'proof', json(proof)),
+    isPartial: start.isPartial,
+    files: enclose(review, 'files', files.join('\n') || 'No file has changed.'),
+    diff: enclose(review, 'diff', patch ?? ''),
+    proof: enclose(review, 'proof', json({ results: proof?.result?.results, ...(proof && outputTails(log, proof)) })),
+    concerns:
+      concerns.length > 0 &&
+      enclose(review, 'concerns', concerns.map(({ kind, detail }) => `${kind}: ${detail}`).join('\n')),
   };
 }
 
@@ -79,13 +92,14 @@ function answered({ findings }: Verdict, answers: Answers = []): string {
 }
 
 /** Someone else's text, between marks that it cannot forge, or in files if it is too long for a prompt. */
-function enclose(log: ReviewLog, name: string, text: string): string {
-  const mark = `${name}-${nanoid(8)}`;
+function enclose(review: OpenReview, name: string, text: string): string {
+  const { clock, store } = review.log.world;
+  const mark = `${name}-${clock.newId()}`;
   if (text.length <= LONGEST_INLINE) return `<${mark}>\n${text.trimEnd()}\n</${mark}>`;
-  mkdirSync(promptFilesDir(log), { recursive: true, mode: 0o700 });
+  store.makeFolder(promptFilesDir(review));
   const paths = splitIntoParts(text).map((part, index) => {
-    const path = join(promptFilesDir(log), `${name}-${index + 1}.txt`);
-    writeFileSync(path, part, { mode: 0o600 });
+    const path = join(promptFilesDir(review), `${name}-${index + 1}.txt`);
+    store.write(path, part);
     return path;
   });
   return renderAsset('runtime/reviews/prompts/handout.md', { name, list: bullets(paths) }).trimEnd();

@@ -1,11 +1,14 @@
-import type { ProofResult } from '../../machines/review/events.ts';
-import { authorization, type ReviewHistory, sinceAuthorization } from '../../machines/review/history.ts';
+import type { Concern } from '../../machines/node/concerns/concern.ts';
+import { listPaths } from '../../machines/review/chain.ts';
+import type { EventOf, ProofResult } from '../../machines/review/events.ts';
+import { authorization, type ReviewHistory, type StepOf, sinceAuthorization } from '../../machines/review/history.ts';
 import { lostSetup, proofCommands } from '../../machines/review/proof-block.ts';
 import { LmasError } from '../errors.ts';
-import type { Document } from '../system/input.ts';
-import { checkCommand } from '../system/process/check-command.ts';
-import { artifacts } from './artifacts.ts';
-import { capture } from './capture.ts';
+import { crashPoint } from '../log/crash-point.ts';
+import { examineBuild } from './concerns.ts';
+import type { Document } from './ports.ts';
+import { artifacts, type OpenReview } from './store.ts';
+import { currentTree, workspaceOf } from './tree.ts';
 
 /** The plan's own proof, else the one that the user authorized, else the one given now or last time. */
 export function chooseProof(history: ReviewHistory, plan: Document, given: string | undefined): string[] {
@@ -39,15 +42,44 @@ export function plannedProof(plan: Document, given?: string): string[] {
   throw new LmasError('The plan has its own `proof` block, which --proof cannot replace.', 'Leave --proof out.');
 }
 
-/** Runs every command, each in a shell of its own at the top of the repository. */
-export async function runProof(root: string, dir: string, commands: string[]): Promise<ProofResult[]> {
-  const { stdout, stderr } = artifacts(dir);
-  const { env } = process;
+/** Runs every command, each in a shell of its own at the top of the repository, and looks for concerns if all pass. */
+export async function prove(review: OpenReview, step: StepOf<'proof'>): Promise<EventOf<'proof.ended'>> {
+  const { clock } = review.log.world;
+  const { run, commands } = step.start;
   const results: ProofResult[] = [];
   for (const command of commands) {
-    const startedAt = Date.now();
-    const exitCode = await capture(checkCommand(command, env), { cwd: root, env, stdout, stderr });
-    results.push({ command, exitCode, ms: Date.now() - startedAt });
+    const startedAt = clock.now();
+    const exitCode = await review.ports.runCommand(command, review.project.root, artifacts(review.log, step));
+    results.push({ command, exitCode, ms: clock.now() - startedAt });
   }
-  return results;
+  const workspace = workspaceOf(review);
+  const tree = await currentTree(review, workspace);
+  const changedFiles = workspace.changedPaths(step.start.tree, tree);
+  const counts = changedFiles.length === 0 && results.every(({ exitCode }) => exitCode === 0);
+  return {
+    type: 'proof.ended',
+    run,
+    tree,
+    results,
+    changedFiles,
+    concerns: counts ? await findConcerns(review, step) : [],
+  };
+}
+
+/** If the build changed any checks, the proof runs again with those as they were. */
+async function findConcerns(review: OpenReview, step: StepOf<'proof'>): Promise<Concern[]> {
+  const { concerns, checks } = await examineBuild(review, step.start);
+  if (checks.length === 0) return concerns;
+  const { recheck } = artifacts(review.log, step);
+  // `tidyUp` puts the build's own checks back: in this process, or in the next one if this one dies.
+  await workspaceOf(review).swap(step.start.run, checks);
+  crashPoint('after:swap-checks');
+  for (const command of step.start.commands) {
+    if ((await review.ports.runCommand(command, review.project.root, { stdout: recheck, stderr: recheck })) === 0)
+      continue;
+    const paths = listPaths(checks.map(({ path }) => path));
+    const detail = `The proof passes only with the build's own changes to ${paths}. Without them, \`${command}\` fails.`;
+    return [{ kind: 'changed-checks', detail }, ...concerns];
+  }
+  return concerns;
 }

@@ -1,9 +1,8 @@
-import { realpathSync } from 'node:fs';
-import { relative } from 'node:path';
+import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Facts } from '../../machines/review/authorship.ts';
 import { owedInspection } from '../../machines/review/chain.ts';
-import type { ModelChoice } from '../../machines/review/events.ts';
+import type { Session } from '../../machines/review/events.ts';
 import {
   authorization,
   lastCompleted,
@@ -12,12 +11,12 @@ import {
   runningStep,
   type Step,
   type StepKind,
+  type StepOf,
   type StepStart,
   sinceAuthorization,
 } from '../../machines/review/history.ts';
 import { hasGraph } from '../../machines/review/next.ts';
 import {
-  type GitStatus,
   whyNotBuild,
   whyNotDelegate,
   whyNotInspect,
@@ -26,75 +25,64 @@ import {
   whyNotReach,
 } from '../../machines/review/rules.ts';
 import type { Answers } from '../../machines/review/verdict.ts';
-import { LmasError } from '../errors.ts';
-import { headCommit, uncommittedPaths } from '../git/repository.ts';
-import { excluder } from '../git/snapshot.ts';
-import { startRun } from '../runs/start.ts';
-import type { Document } from '../system/input.ts';
-import { selfCommand } from '../system/process/self.ts';
-import { realWorld } from '../system/world.ts';
-import type { ReviewAgents } from './agent.ts';
+import { type AgentOptions, checkAgent, chooseAgent, chooseBuilder, chooseInspector } from './choose-agent.ts';
 import type { ReviewCommand } from './command.ts';
-import { freeze, readAnswers, readPlan } from './inputs.ts';
+import { noteRest } from './concerns.ts';
+import { readAnswers } from './feedback.ts';
+import { freeze, readPlan } from './inputs.ts';
+import type { AvailableAgents, Document } from './ports.ts';
 import { chooseProof, plannedProof } from './proof.ts';
-import { planFiles, workTree } from './store.ts';
 
 // Each function here starts a step, or returns the same one that an earlier caller started and did not live to see.
 
-export type StepOptions = ModelChoice & { timeout: number; feedback?: string; proof?: string; fresh?: boolean };
+export type StepOptions = AgentOptions & { timeout: number; feedback?: string; proof?: string; fresh?: boolean };
 
 type Feedback = { answers?: Answers; feedbackFile?: string };
 
 export async function startPlanRound(
   command: ReviewCommand,
-  agents: ReviewAgents,
+  agents: AvailableAgents,
   options: StepOptions,
 ): Promise<Step> {
   command.startAnewIfEnded();
   const { plan, facts, feedback, unseen } = await prepare(command, 'plan', options);
   if (unseen) return unseen;
-  const last = lastCompleted(ofKind(command.review.entries, 'plan'));
-  const asked = { ...speaker(options, last), ...feedback, fresh: options.fresh ?? false };
-  command.throwIfRefused(facts, whyNotPlan(command.review, facts, asked));
   // Mending the proof block later would void the approval.
   plannedProof(plan);
-  await agents.opencode.check(command.project, uncheckedModel(asked, last));
-  const resume = asked.fresh ? undefined : last?.result?.turn.session;
-  return launch(command, plan, { type: 'plan.submitted', ...newRun(plan, options), ...asked, resume });
+  const last = lastCompleted(ofKind(command.review.entries, 'plan'));
+  const asked = { ...chooseAgent(agents, options, last), ...feedback, fresh: options.fresh ?? false };
+  command.throwIfRefused(facts, whyNotPlan(command.review, facts, asked));
+  await checkAgent(agents, asked, last);
+  const resume = asked.fresh ? undefined : sessionOf(command, last);
+  return launch(command, plan, { type: 'plan.submitted', ...newRun(command, plan, options), ...asked, resume });
 }
 
-export async function startGraph(command: ReviewCommand, agents: ReviewAgents, options: StepOptions): Promise<Step> {
+export async function startGraph(command: ReviewCommand, agents: AvailableAgents, options: StepOptions): Promise<Step> {
   const { plan, facts, unseen } = await prepare(command, 'graph', options);
   if (unseen && (!unseen.result || hasGraph(command.review, facts))) return unseen;
   command.throwIfRefused(facts, whyNotReach(command.review, facts, 'graph'));
-  command.throwIfRefused(facts, whyNotDelegate(command.review, facts, await gitStatus(command)));
-  const asked = speaker(options, undefined);
-  await agents.opencode.check(command.project, asked);
-  return launch(command, plan, { type: 'graph.requested', ...newRun(plan, options), ...asked });
+  command.throwIfRefused(facts, whyNotDelegate(command.review, facts, await command.gitStatus()));
+  const asked = chooseAgent(agents, options, undefined);
+  await checkAgent(agents, asked, undefined);
+  return launch(command, plan, { type: 'graph.requested', ...newRun(command, plan, options), ...asked });
 }
 
-export async function startBuild(command: ReviewCommand, agents: ReviewAgents, options: StepOptions): Promise<Step> {
+export async function startBuild(command: ReviewCommand, agents: AvailableAgents, options: StepOptions): Promise<Step> {
   const { plan, facts, feedback, unseen } = await prepare(command, 'build', options);
   if (unseen) return unseen;
-  const builder = authorization(command.review)?.builder;
-  command.throwIfRefused(facts, whyNotReach(command.review, facts, builder === 'opencode' ? 'build' : 'proof'));
-  if (builder === 'claude') {
-    throw new LmasError(
-      'Claude is the builder, so there is nothing to delegate.',
-      'Build, then run `lmas review proof`.',
-    );
-  }
-  const last = lastCompleted(ofKind(sinceAuthorization(command.review), 'build'));
-  const asked = { ...speaker(options, last), ...feedback };
-  const git = await gitStatus(command, feedback.feedbackFile);
-  command.throwIfRefused(
-    facts,
-    whyNotDelegate(command.review, facts, git) ?? whyNotBuild(command.review, facts, asked),
-  );
+  const { review } = command;
+  const isBuiltByHandOrLoop = ['claude', 'loop'].includes(authorization(review)?.builder ?? '');
+  command.throwIfRefused(facts, whyNotReach(review, facts, isBuiltByHandOrLoop ? 'proof' : 'build'));
+  const last = lastCompleted(ofKind(sinceAuthorization(review), 'build'));
+  const agent = chooseBuilder(command, options.agent, last);
+  const asked = { ...chooseAgent(agents, { ...options, agent }, last), ...feedback };
+  const git = await command.gitStatus(feedback.feedbackFile ? [feedback.feedbackFile] : []);
+  command.throwIfRefused(facts, whyNotDelegate(review, facts, git) ?? whyNotBuild(review, facts, asked));
   const commands = chooseProof(command.review, plan, options.proof);
-  await agents.opencode.check(command.project, uncheckedModel(asked, last));
-  const start = { ...newRun(plan, options), ...asked, tree: facts.tree, head: git.head, commands };
-  return launch(command, plan, { type: 'build.started', ...start, resume: last?.result?.turn.session });
+  await checkAgent(agents, asked, last);
+  const checkout = { tree: facts.tree, head: git.head, rest: await noteRest(command.open()) };
+  const start = { ...newRun(command, plan, options), ...asked, ...checkout, commands };
+  return launch(command, plan, { type: 'build.started', ...start, resume: sessionOf(command, last) });
 }
 
 export async function startProof(command: ReviewCommand, options: StepOptions): Promise<Step> {
@@ -102,12 +90,17 @@ export async function startProof(command: ReviewCommand, options: StepOptions): 
   if (unseen) return unseen;
   command.throwIfRefused(facts, whyNotReach(command.review, facts, 'proof'));
   const commands = chooseProof(command.review, plan, options.proof);
-  return launch(command, plan, { type: 'proof.started', ...newRun(plan, options), tree: facts.tree, commands });
+  return launch(command, plan, {
+    type: 'proof.started',
+    ...newRun(command, plan, options),
+    tree: facts.tree,
+    commands,
+  });
 }
 
 export async function startInspection(
   command: ReviewCommand,
-  agents: ReviewAgents,
+  agents: AvailableAgents,
   options: StepOptions,
 ): Promise<Step> {
   const { plan, facts, feedback, unseen } = await prepare(command, 'inspection', options);
@@ -115,27 +108,17 @@ export async function startInspection(
   command.throwIfRefused(facts, whyNotReach(command.review, facts, 'inspection'));
   const owed = owedInspection(command.review, facts);
   if (!owed) return command.refuse(facts, { what: 'This code has already passed inspection.' });
-  command.throwIfRefused(facts, whyNotInspect(command.review, facts, owed.inspector, feedback.answers));
-  const { entries } = command.review;
-  const last =
-    lastCompleted(ofKind(entries, 'inspection').filter(({ start }) => start.inspector === owed.inspector)) ??
-    (owed.inspector === 'opencode' ? lastCompleted(ofKind(entries, 'plan')) : undefined);
-  const asked = { ...speaker(options, last), ...feedback };
-  await agents[owed.inspector].check(command.project, uncheckedModel(asked, last));
+  command.throwIfRefused(facts, whyNotInspect(command.review, facts, owed, feedback.answers));
+  const { agent, last } = chooseInspector(command, agents, owed, options.agent);
+  const { model, variant } = chooseAgent(agents, { ...options, agent }, last);
+  await checkAgent(agents, { agent, model, variant }, last);
   return launch(command, plan, {
     type: 'inspection.started',
-    ...newRun(plan, options),
-    ...asked,
-    ...owed,
-    tree: facts.tree,
+    ...newRun(command, plan, options),
+    ...{ inspector: agent, model, variant },
+    ...feedback,
+    ...{ isPartial: owed.isPartial, since: owed.since, tree: facts.tree },
   });
-}
-
-export async function gitStatus(command: ReviewCommand, feedbackFile?: string): Promise<GitStatus> {
-  const { root, exclude = [] } = workTree(command.open(), feedbackFile ? [feedbackFile] : []);
-  const [head, uncommitted] = await Promise.all([headCommit(root), uncommittedPaths(root)]);
-  const isExcluded = excluder(root, exclude);
-  return { head, uncommitted: uncommitted.filter((path) => !isExcluded(path)) };
 }
 
 async function prepare(
@@ -143,16 +126,15 @@ async function prepare(
   kind: StepKind,
   options: StepOptions,
 ): Promise<{ plan: Document; facts: Facts; feedback: Feedback; unseen: Step | undefined }> {
-  const plan = readPlan(planFiles(command.review).plan);
-  const feedback: Feedback = options.feedback
-    ? {
-        answers: readAnswers(options.feedback),
-        feedbackFile: relative(command.project.root, realpathSync(options.feedback)),
-      }
+  const plan = readPlan(command.ports, command.files.plan);
+  const feedbackFile = options.feedback && command.locate(options.feedback);
+  const feedback: Feedback = feedbackFile
+    ? { answers: readAnswers(command.ports, resolve(command.project.root, feedbackFile)), feedbackFile }
     : {};
   const facts = { ...(await command.facts(feedback.feedbackFile ? [feedback.feedbackFile] : [])), plan: plan.hash };
-  const { model, variant, fresh, proof } = options;
-  const unseen = unseenStep(command, kind, facts, { model, variant, fresh, commands: proof && [proof], ...feedback });
+  const { agent, model, variant, fresh, proof } = options;
+  const who = { [kind === 'inspection' ? 'inspector' : 'agent']: agent, model, variant };
+  const unseen = unseenStep(command, kind, facts, { ...who, fresh, commands: proof && [proof], ...feedback });
   if (!unseen) command.throwIfRefused(facts, whyNotNow(command.review));
   return { plan, facts, feedback, unseen };
 }
@@ -170,37 +152,26 @@ function unseenStep({ review }: ReviewCommand, kind: StepKind, facts: Facts, ask
   return isCurrent && !isEdited ? step : undefined;
 }
 
-/** What was asked for, or else what the last round used: a model never changes unasked. */
-function speaker({ model, variant }: ModelChoice, last: { start: ModelChoice } | undefined): ModelChoice {
-  const isSameModel = model === undefined || model === last?.start.model;
-  if (variant && !(model ?? last?.start.model)) throw new LmasError('A variant needs a model.', 'Add --model too.');
-  return { model: model ?? last?.start.model, variant: variant ?? (isSameModel ? last?.start.variant : undefined) };
+/** The session of an earlier round, unless lmas 0.1 opened it or the project has moved since. */
+function sessionOf({ project }: ReviewCommand, last: StepOf<'plan' | 'build'> | undefined): Session | undefined {
+  const session = last?.result?.turn.session;
+  return session?.agent && session.directory === project.root ? session : undefined;
 }
 
-/** Listing a host's models takes seconds, so one that has already answered is not looked up again. */
-function uncheckedModel({ model, variant }: ModelChoice, last: { start: ModelChoice } | undefined): ModelChoice {
-  return model === last?.start.model && variant === last?.start.variant ? {} : { model, variant };
-}
-
-function newRun(plan: Document, { timeout }: StepOptions): { run: string; plan: string; timeoutMs: number } {
-  return { run: realWorld.clock.newLogId('lmas'), plan: plan.hash, timeoutMs: timeout };
+function newRun(
+  { project }: ReviewCommand,
+  plan: Document,
+  { timeout }: StepOptions,
+): { run: string; plan: string; timeoutMs: number } {
+  return { run: project.world.clock.newLogId('lmas'), plan: plan.hash, timeoutMs: timeout };
 }
 
 async function launch(command: ReviewCommand, plan: Document, start: StepStart): Promise<Step> {
-  freeze(command.open(), 'plan', plan);
-  const log = command.record(start);
+  freeze(command.open().log, 'plan', plan);
+  const { project, log, ports } = command.record(start);
   const step = lastStep(log.state) as Step;
-  const agent = start.type === 'proof.started' ? [] : ['inspector' in start ? start.inspector : 'opencode'];
-  await startRun({
-    project: command.project,
-    id: start.run,
-    command: selfCommand('review', 'work', log.dir, start.run, ...agent),
-    cwd: command.project.root,
-    env: process.env,
-    timeoutMs: start.timeoutMs,
-    // OpenCode 2 leaves a turn open on TERM, and its service would resume it.
-    stopSignal: start.type === 'proof.started' ? undefined : 'SIGINT',
-    metadata: [['review', log.id]],
-  });
+  // The state folder of lmas 0.1 did not survive a builder's `git clean`.
+  project.world.store.makeStateFolder(project.stateDir);
+  await ports.startStep(project, log, start);
   return step;
 }

@@ -14,7 +14,7 @@ export type StreamEvent = z.infer<typeof StreamEvent>;
 export type TurnOutput = {
   exitCode: number;
   events: StreamEvent[];
-  counts: Omit<Turn['events'], 'errors'>;
+  counts: Omit<NonNullable<Turn['events']>, 'errors'>;
   /** The end of its standard error, on one line. */
   stderrTail: string;
 };

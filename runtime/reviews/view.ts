@@ -1,15 +1,16 @@
+import { relative } from 'node:path';
+import type { Concern } from '../../machines/node/concerns/concern.ts';
 import type { Facts } from '../../machines/review/authorship.ts';
 import { chainOf, type Link, type LinkName } from '../../machines/review/chain.ts';
 import type { Builder } from '../../machines/review/events.ts';
-import { authorization, runningLoop, runningStep } from '../../machines/review/history.ts';
+import { authorization, latestConcerns, runningLoop, runningStep } from '../../machines/review/history.ts';
 import { type Allowance, planRounds } from '../../machines/review/limits.ts';
 import { type Review, stateOf } from '../../machines/review/machine.ts';
 import { type Next, nextStep, openFindings, recordedFacts } from '../../machines/review/next.ts';
 import type { Finding } from '../../machines/review/verdict.ts';
 import { shellWord } from '../text.ts';
-import { hashFile } from './inputs.ts';
-import { planFiles, type ReviewLog } from './store.ts';
-import { changedPaths, currentTree } from './tree.ts';
+import { filesOf, type OpenReview, planFiles } from './store.ts';
+import { currentTree, workspaceOf } from './tree.ts';
 
 export const DEFAULT_PLAN = 'PLAN.md';
 
@@ -22,14 +23,15 @@ export type ReviewView = {
   rounds: Allowance;
   chain: Link[];
   findings: Finding[];
+  concerns: Concern[];
   /** The id of the run or the loop that is at work. */
   running: string | undefined;
   /** `command` is a whole command line. Undefined once the review has ended. */
   next: Omit<Next, 'grants'> | undefined;
 };
 
-/** Pure. Without `facts`, it takes the files to be as the log last saw them. */
-export function viewReview(review: Review, facts: Facts = recordedFacts(review)): ReviewView {
+/** Pure. Without `facts`, it takes the files to be as the log last saw them. `planName` is as for `commandLine`. */
+export function viewReview(review: Review, facts: Facts = recordedFacts(review), planName?: string): ReviewView {
   const next = nextStep(review, facts);
   const chain = chainOf(review, facts);
   return {
@@ -40,23 +42,34 @@ export function viewReview(review: Review, facts: Facts = recordedFacts(review))
     rounds: planRounds(review),
     chain,
     findings: openFindings(review),
+    concerns: latestConcerns(review),
     running: runningStep(review)?.start.run ?? runningLoop(review)?.start.loop,
-    next: next && { command: commandLine(review, next.command), why: next.why, isUsers: next.isUsers },
+    next: next && { command: commandLine(review, next.command, planName), why: next.why, isUsers: next.isUsers },
   };
 }
 
 /** Looks at the files. A review that has ended keeps the facts that it ended on. */
-export async function readFacts(log: ReviewLog, alsoExcluded: string[] = []): Promise<Facts> {
+export async function readFacts(review: OpenReview, alsoExcluded: string[] = []): Promise<Facts> {
+  const { log, ports } = review;
   if (log.readOnly || log.definition.isFinished(log.state)) return recordedFacts(log.state);
-  const { plan, graph } = planFiles(log.state);
+  const { plan, graph } = filesOf(review);
+  const workspace = workspaceOf(review, alsoExcluded);
   return {
-    plan: hashFile(plan),
-    graph: hashFile(graph),
-    tree: authorization(log.state) ? await currentTree(log, alsoExcluded) : '',
-    changed: (before: string, after: string): string[] => changedPaths(log, before, after, alsoExcluded),
+    plan: ports.files.hash(plan),
+    graph: ports.files.hash(graph),
+    tree: authorization(log.state) ? await currentTree(review, workspace) : '',
+    changed: (before: string, after: string): string[] => workspace.changedPaths(before, after),
   };
 }
 
-export function commandLine({ opening: { planFile } }: Review, command: string): string {
-  return `lmas review ${command}${planFile === DEFAULT_PLAN ? '' : ` --plan ${shellWord(planFile)}`}`;
+/** A command of this review. It has `--plan` unless the plan is the default one and no `planName` is given. */
+export function commandLine(review: Review, command: string, planName?: string): string {
+  const { planFile } = review.opening;
+  const name = planName ?? (planFile === DEFAULT_PLAN ? undefined : planFile);
+  return `lmas review ${withFeedbackFile(review, command)}${name ? ` --plan ${shellWord(name)}` : ''}`;
+}
+
+export function withFeedbackFile({ opening: { root, planFile } }: Review, text: string): string {
+  const file = relative(root, planFiles(root, planFile).feedback);
+  return text.replace('--feedback FILE', () => `--feedback ${shellWord(file)}`);
 }

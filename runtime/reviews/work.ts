@@ -1,45 +1,73 @@
-import { mkdirSync } from 'node:fs';
+import type { ResultBlock } from '../../machines/result-block.ts';
 import { listPaths } from '../../machines/review/chain.ts';
-import type { ReviewEvent, Session } from '../../machines/review/events.ts';
-import { isStep, runningStep, type Step, type StepOf } from '../../machines/review/history.ts';
-import { reviewDefinition } from '../../machines/review/machine.ts';
-import { readVerdict } from '../../machines/review/verdict.ts';
+import type { ReviewEvent, Turn } from '../../machines/review/events.ts';
+import { type Round, runningStep, type Step, type StepOf } from '../../machines/review/history.ts';
+import { RESULT_TAG, readVerdict, type Verdict } from '../../machines/review/verdict.ts';
+import { whyUnanswered } from '../agents/run-turn.ts';
 import { explain } from '../errors.ts';
-import { headCommit } from '../git/repository.ts';
 import { crashPoint } from '../log/crash-point.ts';
-import { EventLog } from '../log/event-log.ts';
-import { writePrivate } from '../system/files.ts';
-import { realWorld } from '../system/world.ts';
+import type { Agents, TurnState } from '../ports/agent.ts';
+import { renderAsset } from '../template.ts';
 import { clip } from '../text.ts';
-import type { Agent, ReviewAgents, TurnOutcome } from './agent.ts';
-import { artifacts, projectRedactor } from './artifacts.ts';
-import { hashFile } from './inputs.ts';
+import { concernsAtInspection } from './concerns.ts';
+import { Conversation } from './conversation.ts';
+import { writeSkeleton } from './feedback.ts';
 import { promptFor } from './prompts.ts';
-import { runProof } from './proof.ts';
-import { type Failure, failed, settleReview, stopOf, tidyUp } from './settle.ts';
-import { planFiles, projectOf, promptFilesDir, type ReviewLog, stepDir } from './store.ts';
-import { changedPaths, currentTree } from './tree.ts';
+import { prove } from './proof.ts';
+import { type Failure, failed, settleReview, stopOf, tidyUp, timedOut } from './settle.ts';
+import { artifacts, filesOf, type OpenReview, stepDir } from './store.ts';
+import { currentTree, workspaceOf } from './tree.ts';
 
 const LONGEST_REPORT = 4000;
 
-/** The body of a step's run: does the step and records its outcome, whether or not anyone is waiting for it. */
-export async function work(dir: string, run: string, agents: ReviewAgents): Promise<void> {
-  const log = new EventLog(realWorld, reviewDefinition, dir);
+type Outcome = ReviewEvent | Failure;
+type Answer = Extract<TurnState, { is: 'answered' }>;
+
+/**
+ * The body of a step's run: does the step and records its outcome, whether or not anyone is waiting for it.
+ * `signal` says that the run has been told to stop.
+ */
+export async function work(review: OpenReview, run: string, agents: Agents, signal?: AbortSignal): Promise<void> {
+  const { log } = review;
   log.assertOurs();
   const step = runningStep(log.state);
   if (step?.start.run !== run) return;
-  mkdirSync(stepDir(log, step), { recursive: true, mode: 0o700 });
-  const done = await perform(log, step, agents).catch((error: unknown): Failure => ({ error: explain(error) }));
-  // A command that is told to stop may exit with 0, and may do so before the signal has reached this process.
-  const stop = stopOf(log, step);
-  const outcome = stop ? cutShort(done, stop) : done;
-  await tidyUp(log, step);
+  log.migrate();
+  const { store } = log.world;
+  store.makeFolder(stepDir(log, step));
+  store.touch(artifacts(log, step).stdout);
+  store.touch(artifacts(log, step).stderr);
+  const outcome =
+    step.kind === 'proof'
+      ? unlessStopped(await prove(review, step).catch(asFailure), whyStopped(review, step))
+      : await holdRound(review, step, new Conversation(review, step, agents, signal));
+  await tidyUp(review, step);
   crashPoint('before:step.ended');
-  log.offer('type' in outcome ? outcome : await failed(log, step, outcome));
-  await settleReview(log);
+  const isRecorded = log.offer('type' in outcome ? outcome : await failed(review, step, outcome));
+  if (isRecorded && 'response' in outcome && outcome.response.verdict === 'REVISE') {
+    writeSkeleton(review, step, outcome.response.findings);
+  }
+  await settleReview(review);
 }
 
-function cutShort(outcome: ReviewEvent | Failure, stop: Failure): Failure {
+async function holdRound(review: OpenReview, step: Round, conversation: Conversation): Promise<Outcome> {
+  const done = await perform(review, step, conversation).catch(asFailure);
+  const turn = await conversation.end();
+  const outcome = typeof done === 'function' ? done(turn) : { ...done, turn };
+  const stop = whyStopped(review, step);
+  const said = conversation.providerError && ` The provider's last error: ${conversation.providerError}`;
+  return unlessStopped(outcome, stop && { ...stop, error: stop.error + (said ?? '') });
+}
+
+/** A run's timer signals it without a record, so the clock is asked too. */
+function whyStopped(review: OpenReview, step: Step): Failure | undefined {
+  const isLate = review.log.world.clock.now() >= step.start.at + step.start.timeoutMs;
+  return stopOf(review, step) ?? (isLate ? timedOut(step) : undefined);
+}
+
+/** A command that is told to stop may exit with 0, and may do so before the signal has reached this process. */
+function unlessStopped(outcome: Outcome, stop: Failure | undefined): Outcome {
+  if (!stop) return outcome;
   if (!('type' in outcome)) return { ...outcome, ...stop };
   return {
     ...stop,
@@ -48,89 +76,76 @@ function cutShort(outcome: ReviewEvent | Failure, stop: Failure): Failure {
   };
 }
 
-async function perform(log: ReviewLog, step: Step, agents: ReviewAgents): Promise<ReviewEvent | Failure> {
-  switch (step.kind) {
-    case 'plan':
-      return judge(log, step, agents.opencode, await currentTree(log));
-    case 'inspection':
-      return judge(log, step, agents[step.start.inspector], step.start.tree);
-    case 'build':
-      return build(log, step, agents.opencode);
-    case 'graph':
-      return graph(log, step, agents.opencode);
-    case 'proof': {
-      const results = await runProof(projectOf(log).root, stepDir(log, step), step.start.commands);
-      return { type: 'proof.ended', run: step.start.run, tree: await currentTree(log), results };
-    }
+/** The result waits for the record of the turns, which is complete only when the conversation has ended. */
+type Performed = Failure | ((turn: Turn) => ReviewEvent);
+
+async function perform(review: OpenReview, step: Round, conversation: Conversation): Promise<Performed> {
+  const { run } = step.start;
+  if (step.kind === 'build') return build(review, step, conversation);
+  const before = step.kind === 'inspection' ? step.start.tree : await currentTree(review);
+  const whyVoid = async (): Promise<string | undefined> => planEdit(review, step) ?? (await treeEdit(review, before));
+  if (step.kind === 'graph') {
+    const graph = await (await import('./graph.ts')).makeGraph(review, step, async (prompt) => {
+      const { texts } = answerOf(await conversation.ask(prompt));
+      const error = await whyVoid();
+      if (error) throw new Error(error);
+      return texts.join('\n');
+    });
+    return (turn) => ({ type: 'graph.built', run, turn, graph });
   }
+  const concerns = step.kind === 'inspection' ? await concernsAtInspection(review, step) : [];
+  const block = await askForVerdict(conversation, await promptFor(review, step, concerns));
+  const error = await whyVoid();
+  if (error) return { error, unverified: block.ok ? block.value : undefined };
+  if (!block.ok) return { error: `It gave no valid verdict in two sessions. ${block.problem}` };
+  return (turn) => ({ type: `${step.kind}.judged`, run, turn, response: block.value, concerns });
 }
 
-async function judge(
-  log: ReviewLog,
-  step: StepOf<'plan' | 'inspection'>,
-  reviewer: Agent,
-  before: string,
-): Promise<ReviewEvent | Failure> {
-  const { turn, text, failure } = await ask(log, step, reviewer, await promptFor(log, step));
-  const block = readVerdict(text);
-  const error = failure ?? planEdit(log, step) ?? (await treeEdit(log, before));
-  if (error) return { error, turn, unverified: block.ok ? block.value : undefined };
-  if (!block.ok) return { error: block.problem, turn };
-  return { type: `${step.kind}.judged`, run: step.start.run, turn, response: block.value };
-}
-
-async function build(log: ReviewLog, step: StepOf<'build'>, builder: Agent): Promise<ReviewEvent | Failure> {
-  const { turn, text, failure } = await ask(log, step, builder, await promptFor(log, step));
-  const head = await headCommit(projectOf(log).root);
-  const moved = head === step.start.head ? undefined : `HEAD moved to ${head} during the build, which may not commit.`;
-  const error = moved ?? failure ?? planEdit(log, step);
-  if (error) return { error, turn };
-  const tree = await currentTree(log);
-  return { type: 'build.ended', run: step.start.run, turn, tree, report: clip(text, LONGEST_REPORT) };
-}
-
-async function graph(log: ReviewLog, step: StepOf<'graph'>, reader: Agent): Promise<ReviewEvent | Failure> {
-  const [{ makeGraph }, before] = await Promise.all([import('./graph.ts'), currentTree(log)]);
-  return makeGraph(log, step, async (prompt, previous) => {
-    const outcome = await ask(log, step, reader, prompt, previous?.session);
-    return { ...outcome, failure: outcome.failure ?? planEdit(log, step) ?? (await treeEdit(log, before)) };
-  });
-}
-
-async function ask(
-  log: ReviewLog,
-  step: Exclude<Step, { kind: 'proof' }>,
-  agent: Agent,
-  prompt: string,
-  resume: Session | undefined = step.start.resume,
-): Promise<TurnOutcome> {
-  const { model, variant } = step.start;
-  const [project, dir] = [projectOf(log), stepDir(log, step)];
-  const { turn, text, failure } = await agent.takeTurn({
-    ...{ project, dir, prompt, model, variant, resume },
-    title: `lmas ${step.kind}: ${log.state.opening.planFile}`,
-    rights: step.kind === 'build' ? 'build' : 'read',
-    promptFiles: promptFilesDir(log),
-  });
-  writePrivate(artifacts(dir).response, text);
-  const redact = projectRedactor(project.root);
-  const used = log.state.entries
-    .filter(isStep)
-    .map(({ result }) => result && 'turn' in result && result.turn.session?.id);
-  const reused =
-    !resume && used.includes(turn.session?.id ?? '') ? 'It ran in a session that was used before.' : undefined;
-  return {
-    turn: { ...turn, events: { ...turn.events, errors: turn.events.errors.map(redact) } },
-    text: redact(text),
-    failure: failure ?? reused,
+/** A malformed answer is asked for again, and then all is done once more in a fresh session. */
+async function askForVerdict(conversation: Conversation, prompt: string): Promise<ResultBlock<Verdict>> {
+  const read = ({ texts, isCutOff }: Answer): ResultBlock<Verdict> =>
+    readVerdict(texts.join('\n'), { prompt, isCutOff });
+  const askTwice = async (first: TurnState): Promise<ResultBlock<Verdict>> => {
+    const block = read(answerOf(first));
+    if (block.ok) return block;
+    const again = renderAsset('runtime/reviews/prompts/again.md', { problem: block.problem, tag: RESULT_TAG });
+    return read(answerOf(await conversation.ask(again)));
   };
+  const first = await conversation.ask(prompt);
+  // The prompt holds the plan and the open findings, so a session that has outgrown its model can be left behind.
+  const block = first.is === 'failed' && first.cause === 'overflow' ? undefined : await askTwice(first);
+  if (block?.ok) return block;
+  conversation.startAfresh();
+  return askTwice(await conversation.ask(prompt));
 }
 
-function planEdit(log: ReviewLog, { start }: Step): string | undefined {
-  return hashFile(planFiles(log.state).plan) === start.plan ? undefined : 'The plan was edited while the round ran.';
+async function build(review: OpenReview, step: StepOf<'build'>, conversation: Conversation): Promise<Performed> {
+  const state = await conversation.ask(await promptFor(review, step));
+  const { head } = await workspaceOf(review).status();
+  if (head !== step.start.head) return { error: `HEAD moved to ${head} during the build, which may not commit.` };
+  const report = clip(answerOf(state).texts.at(-1) ?? '', LONGEST_REPORT);
+  const error = planEdit(review, step);
+  if (error) return { error };
+  const tree = await currentTree(review);
+  return (turn) => ({ type: 'build.ended', run: step.start.run, turn, tree, report });
 }
 
-async function treeEdit(log: ReviewLog, before: string): Promise<string | undefined> {
-  const paths = changedPaths(log, before, await currentTree(log));
+function answerOf(state: TurnState): Answer {
+  if (state.is === 'answered') return state;
+  throw new Error(`The agent gave no answer: ${whyUnanswered(state)}.`);
+}
+
+function asFailure(error: unknown): Failure {
+  return { error: explain(error) };
+}
+
+function planEdit(review: OpenReview, { start }: Step): string | undefined {
+  const isSame = review.ports.files.hash(filesOf(review).plan) === start.plan;
+  return isSame ? undefined : 'The plan was edited while the round ran.';
+}
+
+async function treeEdit(review: OpenReview, before: string): Promise<string | undefined> {
+  const workspace = workspaceOf(review);
+  const paths = workspace.changedPaths(before, await workspace.snapshot());
   return paths.length > 0 ? `The code changed while the round ran: ${listPaths(paths)}.` : undefined;
 }

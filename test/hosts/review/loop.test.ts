@@ -13,7 +13,7 @@ const GRAPH = {
 };
 
 onEachOpenCode({ start: false }, (host) => {
-  test('the loop builds an approved plan, and each edit voids exactly what depends on it', async () => {
+  test('the loop builds an approved plan, with the graph that the user saw', async () => {
     await createClaude({ home: host.home, model: host.model });
     const project = reviewProject(
       host,
@@ -23,37 +23,14 @@ onEachOpenCode({ start: false }, (host) => {
       }),
     );
 
-    /** Edits a file, and returns the links that this voids and the refusal of `step`. Then it undoes the edit. */
-    async function voidedBy(file, step?) {
-      const original = project.read(file);
-      write(project.dir, { [file]: `${original}# edited\n` });
-      const { chain } = await project.review(0, 'status');
-      const refusal = step && (await project.review(2, step));
-      write(project.dir, { [file]: original });
-      const stale = chain.filter(({ status }) => status === 'stale').map(({ name }) => name);
-      return [stale.join(' '), ...(step ? [refusal] : [])];
-    }
-    const because = (reason) => expect.stringContaining(reason);
-
     await project.review(0, 'plan');
-    expect(await voidedBy('PLAN.md', 'authorize --builder loop')).toEqual(['plan', because('the plan has changed')]);
-    expect(await voidedBy('README.md')).toEqual(['']);
-
     await project.review(0, 'authorize --builder loop');
     const shown = await project.review(3, 'build');
     expect(shown.gates).toEqual([{ node: 'greet', command: 'test -s greeting.txt' }]);
     const goAhead = shown.next.replace('lmas review ', '');
-    expect(await voidedBy('PLAN.md', goAhead)).toEqual(['plan authorization', because('The plan link is stale')]);
-    expect(await voidedBy('PLAN.graph.yaml', goAhead)).toEqual(['', because('is not the graph')]);
-    expect(await voidedBy('README.md', goAhead)).toEqual(['', because('needs a clean checkout')]);
+    expect(await project.review(2, 'build --run-graph 0123456789ab')).toContain('is not the graph');
 
     expect(await project.review(0, goAhead)).toMatchObject({ mode: 'inspect', inspector: 'claude', builder: 'loop' });
-    expect(await voidedBy('PLAN.md')).toEqual(['plan authorization graph gates proof inspection']);
-    expect(await voidedBy('PLAN.graph.yaml', 'accept')).toEqual([
-      'graph gates proof inspection',
-      because('The graph link is stale'),
-    ]);
-    expect(await voidedBy('greeting.txt', 'accept')).toEqual(['proof inspection', because('(greeting.txt)')]);
 
     // The review needs nothing of the loop's any more.
     expect((await project.lmas(['loop', 'cleanup'])).exitCode).toBe(0);

@@ -55,19 +55,31 @@ test('the log alone shows that a fix round which failed midway has voided the pr
 
 test('each agent inspects what the other wrote', () => {
   const own = new Story().authorize('claude', true).edit({ tree: 'built' });
-  expect(assignments(own.review, own.facts)).toEqual([{ inspector: 'opencode', since: 'base' }]);
+  expect(assignments(own.review, own.facts)).toEqual([{ authors: ['claude'], since: 'base', isPartial: false }]);
 
   const both = looped().edit({ tree: 'edited' }).prove().inspect('claude', 'APPROVED');
   expect(assignments(both.review, both.facts)).toEqual([
-    { inspector: 'claude', since: 'base' },
-    { inspector: 'opencode', since: 'built' },
+    { authors: ['opencode'], since: 'base', isPartial: false },
+    { authors: ['claude'], since: 'built', isPartial: true },
   ]);
   expect(both.next).toBe('inspect');
-  expect(both.inspect('opencode', 'APPROVED').next).toBe('accept');
+  expect(both.inspect('opencode', 'APPROVED', true).next).toBe('accept');
+});
+
+test('no agent that built a part of a loop counts as its inspector', () => {
+  const story = new Story().authorize('loop', true).loop('built', 'completed', ['claude', 'codex']).prove();
+  expect(story.inspect('codex', 'APPROVED').inspect('claude', 'APPROVED').broken).toBe('inspection missing');
+  expect(story.inspect('opencode', 'APPROVED').broken).toBe('');
+});
+
+test('a third agent inspects a build and the edits on top at once, and a look at the edits alone is not enough', () => {
+  const edited = () => new Story().authorize('codex', true).build('built', 'codex').edit({ tree: 'edited' }).prove();
+  expect(edited().inspect('opencode', 'APPROVED').next).toBe('accept');
+  expect(edited().inspect('opencode', 'APPROVED', true).next).toBe('inspect');
 });
 
 test('a new authorization keeps the baseline, so that earlier code is still inspected', () => {
   const story = new Story().authorize('claude', true).edit({ tree: 'built', plan: 'edited' });
   story.plan('APPROVED').authorize('claude');
-  expect(assignments(story.review, story.facts)).toEqual([{ inspector: 'opencode', since: 'base' }]);
+  expect(assignments(story.review, story.facts)).toEqual([{ authors: ['claude'], since: 'base', isPartial: false }]);
 });

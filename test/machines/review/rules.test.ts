@@ -1,11 +1,13 @@
 import { expect, test } from 'vitest';
-import { approval } from '../../../machines/review/chain.ts';
+import { approval, owedInspection } from '../../../machines/review/chain.ts';
 import { planRounds } from '../../../machines/review/limits.ts';
 import * as rules from '../../../machines/review/rules.ts';
 import { Story } from './story.ts';
 
 const answer = (...ids) => ids.map((id) => ({ id, accepted: true, reason: 'Done.' }));
 const whyNotPlan = ({ review, facts }, asked = {}) => rules.whyNotPlan(review, facts, { fresh: false, ...asked })?.what;
+const whyNotInspect = ({ review, facts }, answers?) =>
+  rules.whyNotInspect(review, facts, owedInspection(review, facts), answers)?.what;
 const approved = () => new Story().plan('APPROVED');
 
 test('a reviewer that cannot run approves nothing, rejects nothing and spends no round', () => {
@@ -56,13 +58,12 @@ test('feedback left over from the round before does not answer new findings with
 
 test("the second inspector's findings can be answered when the first one's turn comes again", () => {
   const story = approved().authorize('opencode').build('built').edit({ tree: 'edited' }).prove();
-  story.inspect('claude', 'APPROVED').inspect('opencode', 'REVISE').edit({ tree: 'mended' }).prove();
-  expect(rules.whyNotInspect(story.review, story.facts, 'claude', answer('F1', 'F2'))).toBeUndefined();
+  story.inspect('claude', 'APPROVED').inspect('opencode', 'REVISE', true).edit({ tree: 'mended' }).prove();
+  expect(whyNotInspect(story, answer('F1', 'F2'))).toBeUndefined();
 });
 
 test('an empty diff is not inspected', () => {
-  const { review, facts } = approved().authorize('claude').prove();
-  expect(rules.whyNotInspect(review, facts, 'opencode', undefined)?.what).toContain('no diff to inspect');
+  expect(whyNotInspect(approved().authorize('claude').prove())).toContain('no diff to inspect');
 });
 
 test('a build under way is not undone by a round on the same plan, unless a fresh one is asked for', () => {
@@ -74,10 +75,11 @@ test('a build under way is not undone by a round on the same plan, unless a fres
   ]);
 });
 
-test('a session is resumed only with its own model and variant', () => {
+test('a session is resumed only with its own agent, model and variant', () => {
   const story = new Story().plan('BLOCKED', { model: 'a/b', variant: 'high' });
   expect(whyNotPlan(story, { model: 'a/c', variant: 'high' })).toBe('The session began with a/b, not a/c.');
   expect(whyNotPlan(story, { model: 'a/b', variant: 'low' })).toBe('The session began with high, not low.');
+  expect(whyNotPlan(story, { agent: 'codex' })).toBe('The session began with opencode, not codex.');
   expect(whyNotPlan(story, { model: 'a/c', fresh: true })).toBeUndefined();
 });
 
@@ -143,10 +145,10 @@ test('a fix round that leaves the tree as it was is checked, not held again', ()
 
 test('there are three inspections, and rejected code is not shown again unanswered', () => {
   const story = approved().authorize('claude').edit({ tree: '1' }).prove().inspect('opencode', 'REVISE');
-  const whyNot = (answers?) => rules.whyNotInspect(story.review, story.facts, 'opencode', answers)?.what;
+  const whyNot = (answers?) => whyNotInspect(story, answers);
   expect(whyNot()).toContain('has not changed since its inspection said REVISE');
   expect(whyNot(answer('F1', 'F2'))).toBeUndefined();
-  story.inspect('opencode', 'fails').inspect('opencode', 'REVISE').inspect('opencode', 'APPROVED');
+  story.inspect('opencode', 'fails').inspect('codex', 'REVISE').inspect('opencode', 'APPROVED');
   story.edit({ tree: '2' }).prove();
   expect([whyNot(), story.next]).toEqual(['All 3 inspections are used. Uninspected edits: 1>2.', 'reopen']);
 });

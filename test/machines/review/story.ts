@@ -5,13 +5,7 @@ import { owedBlock } from '../../../machines/review/limits.ts';
 import { reviewDefinition, stateOf } from '../../../machines/review/machine.ts';
 import { nextStep } from '../../../machines/review/next.ts';
 
-export const TURN = {
-  executable: 'agent',
-  profile: { name: 'reader', sha256: '' },
-  events: { types: {}, malformed: 0, errors: [] },
-  session: { id: 'ses_1' },
-  ...{ models: [], messages: 1, tokens: 0, costUsd: 0 },
-};
+const TURN = { session: { id: 'ses_1' }, models: [], tokens: 0, costUsd: 0 };
 
 /** A review told one step at a time, over files that are just their hashes. */
 export class Story {
@@ -66,15 +60,15 @@ export class Story {
     return this.add({ type: 'build.authorized', builder, unreviewed });
   }
 
-  build(tree) {
-    return this.start('build.started').edit({ tree }).add({ type: 'build.ended', report: '' });
+  build(tree, agent = 'opencode') {
+    return this.start('build.started', { agent }).edit({ tree }).add({ type: 'build.ended', report: '' });
   }
 
-  loop(tree, status = 'completed') {
+  loop(tree, status = 'completed', builders = ['opencode']) {
     if (!this.facts.graph) this.start('graph.requested').edit({ graph: 'graph' }).add({ type: 'graph.built' });
     return this.start('loop.started')
       .edit({ tree })
-      .add({ type: 'loop.ended', status, nodes: [{ id: 'a', status: 'DONE', attempts: 1 }] });
+      .add({ type: 'loop.ended', status, builders, nodes: [{ id: 'a', status: 'DONE', attempts: 1 }] });
   }
 
   prove(exitCode = 0, tree = this.facts.tree) {
@@ -82,8 +76,11 @@ export class Story {
     return this.start('proof.started').edit({ tree }).add({ type: 'proof.ended', results });
   }
 
-  inspect(inspector, verdict) {
-    return this.start('inspection.started', { inspector, since: 'base' }).#judge('inspection.judged', verdict);
+  inspect(inspector, verdict, isPartial = false) {
+    return this.start('inspection.started', { inspector, isPartial, since: 'base' }).#judge(
+      'inspection.judged',
+      verdict,
+    );
   }
 
   #judge(type, verdict) {

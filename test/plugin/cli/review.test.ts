@@ -26,7 +26,8 @@ test.concurrent.each([
   ['is not UTF-8', { 'PLAN.md': Buffer.from('Plan', 'utf16le') }, ['plan']],
   ['PLAN.md is not UTF-8', { 'PLAN.md': Buffer.from('grep café menu', 'latin1') }, ['plan']],
   ['`cd app` would not reach the next line', { 'PLAN.md': '```proof\ncd app\nnpm test\n```' }, ['plan']],
-  ['There is no `opencode` on PATH', { 'PLAN.md': 'Plan' }, ['plan']],
+  ['There is no `opencode`, `claude` or `codex` on PATH', { 'PLAN.md': 'Plan' }, ['plan']],
+  ['There is no `codex` on PATH', { 'PLAN.md': 'Plan' }, ['plan', '--agent', 'codex']],
   [
     'wrong shape: 0.accepted',
     { 'PLAN.md': 'Plan', 'f.json': '\ufeff[{"id": "F1"}]' },
@@ -99,4 +100,29 @@ test('a step whose run dies before recording is failed by the next command, and 
   expect(await json(dir, ['close'])).toMatchObject({ status: 'abandoned' });
   expect((await waiting).stdout).toContain('its review was closed');
   expect(isAlive(Number(readFileSync(join(dir, '.git/pid'), 'utf8')))).toBe(false);
+});
+
+test('a proof gets CI, leaves nothing running, and does not count if it writes a file', async () => {
+  const dir = await authorized('```proof\nsetsid sleep 600 & echo $! >.git/pid\necho "$CI" >>coverage.txt\n```');
+  const { exitCode, stdout } = await review(dir, ['proof'], { CI: undefined });
+  expect([exitCode, stdout]).toEqual([1, expect.stringContaining('DOES NOT COUNT: coverage.txt changed')]);
+  expect(read(dir, 'coverage.txt').trim()).toBe('true');
+  expect(isAlive(Number(read(dir, '.git/pid')))).toBe(false);
+});
+
+test("a build's own checks are put back if a proof dies with the old ones in place, and accept shows the concern", async () => {
+  const dir = await authorized('```proof\n. test/check.sh\n```', { 'test/check.sh': 'false\n' });
+  write(dir, { 'test/check.sh': 'true\n' });
+  expect((await json(dir, ['proof'], { LMAS_CRASH_AT: 'after:swap-checks' })).error).toContain('with no result');
+  expect(read(dir, 'test/check.sh').trim()).toBe('true');
+  await review(dir, ['proof']);
+  expect((await review(dir, ['accept', '--uninspected'])).stdout).toMatch(/Concerns:\n {2}changed-checks: .*check\.sh/);
+});
+
+test("a role's process takes none of the user's decisions", async () => {
+  const dir = await authorized('Plan');
+  const decisions = [['authorize', '--builder', 'codex', '--unreviewed-spec'], ['accept'], ['reopen'], ['close']];
+  const refusals = await Promise.all(decisions.map((args) => review(dir, args, { LMAS_ROLE_OF: dir })));
+  for (const { exitCode, stderr } of refusals)
+    expect([exitCode, stderr]).toEqual([2, expect.stringMatching(/a decision for the user/)]);
 });

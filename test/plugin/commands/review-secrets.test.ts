@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { projectRedactor } from '../../../runtime/reviews/artifacts.ts';
+import { projectRedactor } from '../../../plugin/commands/review-secrets.ts';
+import { write } from '../../runtime/git/project.ts';
 import { tempFolder } from '../../support/cli.ts';
-import { write } from '../git/project.ts';
 
 test("the secrets of every .env file are masked, and so is a URL's password", () => {
   const root = tempFolder();
