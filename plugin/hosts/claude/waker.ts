@@ -3,6 +3,7 @@ import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import type { Receipt } from '../../../machines/handoff/owed.ts';
+import { ifPossible } from '../../../runtime/errors.ts';
 import type { Wake, Waker } from '../../../runtime/ports/wake.ts';
 import { claimSending, isSent, releaseSending } from '../shared/send-once.ts';
 import { announce, takeDown } from './pending-wakes.ts';
@@ -30,8 +31,8 @@ export const claudeWaker: Waker = {
 async function offerToHooks(dir: string): Promise<void> {
   const deadline = Date.now() + 1000 * GraceSeconds.parse(process.env.LMAS_CLAUDE_NATIVE_GRACE_SECONDS);
   do {
-    // More than once, since a session that is just opening may not be watching yet.
-    announce(dir);
+    // More than once, since a session that is just opening may not be watching yet. On a full disk, the socket is left.
+    ifPossible(() => announce(dir));
     const next = Math.min(deadline, Date.now() + RING_EVERY_MS);
     while (!isSent(dir) && Date.now() < next) await sleep(50);
   } while (!isSent(dir) && Date.now() < deadline);
