@@ -1,4 +1,6 @@
 import { Lexer, type MarkedToken, type Token } from 'marked';
+import { counted } from '../../text.ts';
+import { quoted } from '../problem.ts';
 
 /** A checkbox. `text` is its own, `rest` all else that is indented under it, and `boxes` the checkboxes in that. */
 export type Box = { isTicked: boolean; text: string; rest: string; boxes: Box[] };
@@ -43,6 +45,18 @@ export function sourceOf(blocks: MarkedToken[]): string {
 /** The section and those around it, from the outside in. */
 export function lineage(section: Section | undefined): Section[] {
   return section?.parent ? [...lineage(section.parent), section] : [];
+}
+
+export function withNested(boxes: Box[]): Box[] {
+  return boxes.flatMap((box) => [box, ...withNested(box.boxes)]);
+}
+
+/** A note for each of the sections that has open checkboxes. `lack` says why they are no tasks. */
+export function leftOut(sections: Pick<Section, 'title' | 'boxes'>[], lack: string): string[] {
+  return sections.flatMap(({ title, boxes }) => {
+    const open = boxes.filter(({ isTicked }) => !isTicked).length;
+    return open > 0 ? `Left out under ${quoted(title)}: ${counted(open, 'open item')} with ${lack}.` : [];
+  });
 }
 
 /** Only blocks are parsed: a task's text is kept as it was written, and so inline markup would be wasted work. */

@@ -1,17 +1,20 @@
 import { clip } from '../../text.ts';
-import { type Box, lineage, type Section, sourceOf } from './outline.ts';
-import { paragraphs, type Task } from './plan.ts';
+import { type Box, leftOut, lineage, type Section, sourceOf } from './outline.ts';
+import { type Plan, paragraphs, type Task } from './plan.ts';
 
-/** `T012`, `T012a`, or an id of the same look such as `LINT-001`. Requirements and checklist items are numbered so too. */
+/** `T012`, `T012a`, or an id of the same look such as `LINT-001`. `FR-001` and `CHK001` number other things. */
 const ID = String.raw`(?:[Tt]-?\d+|TXXX|(?!CHK|N?FR-|[SA]C-)[A-Z]+-?0\d+)(?:\.\d+|[a-z])?`;
 
+/** The id may be bold, in brackets or in backticks, and may follow tags such as `[P]`. */
 const TASK = new RegExp(
   String.raw`^(?<before>(?:\[\w+\] *)*?)[*_[\x60]*(?<id>${ID})\b[*_\]\x60:.]*\s*(?:[–—-] )?(?<text>.*)`,
   's',
 );
 
+/** `T012`, `T012-T015`, `T012-015` or `T012 through T015`. */
 const ID_OR_RANGE = new RegExp(String.raw`(${ID})(?: ?(?:[–—-]|\.\.\.?|to|through) ?(${ID}|\d{3,}))?`, 'g');
 
+/** "depends on" and the like, with the ids that follow it. */
 const DEPENDS = new RegExp(
   `(?:[Dd]epend(?:s|ent)? on|DEPENDS ON|Depends On|[Dd]epend(?:s|encies)|[Bb]locked by)[*: ]+((?:${ID_OR_RANGE.source}(?:[,&+/ ]|and)*)+)`,
   'g',
@@ -28,7 +31,7 @@ export function isSpecKit(sections: Section[]): boolean {
 }
 
 /** Tasks run in the order of the file, except that neighbours marked [P] under one heading do not wait for each other. */
-export function specKitTasks(sections: Section[]): { tasks: Task[]; unused: Pick<Section, 'title' | 'boxes'>[] } {
+export function fromSpecKit(sections: Section[]): Pick<Plan, 'tasks' | 'notes'> {
   const intros = new Map(sections.map((section) => [section, introOf(section)]));
   const found = sections.flatMap((section) => section.boxes.flatMap(tasksIn).map((task) => ({ ...task, section })));
   const ids = found.map(({ id }) => id);
@@ -51,6 +54,7 @@ export function specKitTasks(sections: Section[]): { tasks: Task[]; unused: Pick
       clip([phase.title, intros.get(phase)].join('\n').trim(), MOST_CONTEXT_CHARACTERS),
     );
     const checks = box.boxes.filter((nested) => !nested.isTicked && !TASK.test(nested.text));
+    const hasNestedTasks = box.boxes.some((nested) => TASK.test(nested.text));
     const title = text.replace(/^(\[\w+\] *)+/, '') || id;
     return {
       id,
@@ -59,11 +63,7 @@ export function specKitTasks(sections: Section[]): { tasks: Task[]; unused: Pick
       state: box.isTicked ? 'finished' : 'open',
       criteria,
       steps: [title, ...checks.map((check) => check.text)],
-      needs: needsIn(
-        paragraphs(text, box.boxes.some((nested) => TASK.test(nested.text)) ? '' : box.rest),
-        ids,
-        positions,
-      ),
+      needs: needsIn(hasNestedTasks ? text : paragraphs(text, box.rest), ids, positions),
       order: { sequence: '', stage },
     };
   });
@@ -71,7 +71,7 @@ export function specKitTasks(sections: Section[]): { tasks: Task[]; unused: Pick
     title,
     boxes: boxes.filter((box) => tasksIn(box).length === 0),
   }));
-  return { tasks, unused };
+  return { tasks, notes: leftOut(unused, 'no id') };
 }
 
 function tasksIn(box: Box): { id: string; text: string; isParallel: boolean; box: Box }[] {

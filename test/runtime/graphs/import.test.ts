@@ -149,6 +149,12 @@ test('ralphex: open checkboxes are the checklist, and only the last task runs th
   expect(imported.notes).toContain('Left out under "Afterwards": 1 open item with no task heading.');
 });
 
+test('ralphex: a cd in one validation command does not move the next, and prose is no command', () => {
+  const plan =
+    '## Validation Commands\n- `cd web && make`\n- Never run `make deploy`\n\n```sh\n$ make lint\n```\n## Task 1: a';
+  expect(commandsOf(read(plan))).toEqual([['1', '(\ncd web && make\n)\nmake lint']]);
+});
+
 test('a checklist: each outer checkbox is a task, and those under it are its checks', () => {
   const imported = read(sample('checklist.md'));
   expect(idsOf(imported)).toBe('(remove-duplicate-books) normalise-the-authors-names search-by-isbn');
