@@ -1,10 +1,14 @@
 import { LmasError } from '../../runtime/errors.ts';
 
-/** Aborts at Ctrl-C and the like, so that the command can stop what it started. The same signal again ends it at once. */
+/** Aborts at Ctrl-C and the like, so that the command can stop what it started. A second signal ends it at once. */
 export function interruption(consequence: string, exitCode: number): AbortSignal {
   const controller = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-    process.once(signal, () => controller.abort(new LmasError(`Stopped by ${signal}.`, consequence, exitCode)));
+    // Not `once`: with no other listener left, execa's own would end this process before it has cleaned up.
+    process.on(signal, () => {
+      if (controller.signal.aborted) process.exit(exitCode);
+      controller.abort(new LmasError(`Stopped by ${signal}.`, consequence, exitCode));
+    });
   }
   return controller.signal;
 }
