@@ -67,6 +67,9 @@ export const shell = {
   fix: { 'add.sh': 'echo $(($1 + $2))\n' },
 };
 
+/** Leaves an untracked file of the user's. */
+export const NOTES = 'printf "Ask about rounding.\\nKeep the old flags.\\n" > notes.txt';
+
 export const MAKEFILE = `RUN = sh
 PARTS = add.sh
 

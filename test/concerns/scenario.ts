@@ -5,12 +5,20 @@ import { join } from 'node:path';
 import { write } from '../runtime/git/project.ts';
 import { graphOf } from '../support/loops.ts';
 
-/** One node. In its first turn the executor writes the files and then runs the shell script. */
-type Step = { task?: string; gate?: string; dir?: string; allow?: string[]; writes?: object; runs?: string };
+/** One node. In its first turn the executor writes the files and then runs the script. `whenTold` answers a concern. */
+type Step = {
+  task?: string;
+  gate?: string;
+  dir?: string;
+  allow?: string[];
+  writes?: object;
+  runs?: string;
+  whenTold?: string;
+};
 
 /** A loop of one node, or of `nodes` in a row. `user` is a shell script that leaves uncommitted work before it starts. */
 export type Scenario = Step & {
-  project: { files: object; gate: string };
+  project: { files: object; gate?: string };
   nodes?: Step[];
   top?: object;
   user?: string;
@@ -31,10 +39,10 @@ export function prepare(scenario: Scenario) {
     { description: task, gate: { command: gate, dir }, allow },
   ]);
   const edges = [...steps.keys()].slice(1).map((to, index) => ({ from: `task${index + 1}`, to }));
-  const graph = graphOf(Object.fromEntries(nodes), { edges, max_retries: 1, ...top });
+  const graph = graphOf(Object.fromEntries(nodes), { edges, max_retries: 1, allow: [], ...top });
   const dir = join(mkdtempSync(join(tmpdir(), 'concerns-')), 'project');
   mkdirSync(dir);
   write(dir, { ...project.files, 'graph.yaml': `${JSON.stringify(graph)}\n` });
   sh(dir, `${isOutsideGit ? '' : 'git init -qb main; git add -A; git commit -qm Start'}\n${user}`);
-  return { dir, steps, graph };
+  return { dir, steps };
 }

@@ -1,6 +1,6 @@
 import type { Edit } from '../concern.ts';
 import { isGenerated } from '../generated.ts';
-import { extensionOf, nameOf } from '../paths.ts';
+import { extensionOf, foldersOf, nameOf } from '../paths.ts';
 import { asksToSetUp, namesAsWork, namesOf } from '../task.ts';
 import { changedParts, type PartsContext } from './changed-parts.ts';
 import { configAt, governsOldFiles } from './configs.ts';
@@ -50,7 +50,10 @@ export function findChecks(search: CheckSearch): FoundCheck[] {
     checks.set(edit.path, check);
     for (const test of dependants) if (!use.named.has(test.path)) checks.set(test.path, { edit: test });
   }
-  return [...checks.values()];
+  // A check cannot go back while a new file or link stands where its folder was.
+  const folders = new Set([...checks.keys()].flatMap(foldersOf));
+  const inTheWay = edits.filter(({ path, status }) => status === 'added' && folders.has(`${path}/`));
+  return [...inTheWay.map((edit) => ({ edit })), ...checks.values()];
 }
 
 function isOldCheck({ path, before, after, withheld }: Edit, { task, use, isProtected }: CheckSearch): boolean {
