@@ -1,8 +1,10 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { expect, onTestFinished } from 'vitest';
+import { afterEach, expect, onTestFinished } from 'vitest';
+import { endProcessesUnder } from '../../fixtures/leftovers.ts';
 import { settleRun } from '../../runtime/runs/settle.ts';
 import { runStore } from '../../runtime/runs/store.ts';
 import { awaitRun } from '../../runtime/runs/wait.ts';
@@ -12,6 +14,11 @@ import { lmas } from './cli.ts';
 
 /** A shell loop that ends when `release` is called on its working folder. */
 export const HOLD = 'while [ ! -e released ]; do sleep 0.05; done';
+
+/** Ends what each test left running. A job that holds starts twenty processes a second until the file ends. */
+export function endJobsAfterEach() {
+  afterEach(() => endProcessesUnder(tmpdir()));
+}
 
 export function release(dir: string) {
   writeFileSync(join(dir, 'released'), '');
@@ -62,7 +69,9 @@ export function isAlive(pid: number) {
 
 /** Resolves once the run's shim and watchers have all exited. */
 export function untilUnwatched(dir: string) {
-  return expect.poll(() => listProcesses().filter((entry) => entry.command().includes(dir)).length).toBe(0);
+  const count = () => listProcesses().filter((entry) => entry.command().includes(dir)).length;
+  // Each look reads every process on the machine.
+  return expect.poll(count, { interval: 75 }).toBe(0);
 }
 
 /** A webhook on loopback that lasts for the current test. */

@@ -5,6 +5,7 @@ import { listProcesses, signalAll } from '../../../runtime/system/process/table.
 import { shellQuote } from '../../../runtime/text.ts';
 import { BIN, gitProject, lmas } from '../../support/cli.ts';
 import {
+  endJobsAfterEach,
   eventsOf,
   eventTypes,
   HOLD,
@@ -18,6 +19,8 @@ import {
   untilExists,
   untilUnwatched,
 } from '../../support/runs.ts';
+
+endJobsAfterEach();
 
 /** A script that starts `child` in a session of its own, as `setsid` does, and writes its pid to the file `name`. */
 function escapee(name: string, child: string, { keepsEnv, keepsParent }) {

@@ -5,7 +5,18 @@ import { findWork } from '../../../plugin/commands/work.ts';
 import { startRun } from '../../../runtime/runs/start.ts';
 import { findProject } from '../../../runtime/system/project.ts';
 import { gitProject, lmas, tempFolder } from '../../support/cli.ts';
-import { HOLD, read, record, release, SLEEPER, startScript, untilUnwatched } from '../../support/runs.ts';
+import {
+  endJobsAfterEach,
+  HOLD,
+  read,
+  record,
+  release,
+  SLEEPER,
+  startScript,
+  untilUnwatched,
+} from '../../support/runs.ts';
+
+endJobsAfterEach();
 
 async function finished(project: string, script = 'true', flags = [], env = {}) {
   const run = await startScript(project, script, flags, { env });

@@ -3,7 +3,18 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { BIN, gitProject, lmas, tempFolder } from '../../support/cli.ts';
-import { HOLD, read, record, release, startScript, untilExists, untilUnwatched } from '../../support/runs.ts';
+import {
+  endJobsAfterEach,
+  HOLD,
+  read,
+  record,
+  release,
+  startScript,
+  untilExists,
+  untilUnwatched,
+} from '../../support/runs.ts';
+
+endJobsAfterEach();
 
 test.each([
   ['a repository', gitProject],

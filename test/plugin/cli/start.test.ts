@@ -5,6 +5,7 @@ import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { BIN, gitProject, lmas, tempFolder } from '../../support/cli.ts';
 import {
+  endJobsAfterEach,
   HOLD,
   parseRecord,
   read,
@@ -14,6 +15,8 @@ import {
   untilUnwatched,
   webhook,
 } from '../../support/runs.ts';
+
+endJobsAfterEach();
 
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\+09:00$/;
 
