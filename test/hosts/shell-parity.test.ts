@@ -44,7 +44,7 @@ onEachOpenCode({ permissions, agents, plugins: [setsVariable], env: { FROM_USER:
     const refusals = [
       [start('echo a', { cwd: '..' }), /rule|denied/i],
       [start('echo a', { cwd: 'missing' }), /no folder .*missing/],
-      [start(5), /expected string/],
+      [start(5), /expected string/i],
       [start(' '), /empty/],
       [start('echo a', { timeout: 'soon' }), /"soon" is not a duration/],
       [start('echo a', { server_url: 'http://elsewhere.invalid' }), /neither loopback nor/],

@@ -53,6 +53,7 @@ export type Hooks = {
   'chat.message'(input: { sessionID: string; agent?: string }, output: { parts: Part[] }): Promise<void>;
   'experimental.chat.messages.transform'(input: unknown, output: { messages: Message[] }): Promise<void>;
   'experimental.chat.system.transform'(input: { sessionID?: string }, output: { system: string[] }): Promise<void>;
+  'tool.definition'(input: { toolID: string }, output: { jsonSchema?: object }): Promise<void>;
   'tool.execute.before'(input: ToolUse, output: { args: Record<string, unknown> }): Promise<void>;
   'tool.execute.after'(input: ToolUse, output: { output: string }): Promise<void>;
   'command.execute.before'(input: { command: string; arguments: string }, output: { parts: Part[] }): Promise<void>;

@@ -12,7 +12,7 @@ import { addCommands, markCommand, runMarkedCommand } from './commands.ts';
 import { guardHooks } from './guard.ts';
 import { readerHooks } from './readers.ts';
 import { Shell1 } from './shell.ts';
-import { CANCEL_PERMISSION, hostTools } from './tools.ts';
+import { CANCEL_PERMISSION, hostTools, shortenSchema } from './tools.ts';
 import { putWakesInOrder, waker1 } from './wake.ts';
 
 /** An instance gets only the events of its own folder, and a loop's roles may work in others. */
@@ -57,6 +57,7 @@ export async function server(
     ...guard,
     ...readerHooks(instance),
     tool: hostTools(instance, api, shell),
+    'tool.definition': shortenSchema,
 
     async config(config): Promise<void> {
       shell.configured = config.shell;

@@ -1,15 +1,22 @@
 import { HANDOFF_TOOLS } from '../../../commands/handoff-tools.ts';
 import type { ToolCall } from '../../../commands/tool.ts';
+import { inputSchema } from '../shared/input-schema.ts';
 import type { Instance } from '../shared/instance.ts';
 import { SEARCH_DESCRIPTION, SearchQuery, searchIn } from '../shared/reader.ts';
 import { SEARCH_TOOL } from '../shared/rights.ts';
 import type { Api } from '../shared/server-api.ts';
-import type { HostTool, ToolContext } from './api.ts';
+import type { Hooks, HostTool, ToolContext } from './api.ts';
 import { isFromPerson, messagesBackTo } from './messages.ts';
 import type { Shell1 } from './shell.ts';
 
 /** Not the tool's own name: a rule on that would show the tool to agents whose rules hide it. */
 export const CANCEL_PERMISSION = 'lmas_cancel_job';
+
+const SCHEMAS = new Map(HANDOFF_TOOLS.map(({ name, input }) => [name, inputSchema(input)]));
+
+export const shortenSchema: Hooks['tool.definition'] = async ({ toolID }, definition) => {
+  if (SCHEMAS.has(toolID)) definition.jsonSchema = SCHEMAS.get(toolID);
+};
 
 export function hostTools(instance: Instance, api: Api, shell: Shell1): Record<string, HostTool> {
   const callOf = (context: ToolContext): ToolCall => ({

@@ -1,5 +1,3 @@
-import type * as z from 'zod';
-
 // The parts of OpenCode 2's plugin interface that lmas uses.
 
 type OfSession = { sessionID: string };
@@ -15,7 +13,8 @@ export type ToolContext = {
 export type HostTool = {
   name: string;
   description: string;
-  input: z.ZodObject;
+  /** A zod schema or a JSON one. */
+  input: object;
   options: { codemode: boolean; permission?: string };
   execute(input: unknown, context: ToolContext): Promise<{ content: string }>;
 };

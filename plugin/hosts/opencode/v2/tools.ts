@@ -1,5 +1,6 @@
 import { HANDOFF_TOOLS } from '../../../commands/handoff-tools.ts';
 import type { ToolCall } from '../../../commands/tool.ts';
+import { inputSchema } from '../shared/input-schema.ts';
 import type { Instance } from '../shared/instance.ts';
 import type { Context, ToolContext } from './api.ts';
 import { kindOf, readContext } from './messages.ts';
@@ -14,7 +15,8 @@ export async function addTools(host: Context, instance: Instance, shell: Shell2)
       ...instance.callFrom(sessionID),
       async authorize(script, cwd): ReturnType<ToolCall['authorize']> {
         const launch = await shell.authorize(script, cwd, context);
-        return { ...launch, env: { ...launch.env, ...instance.shellVariables(sessionID) } };
+        const isRole = instance.owners.known(sessionID)?.role !== undefined;
+        return isRole ? { ...launch, env: { ...launch.env, ...instance.shellVariables(sessionID) } } : launch;
       },
       confirmCancel: (runId) => assertAllowed(host, context, CANCEL, [runId]),
       async latestPersonMessage(): ReturnType<ToolCall['latestPersonMessage']> {
@@ -34,7 +36,7 @@ export async function addTools(host: Context, instance: Instance, shell: Shell2)
       tools.add({
         name,
         description,
-        input,
+        input: inputSchema(input),
         options: {
           // Otherwise the tool can only be reached from inside the host's code tool.
           codemode: false,
