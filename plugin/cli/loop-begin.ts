@@ -1,51 +1,54 @@
 import type { Inputs } from '../../machines/loop/events.ts';
+import { modelsOf } from '../../machines/loop/models.ts';
 import { isOpen } from '../../machines/loop/state.ts';
 import { currentBranch } from '../../runtime/git/repository.ts';
 import { readInputs } from '../../runtime/loops/inputs.ts';
-import { requireHost, resumeIfOpen } from '../../runtime/loops/requests.ts';
+import { recordMove, requireHost, resumeIfOpen } from '../../runtime/loops/requests.ts';
 import { startLoop } from '../../runtime/loops/start.ts';
-import { type LoopLog, loopStore, requireWritable } from '../../runtime/loops/store.ts';
+import { hasMoved, type LoopLog, loopStore, requireWritable } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { saveWebhook } from '../../runtime/system/webhook.ts';
 import { counted, oneLine } from '../../runtime/text.ts';
 import { loopContext } from '../commands/loop-context.ts';
-import { planStart } from '../commands/loop-start.ts';
+import { planStart, type StartPlan, type StartRequest } from '../commands/loop-start.ts';
+import { defaultAgent } from '../hosts/all.ts';
 import { alreadyEnded } from '../render/loop.ts';
 import { TERMINAL, type TerminalDriver } from './loop-driver.ts';
 
-export type TerminalLoop = {
-  /** Relative to the current folder. Without it, the unfinished loop or the first of the usual files. */
-  file?: string;
+/** `file` is relative to the current folder. Without it, the unfinished loop or the first of the usual files. */
+export type TerminalLoop = Omit<StartRequest, 'cwd'> & {
   /** Choose one to start a loop at most once: if it exists, it is the one that goes on. */
   id?: string;
   notifyUrl?: string;
 };
 
-/** Called at most once, and not for a loop that has ended. */
-export type OpenDriver = (openCodeIn: string | undefined) => Promise<TerminalDriver>;
+/** Called at most once, and not for a loop that has ended. `parentIn` is the folder of its parent session, if it has one. */
+export type OpenDriver = (parentIn: string | undefined) => Promise<TerminalDriver>;
 
 /** `from` is the first record that is news. */
 type Begun = { log: LoopLog; from: number };
 
 /** Goes on with the project's unfinished loop, or starts a new one. */
 export async function beginLoop(project: Project, request: TerminalLoop, openDriver: OpenDriver): Promise<Begun> {
-  const { file, id } = request;
-  const known = id === undefined ? undefined : loopStore(project).open(id);
-  if (known?.isReadable)
-    return isOpen(known.state)
-      ? resume(project, requireWritable(project, known), request, openDriver)
-      : { log: known, from: known.length };
-  if (id !== undefined) {
-    const { warnings, ...inputs } = readInputs(project, file, process.cwd());
-    say(...warnings);
-    return start(project, inputs, request, openDriver);
-  }
-  const plan = await planStart(project, { file, cwd: process.cwd() });
+  const { id } = request;
+  const plan =
+    id === undefined ? await planStart(project, { ...request, cwd: process.cwd() }) : planById(project, id, request);
   say(...plan.lines);
   if (plan.do === 'start') return start(project, plan.inputs, request, openDriver);
   if (plan.do === 'resume') return resume(project, plan.log, request, openDriver);
-  console.error(alreadyEnded(plan.log, 'terminal'));
+  if (id === undefined) console.error(alreadyEnded(plan.log, 'terminal'));
   return { log: plan.log, from: plan.log.length };
+}
+
+function planById(project: Project, id: string, { file, flags }: TerminalLoop): StartPlan {
+  const log = loopStore(project).open(id);
+  if (!log.isReadable) {
+    const { warnings, ...inputs } = readInputs(project, file, process.cwd(), flags);
+    return { do: 'start', inputs, lines: warnings };
+  }
+  return isOpen(log.state)
+    ? { do: 'resume', log: requireWritable(project, log), lines: [] }
+    : { do: 'show', log, lines: [] };
 }
 
 async function start(
@@ -54,25 +57,20 @@ async function start(
   { id, notifyUrl }: TerminalLoop,
   openDriver: OpenDriver,
 ): Promise<Begun> {
+  const { file, graph } = inputs;
   const directory = project.root;
-  const driver = await openDriver(directory);
-  say(`Starting the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`);
-  const { openCode } = driver;
-  const [session = ''] = await Promise.all([
-    openCode?.createSession(`Loop of ${inputs.file.path}`),
-    openCode?.loadOptions(),
-  ]);
+  const agent = graph.agent ?? defaultAgent();
+  const agents = new Set(modelsOf({ opening: { ...inputs, agent } }).map((model) => model.agent));
+  const driver = await openDriver(agents.has('opencode') ? directory : undefined);
+  say(
+    `Starting the loop of ${file.path}, with ${counted(graph.nodes.length, 'node')}, on ${[...agents].join(' and ')}.`,
+  );
+  const [session, branch] = await Promise.all([driver.openCode?.createSession(file.path), currentBranch(project.root)]);
   const onCreated = (log: LoopLog): void => {
     if (notifyUrl) saveWebhook(log.dir, notifyUrl);
     driver.takeOver(log);
   };
-  const origin = {
-    host: driver.host,
-    session,
-    directory,
-    holder: driver.token,
-    branch: await currentBranch(project.root),
-  };
+  const origin = { host: driver.host, agent, session, directory, holder: driver.token, branch };
   return { log: await startLoop(project, inputs, origin, { id, onCreated }), from: 0 };
 }
 
@@ -82,18 +80,20 @@ async function resume(
   { notifyUrl }: TerminalLoop,
   openDriver: OpenDriver,
 ): Promise<Begun> {
-  const { opening, isPrepared } = log.state;
+  const { host, directory, file } = log.state.opening;
   const from = log.length;
-  const driver = await openDriver(opening.host === TERMINAL ? undefined : opening.directory);
+  const driver = await openDriver(host === TERMINAL ? undefined : directory);
   requireHost(log, driver.host);
-  say(`Going on with the loop of ${opening.file.path}.`);
+  say(`Going on with the loop of ${file.path}.`);
   if (!isOpen(log.refresh().state)) return { log, from };
   if (notifyUrl) saveWebhook(log.dir, notifyUrl);
-  if (!isPrepared) await driver.openCode?.loadOptions();
-  // Before the service is reached, which would load the project and take the loop itself.
+  // Before OpenCode 2's service is reached, which would load the project and take the loop itself.
   driver.takeOver(log);
+  // The old parent session works in a folder that is gone.
+  if (hasMoved(log)) recordMove(log, await driver.openCode?.createSession(file.path));
+  const { session } = log.state.opening;
+  if (session !== undefined) await driver.openCode?.shareEnvironment(session);
   await resumeIfOpen(loopContext(project, log));
-  if (opening.session !== undefined) await driver.openCode?.shareEnvironment(opening.session);
   return { log, from };
 }
 

@@ -6,6 +6,7 @@ import type { Project } from '../../runtime/ports/project.ts';
 import { loopContext } from '../commands/loop-context.ts';
 import { openAgents } from '../hosts/all.ts';
 import type { LoopHost } from '../hosts/opencode/loop-host.ts';
+import { lazyEngine } from '../hosts/shared/lazy-engine.ts';
 import { phraseNotice } from '../render/loop.ts';
 
 /** The `host` of a loop that has no role on OpenCode, and so no parent session. */
@@ -22,12 +23,13 @@ export type TerminalDriver = {
   stop(): Promise<void>;
 };
 
-/** `openCodeIn` is the folder of the loop's parent session, if it has one. */
-export async function startDriver(project: Project, openCodeIn: string | undefined): Promise<TerminalDriver> {
-  const openCode =
-    openCodeIn === undefined
-      ? undefined
-      : await (await import('../hosts/opencode/loop-host.ts')).openLoopHost(project, openCodeIn);
+/** `parentIn` is the folder of the loop's parent session, if it has one. */
+export async function startDriver(project: Project, parentIn: string | undefined): Promise<TerminalDriver> {
+  const loadOpenCode = async (): Promise<LoopHost> =>
+    (await import('../hosts/opencode/loop-host.ts')).openLoopHost(project, parentIn ?? project.root);
+  const openCode = parentIn === undefined ? undefined : await loadOpenCode();
+  // A loop that began without OpenCode may be amended to give it a role.
+  const openCodeAgent = openCode?.agent ?? lazyEngine(async () => (await loadOpenCode()).agent);
   const others = openAgents(project);
   const liveness = project.world.jobs.newToken();
   const token = liveness.announce();
@@ -36,7 +38,7 @@ export async function startDriver(project: Project, openCodeIn: string | undefin
     {
       project,
       host,
-      agents: (name) => (name === 'opencode' && openCode ? openCode.agent : others.agents(name)),
+      agents: (name) => (name === 'opencode' ? openCodeAgent : others.agents(name)),
       parent: openCode?.parent,
       contextOf: (log) => loopContext(project, log),
       liveness,
@@ -58,7 +60,7 @@ export async function startDriver(project: Project, openCodeIn: string | undefin
     },
     async stop(): Promise<void> {
       await follower.stop();
-      await Promise.all([openCode?.close(), others.close()]);
+      await Promise.all([openCodeAgent.close(), others.close()]);
       // Last, or another driver could start a turn beside one that is still ending here.
       liveness.withdraw();
     },

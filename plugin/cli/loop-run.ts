@@ -1,4 +1,9 @@
+import { constants } from 'node:os';
 import { type Command, Option } from 'commander';
+import * as z from 'zod';
+import { AgentName } from '../../machines/graph/graph.ts';
+import { parseModelFlag } from '../../machines/graph/models.ts';
+import { Flags } from '../../machines/loop/events.ts';
 import { isOpen } from '../../machines/loop/state.ts';
 import { findGraph } from '../../runtime/graphs/read.ts';
 import { type LoopLog, loopStore, loopView, openLoops } from '../../runtime/loops/store.ts';
@@ -8,13 +13,20 @@ import { checkWebhook } from '../../runtime/system/webhook.ts';
 import { requireUser } from '../commands/user-only.ts';
 import { refuseSandbox } from '../hosts/all.ts';
 import { loopTable } from '../render/loop.ts';
+import { agrees } from './ask.ts';
 import { beginLoop, type OpenDriver, type TerminalLoop } from './loop-begin.ts';
 import { DETACHED_OPTION, driveDetached, isDetached, startDetached } from './loop-detach.ts';
 import { startDriver, type TerminalDriver } from './loop-driver.ts';
 import { watchLoop } from './loop-watch.ts';
-import { report, terminalWidth } from './output.ts';
+import { parsedBy, report, terminalWidth } from './output.ts';
 
-type Options = { json?: boolean; notify?: string; detach?: boolean; detachedDriver?: boolean };
+type Options = Flags & { notify?: string } & Partial<
+    Record<'fresh' | 'yes' | 'detach' | 'detachedDriver' | 'json', boolean>
+  >;
+
+const PARALLEL = 'Give a whole number from 1 to 64.';
+const Parallel = z.coerce.number(PARALLEL).int(PARALLEL).min(1, PARALLEL).max(64, PARALLEL);
+const ModelName = z.string().trim().min(1, 'Name a model.').transform(parseModelFlag);
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
@@ -23,6 +35,21 @@ export function registerRun(loop: Command, exitCodeOf: (log: LoopLog) => number)
   loop
     .command('run [file]')
     .description('run a graph, or go on with the unfinished loop; Ctrl-C pauses')
+    .addOption(
+      new Option('--agent <name>', 'who plays the roles (default: the first that is installed)').choices(
+        AgentName.options,
+      ),
+    )
+    .option(
+      '--model <model>',
+      'for the roles that name none: provider/model, or a name such as sonnet',
+      parsedBy(ModelName),
+    )
+    .option('--parallel <n>', 'work on up to n nodes at once, each in a git worktree', parsedBy(Parallel))
+    .option('--isolate', 'work in a git worktree, so that only the work of DONE nodes reaches your tree')
+    .option('--commit', 'make one commit for each DONE node')
+    .option('--fresh', 'start a new loop, and do the finished nodes again')
+    .option('--yes', 'use the graph file even if a node has edited it')
     .option('--detach', 'return once the loop has started, and let it outlive this terminal')
     .option('--notify <url>', 'post to this URL when the loop ends or needs a person (default: LMAS_NOTIFY_URL)')
     .option('--json', 'print JSON')
@@ -32,9 +59,7 @@ export function registerRun(loop: Command, exitCodeOf: (log: LoopLog) => number)
       const project = projectToRunIn(file);
       requireUser(project);
       if (options.detach && !options.detachedDriver) return detach(project, options);
-      const url = options.notify ?? (process.env.LMAS_NOTIFY_URL || undefined);
-      const request = { file, notifyUrl: url === undefined ? url : checkWebhook(url) };
-      const log = await runLoopInTerminal(project, request, options);
+      const log = await runLoopInTerminal(project, requestOf(file, options), options);
       if (options.detachedDriver) return;
       const view = loopView(log);
       report(options, view, () => loopTable(view, terminalWidth()));
@@ -52,14 +77,18 @@ export async function runLoopInTerminal(
   { detachedDriver }: Pick<Options, 'detachedDriver'> = {},
 ): Promise<LoopLog> {
   const interrupt = new AbortController();
-  const onSignal = (signal: string): void => interrupt.abort(signal);
+  const onSignal = (signal: NodeJS.Signals): void => {
+    // A terminal that closes sends SIGHUP twice.
+    if (interrupt.signal.aborted && signal !== 'SIGHUP') process.exit(128 + constants.signals[signal]);
+    interrupt.abort(signal);
+  };
   let driver: TerminalDriver | undefined;
-  const openDriver: OpenDriver = async (openCodeIn) => {
-    driver = await startDriver(project, openCodeIn);
+  const openDriver: OpenDriver = async (parentIn) => {
+    driver = await startDriver(project, parentIn);
     return driver;
   };
-  // Once only: a second Ctrl-C ends this process at once.
-  for (const signal of STOP_SIGNALS) process.once(signal, onSignal);
+  // Not `once`: while a child runs, execa ends the process on a signal that has no other listener.
+  for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
   // A terminal that has closed fails every write, and the loop has yet to be paused.
   process.stderr.on('error', () => {});
   try {
@@ -76,6 +105,18 @@ export async function runLoopInTerminal(
     await driver?.stop();
     for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
   }
+}
+
+function requestOf(file: string | undefined, options: Options): TerminalLoop {
+  const url = options.notify ?? (process.env.LMAS_NOTIFY_URL || undefined);
+  return {
+    file,
+    flags: Flags.parse(options),
+    fresh: options.fresh,
+    notifyUrl: url === undefined ? url : checkWebhook(url),
+    confirm: async (question) =>
+      options.yes || (process.stdin.isTTY === true && agrees(question, { byDefault: false })),
+  };
 }
 
 function pause(log: LoopLog, signal: string): void {

@@ -3,7 +3,8 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { result } from '../../fixtures/model/loop-roles.ts';
-import { graphOf, loopProject, NEVER } from '../support/loops.ts';
+import { processesOf } from '../support/engines.ts';
+import { graphOf, heldCommand, loopProject, NEVER } from '../support/loops.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
 
 onEachOpenCode({}, (host) => {
@@ -79,5 +80,34 @@ onEachOpenCode({}, (host) => {
       stderr: expect.stringContaining('Nothing was run or checked'),
     });
     expect(loop.asked('executor', 'a')).toHaveLength(1);
+  });
+
+  test('a detached loop outlives its terminals, sleeps with no server, waits for an answer, and ends with its driver', async () => {
+    const start = { tool: 'lmas_start', input: { command: heldCommand('job') } };
+    const replies = [start, 'Started.', result({ status: 'blocked', summary: 'Which port?' })];
+    const loop = loopProject(host, graphOf({ a: {} }), { executor: () => replies.shift() });
+    const running = (pattern) => processesOf(host.home, pattern);
+
+    expect(await loop.lmas(['loop', 'run', 'missing.yaml', '--detach'])).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining('missing.yaml'),
+    });
+    expect(await loop.lmas(['loop', 'run', '--detach'])).toMatchObject({ exitCode: 0 });
+    await loop.reaches('running', 'sleeping');
+
+    const attached = loop.lmas(['loop', 'run']);
+    await once(attached.stderr, 'data');
+    attached.kill('SIGHUP');
+    expect(await attached).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('Detached.') });
+    await expect.poll(() => running(/ serve --hostname/)).toEqual([]);
+
+    loop.write('job.go');
+    await loop.reaches('waiting');
+    await loop.lmas(['loop', 'pause']);
+    await loop.lmas(['loop', 'answer', '8080']);
+    await loop.lmas(['loop', 'resume']);
+    await loop.reaches('completed');
+    await expect.poll(() => running(/ loop run | serve --hostname/)).toEqual([]);
+    expect(loop.requests).toHaveLength(4);
   });
 });

@@ -2,14 +2,11 @@ import { mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { LmasError } from '../../../runtime/errors.ts';
 import { userStateDir } from '../../../runtime/package.ts';
-import type { Transcript } from '../../../runtime/ports/agent.ts';
 import type { Project } from '../../../runtime/ports/project.ts';
 import type { Engine } from '../shared/host.ts';
-import { abortInPrivate, connect, environmentWith, pluginConfig } from './connect.ts';
+import { connect, pluginConfig } from './connect.ts';
 import { requireSession } from './shared/client.ts';
-import { agentOver } from './shared/engine.ts';
 import { findOpenCodeOnce } from './shared/find.ts';
-import { privateSource, serveArguments } from './shared/private-server.ts';
 import { interruptInService } from './v2/service.ts';
 
 /** Reading a file would start its language server, which may be a program in the repository. */
@@ -23,36 +20,24 @@ export async function openCodeAgent(project: Project): Promise<Engine> {
   const program = await findOpenCodeOnce();
   // OpenCode 1 imports a project's plugins whatever it is told, so readers work from an empty folder.
   const readersFolder = program.major === 1 ? emptyFolder() : undefined;
-  const cwd = readersFolder ?? project.root;
-  const config = { ...CONFIG, ...pluginConfig(program) };
-  const env = { ...environmentWith(config), OPENCODE_DISABLE_PROJECT_CONFIG: '1' };
-  const { client, connection } = connect(program, privateSource(program, { cwd, env }), cwd);
-  const agent = agentOver(client, project, { readersFolder });
+  const { client, engine } = connect(project, program, {
+    directory: readersFolder ?? project.root,
+    config: { ...CONFIG, ...pluginConfig(program) },
+    isolation: { readersFolder },
+  });
 
   return {
-    ...agent,
+    ...engine,
     async send(turn, text): Promise<void> {
       // The limits of a session that lmas 0.1.0 opened were those of an agent that existed for one round only.
-      if ((await requireSession(client, turn.session.id)).role) return agent.send(turn, text);
+      if ((await requireSession(client, turn.session.id)).role) return engine.send(turn, text);
       throw new LmasError(`An older lmas opened the session ${turn.session.id}.`, 'The work needs a new session.');
     },
     async abort(session): Promise<void> {
       // OpenCode 2's service has the sessions of loops, and takes over any turn that is open when it starts.
       if (program.major === 2) await interruptInService(session.id);
-      await abortInPrivate(agent, connection, session);
+      await engine.abort(session);
     },
-    async transcript({ id }): Promise<Transcript> {
-      const { path, version } = program;
-      const added = { ...config, rules: (await client.read(id))?.rules };
-      return {
-        executable: path,
-        version,
-        argv: [path, ...serveArguments(program)],
-        config: added,
-        messages: await client.messages(id),
-      };
-    },
-    close: () => connection.close(),
   };
 }
 

@@ -33,7 +33,7 @@ export function openLoops(instance: Instance, { openAgents, options, environment
     project,
     host: hostName(major),
     agents: (name): Agent => (name === 'opencode' ? own : others.agents(name)),
-    parent: parentOver(client, { major, options: () => options, environment }),
+    parent: parentOver(client, { major, options: async () => options, environment }),
     contextOf: (log): LoopContext => loopContext(project, log),
     liveness,
     adoptsOrphans,

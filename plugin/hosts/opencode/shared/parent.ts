@@ -8,7 +8,10 @@ import { type Client, requireSession } from './client.ts';
 
 export type PluginOptions = { model_overrides?: unknown };
 
-export type ParentOptions = Pick<Parent, 'environment'> & { major: 1 | 2; options(): PluginOptions | undefined };
+export type ParentOptions = Pick<Parent, 'environment'> & {
+  major: 1 | 2;
+  options(): Promise<PluginOptions | undefined>;
+};
 
 /** A loop's `host`, which its log keeps. The two versions keep their sessions apart. */
 export function hostName(major: 1 | 2): string {
@@ -36,8 +39,8 @@ export function parentOver(client: Client, { major, options, environment }: Pare
     handoff: { adapter: 'opencode', address: { major: String(major) } },
     environment,
 
-    models(): ModelOverrides {
-      const { data, error } = TypedOverrides.safeParse(options()?.model_overrides);
+    async models(): Promise<ModelOverrides> {
+      const { data, error } = TypedOverrides.safeParse((await options())?.model_overrides);
       if (data) return data;
       throw new LmasError(
         `The plugin's option model_overrides is wrong: ${describeIssues(error)}.`,
