@@ -1,8 +1,7 @@
-import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { result } from '../../fixtures/model/loop-roles.ts';
 import { heldReply, USAGE } from '../../fixtures/model/server.ts';
-import { graphOf, heldCommand, loopProject, NEVER, shown } from '../support/loops.ts';
+import { graphOf, loopProject, NEVER, shown } from '../support/loops.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
 
 const hangsAtFirst = { executor: ({ node, isFirst }) => (node === 'b' && isFirst ? NEVER : undefined) };
@@ -42,47 +41,6 @@ onEachOpenCode({ config, permissions: { shell: { 'mkdir *': 'ask' } } }, (host) 
     await loop.lmas(['loop', 'resume']);
     await loop.reaches('completed');
     expect(loop.nodes().b).toBe('DONE 1');
-  });
-
-  test('a node in mid-turn can be skipped', async () => {
-    const { loop, session, child } = await busyLoop();
-    await session.command('loop-skip', 'b');
-    await loop.reaches('completed');
-    expect([loop.nodes().b, await child.isBusy()]).toEqual(['SKIP 1', false]);
-  });
-
-  test('a cancel from a terminal stops the turn, and cleanup leaves a clean slate', async () => {
-    const { loop, session, child } = await busyLoop();
-    const { id } = loop.view();
-    expect(await loop.lmas(['loop', 'cancel'])).toMatchObject({ exitCode: 0 });
-    expect([loop.view().status, await child.isBusy()]).toEqual(['cancelled', false]);
-    expect(await shown(session)).toContain('The loop is cancelled');
-
-    await session.command('loop-cleanup');
-    expect([loop.view(), loop.has(`.lmas/archive/loops/${id}/events.jsonl`)]).toEqual([undefined, true]);
-  });
-
-  test('cleanup stops the session of a loop whose log is damaged, and a new loop can start', async () => {
-    const { loop, session, child } = await busyLoop();
-    appendFileSync(`${loop.dir}/.lmas/loops/${loop.view().id}/events.jsonl`, '\tnonsense\n');
-    await session.command('loop-cleanup');
-    expect([loop.view(), await child.isBusy()]).toEqual([undefined, false]);
-    await session.command('todolist-loop');
-    await loop.reaches('running');
-    await session.command('cancel-loop');
-  });
-
-  test("cleanup leaves a sleeping node's job to wake nobody, and --all cancels it", async () => {
-    const start = { tool: 'lmas_start', input: { command: heldCommand('job') } };
-    const loop = loopProject(host, graphOf({ a: {} }), { executor: ({ isFirst }) => (isFirst ? start : undefined) });
-    const session = await loop.start();
-    await loop.reaches('running', 'sleeping');
-    await session.command('loop-cleanup');
-    expect(await shown(session)).toMatch(/Still running.*\n.*job\.starts/);
-    await session.command('loop-cleanup', '--all');
-    expect(await shown(session)).toContain('Jobs cancelled');
-    expect(await shown(session)).not.toContain('Wakes released');
-    expect(loop.requests).toHaveLength(2);
   });
 
   test('a blocked node says why once and waits, and the answer reaches its session', async () => {

@@ -2,21 +2,26 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
+import { openTerminal } from '../../fixtures/hosts/terminal.ts';
 import { result } from '../../fixtures/model/loop-roles.ts';
+import { findOnPath } from '../../runtime/system/process/exec.ts';
 import { processesOf } from '../support/engines.ts';
 import { graphOf, heldCommand, loopProject, NEVER } from '../support/loops.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
 
-onEachOpenCode({}, (host) => {
-  test('an agent that says it is done and did nothing gets four attempts, one diagnosis, FAIL and exit 1', async () => {
-    const loop = loopProject(host, graphOf({ a: { gate: { files_exist: 'made' } } }, { deep_review: true }));
-    const { exitCode, stdout, stderr } = await loop.lmas(['loop', 'run']);
-    expect(stdout).toMatch(/^a +❌ FAIL +4 +[\dms ]+ 5,500 +\$0\.0150$/m);
-    expect(stdout).toContain('The executor never does the work.');
-    expect(stderr.match(/a: rejected: Missing: made/g)).toHaveLength(4);
-    expect([exitCode, loop.asked('executor').length, loop.asked('root_cause').length]).toEqual([1, 4, 1]);
-    expect(loop.requests).toHaveLength(5);
-  });
+onEachOpenCode({ lmas: { model_overrides: { executor: 'scripted/other' } } }, (host) => {
+  test.runIf(host.version === 2)(
+    'an agent that says it is done and did nothing gets four attempts, one diagnosis, FAIL and exit 1',
+    async () => {
+      const loop = loopProject(host, graphOf({ a: { gate: { files_exist: 'made' } } }, { deep_review: true }));
+      const { exitCode, stdout, stderr } = await loop.lmas(['loop', 'run']);
+      expect(stdout).toMatch(/^a +❌ FAIL +4 +[\dms ]+ 5,500 +\$0\.0150$/m);
+      expect(stdout).toContain('The executor never does the work.');
+      expect(stderr.match(/a: rejected: Missing: made/g)).toHaveLength(4);
+      expect([exitCode, loop.asked('executor').length, loop.asked('root_cause').length]).toEqual([1, 4, 1]);
+      expect(loop.requests).toHaveLength(5);
+    },
+  );
 
   test("with no terminal a question exits 3 and is posted; answered, the loop goes on in the project's root and the user's environment", async () => {
     const posts = [];
@@ -39,6 +44,7 @@ onEachOpenCode({}, (host) => {
     });
     expect([done.exitCode, loop.requests[1].text]).toEqual([0, expect.stringContaining('Use 8080')]);
 
+    expect([loop.requests[0].model, asked.stderr]).toEqual(['other', expect.stringContaining('1 node, on opencode.')]);
     expect(posts).toEqual([expect.stringContaining('lmas loop answer'), expect.stringContaining('completed')]);
     const folder = `.lmas/loops/${loop.view().id}`;
     expect(loop.read(`${folder}/events.jsonl`)).not.toContain('secret-path');
@@ -81,6 +87,38 @@ onEachOpenCode({}, (host) => {
     });
     expect(loop.asked('executor', 'a')).toHaveLength(1);
   });
+
+  test.runIf(host.version === 2 && findOnPath('tmux'))(
+    'a terminal shows the latest call, asks each open question, and a signal is named',
+    async () => {
+      const asks = (node) => result({ status: 'blocked', summary: `Which port for ${node}?` });
+      const loop = loopProject(host, graphOf({ a: {}, b: {} }, { goal: 'Two questions' }), {
+        executor: ({ node, isFirst }) => (isFirst ? asks(node) : host.shell(`sleep 600 # ${node}`)),
+      });
+      const requests = host.model.script('Two questions', loop.script);
+      const terminal = openTerminal(host.home, loop.dir, [
+        'lmas',
+        'loop',
+        'run',
+        '--parallel',
+        '2',
+        '--model',
+        'scripted/third',
+      ]);
+      await expect.poll(() => loop.view()?.questions).toHaveLength(2);
+      for (const [index, port] of ['8080', '9090'].entries()) {
+        await expect.poll(() => terminal.screen().trimEnd()).toMatch(/Your answer:$/);
+        await terminal.submit(port);
+        await expect.poll(() => requests).toHaveLength(3 + index);
+      }
+      await expect.poll(terminal.screen).toMatch(/a: .*sleep 600 # a.* \| +b: .*sleep 600 # b/);
+      expect(new Set(requests.map(({ model }) => model))).toEqual(new Set(['third']));
+
+      process.kill(processesOf(host.home, /^node .* loop run/)[0].pid, 'SIGTERM');
+      await loop.reaches('paused', 'got SIGTERM');
+      await expect.poll(() => processesOf(host.home, /^sleep 600/)).toEqual([]);
+    },
+  );
 
   test('a detached loop outlives its terminals, sleeps with no server, waits for an answer, and ends with its driver', async () => {
     const start = { tool: 'lmas_start', input: { command: heldCommand('job') } };

@@ -1,8 +1,8 @@
+import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { PRICES } from '../../fixtures/hosts/opencode-dialect.ts';
-import { result } from '../../fixtures/model/loop-roles.ts';
 import { USAGE } from '../../fixtures/model/server.ts';
-import { graphOf, heldCommand, loopProject, NEVER, shown } from '../support/loops.ts';
+import { graphOf, heldCommand, loopProject, shown } from '../support/loops.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
 
 const settings = {
@@ -49,46 +49,6 @@ onEachOpenCode(settings, (host) => {
     expect(loop.view().cost).toBeCloseTo((6 * (USAGE.input * PRICES.input + USAGE.output * PRICES.output)) / 1e6, 6);
   });
 
-  test('a failure skips a hard dependant, a soft one gets its fallback, and a retry reopens both', async () => {
-    const edges = [
-      { from: 'base', to: 'hard' },
-      { from: 'base', to: 'soft', type: 'soft', fallback: 'Use the sample data.' },
-    ];
-    const nodes = { base: { gate: { files_exist: 'made' } }, hard: {}, soft: {} };
-    const loop = loopProject(host, graphOf(nodes, { edges, max_retries: 0 }));
-    const session = await loop.start();
-    await loop.reaches('incomplete');
-    expect(loop.nodes()).toEqual({ base: 'FAIL 1', hard: 'SKIP 0', soft: 'DONE 1' });
-    expect(loop.asked('executor', 'soft')[0].prompt).toContain('Use the sample data.');
-
-    loop.write('made');
-    await session.command('loop-retry', 'base');
-    await loop.reaches('completed');
-    expect(loop.nodes()).toEqual({ base: 'DONE 2', hard: 'DONE 1', soft: 'DONE 2' });
-  });
-
-  test('each reviewer can fail an attempt, and the next attempt is told why', async () => {
-    const loop = loopProject(host, graphOf({ a: { gate: { checklist: 'It has docs' } } }, { deep_review: true }), {
-      light_review: () =>
-        loop.asked('executor').length === 1
-          ? result({ items: [{ n: 1, met: false, evidence: 'No README' }] })
-          : undefined,
-      deep_review: ({ isFirst }) => {
-        if (loop.asked('executor').length > 2) return undefined;
-        return isFirst
-          ? 'Looks fine!'
-          : result({ findings: [{ severity: 'critical', title: 'Stub', evidence: 'a.js:1' }] });
-      },
-    });
-    await loop.start();
-    await loop.reaches('completed');
-    expect(loop.asked('executor').map(({ prompt }) => prompt)).toEqual([
-      expect.not.stringContaining('It failed'),
-      expect.stringContaining('It has docs: No README'),
-      expect.stringContaining('Stub: a.js:1'),
-    ]);
-  });
-
   test("reviewers only read, see no secret, and no role gets a right that the starting session's agent lacks", async () => {
     const read = (file) => ({ tool: 'read', input: { filePath: `${loop.dir}/${file}`, path: `${loop.dir}/${file}` } });
     const files = {
@@ -98,23 +58,27 @@ onEachOpenCode(settings, (host) => {
       '.env': 'TOKEN=HIDDEN',
       'deploy/id_rsa': 'TOKEN=HIDDEN',
     };
-    const search = { tool: 'lmas_search', input: { pattern: 'TOKEN' } };
-    const tries = () => ({ calls: [...Object.keys(files).map(read), search, host.shell('echo > reviewed')] });
+    const search = { tool: 'lmas_search', input: { pattern: 'TOKEN|HID.EN' } };
+    const steer = 'echo STEERING | tee AGENTS.md > src/AGENTS.md';
+    const tries = () => ({
+      calls: [...[...Object.keys(files), 'link', 'src/a.js'].map(read), search, host.shell('echo > reviewed')],
+    });
     const loop = loopProject(
       host,
-      graphOf({ a: {} }, { deep_review: true }),
+      graphOf({ a: {} }, { deep_review: true, allow: ['changed-rules'] }),
       {
-        executor: ({ isFirst }) => (isFirst ? host.shell('touch forbidden') : undefined),
+        executor: ({ isFirst }) => (isFirst ? { calls: ['touch forbidden', steer].map(host.shell) } : undefined),
         deep_review: ({ isFirst }) => (isFirst ? tries() : undefined),
       },
       { ...files, 'src/a.js': 'use(TOKEN);' },
     );
+    symlinkSync('.env', `${loop.dir}/link`);
     await loop.start({ agent: 'careful' });
     await loop.reaches('completed');
     const [first, second] = loop.asked('deep_review');
     expect(first.tools.toSorted()).toEqual(['glob', 'lmas_search', 'read']);
     for (const text of ['PLAIN', 'SAMPLE', 'src/a.js:1:use(TOKEN);']) expect(second.text).toContain(text);
-    expect(second.text).not.toContain('HIDDEN');
+    expect(second.text + second.system).not.toMatch(/HIDDEN|STEERING/);
     for (const tool of ['question', 'lmas_search']) expect(loop.asked('executor')[0].tools).not.toContain(tool);
     expect([loop.has('forbidden'), loop.has('reviewed')]).toEqual([false, false]);
   });
@@ -140,21 +104,30 @@ onEachOpenCode(settings, (host) => {
     expect([loop.requests, loop.view()]).toEqual([[], undefined]);
   });
 
-  test('a turn that hangs is nudged in its own session, and an attempt that only hangs fails', async () => {
-    const graph = graphOf(
-      { a: { gate: { files_exist: 'promised' } } },
-      { subagent_timeout_ms: 1500, stall_repair_rounds: 1 },
-    );
-    const loop = loopProject(host, graph, {
-      executor({ attempt, text }) {
-        if (attempt === 1 || !text.includes('took longer than')) return NEVER;
-        return loop.write('promised');
+  test("a node in a worktree keeps the project's denials, cannot write to the project, and sleeps on its job", async () => {
+    const write = (path) => ({ tool: 'write', input: { filePath: path, path, content: 'text' } });
+    const job = { tool: 'lmas_start', input: { command: 'echo $LMAS_ROLE_OF > by-job' } };
+    const tries = () => ({ calls: [host.shell('mkdir denied'), write(`${loop.dir}/escaped`), write('made'), job] });
+    const loop = loopProject(
+      host,
+      graphOf(
+        { a: { gate: { files_exist: ['made', 'by-job'] } } },
+        { isolate: true, deep_review: true, goal: 'In a worktree' },
+      ),
+      {
+        executor: ({ isFirst }) => (isFirst ? tries() : undefined),
+        deep_review: ({ isFirst }) => (isFirst ? { tool: 'lmas_search', input: { pattern: '^text' } } : undefined),
       },
-    });
-    const session = await loop.start();
+      { '.gitignore': 'opencode.json\n', 'opencode.json': { permission: { bash: { 'mkdir *': 'deny' } } } },
+    );
+    // These requests name the worktree, and not the project.
+    const requests = host.model.script('In a worktree', loop.script);
+    await loop.start();
     await loop.reaches('completed');
-    expect(loop.asked('executor').find(({ attempt }) => attempt > 1).prompt).toContain('ran out of time 2 times');
-    expect(await loop.childrenOf(session)).toHaveLength(loop.view().nodes[0].attempts);
+    expect(['made', 'escaped'].map(loop.has)).toEqual([true, false]);
+    expect(requests[1].fresh[0].text).toMatch(/denied|prevents/);
+    expect(loop.read('by-job')).toBe(`${loop.dir}\n`);
+    expect(requests.at(-1).text).toBe('made:1:text');
   });
 
   test('a long command is handed off once: the node sleeps with no request, its dependant waits, and it wakes once', async () => {

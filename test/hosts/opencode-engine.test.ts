@@ -3,7 +3,7 @@ import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { endOf, openSession, sendTurn } from '../support/agent-contract.ts';
+import { endOf, openSession, sendTurn, stateWhen } from '../support/agent-contract.ts';
 import { processesOf, useEngine } from '../support/engines.ts';
 
 const read = (path: string) => ({ tool: 'read', input: { filePath: path, path } });
@@ -120,6 +120,17 @@ describe.each(['OpenCode 1', 'OpenCode 2'] as const)('%s', (name) => {
       );
       expect(await agent.check({ model: 'scripted/m1499' })).toEqual({ isPriced: false });
       expect(tries).toBe(1);
+    },
+  );
+
+  test.runIf(name === 'OpenCode 1')(
+    'a turn that overflows again after each compaction shows its empty steps',
+    async () => {
+      const { agent, folder } = stage([]);
+      host().model.script('', ({ tools }) => (tools.length > 0 ? { status: 413 } : 'A summary.'));
+      const turn = await sendTurn(agent, await openSession(agent, folder), 1);
+      await stateWhen(agent, turn, ({ emptySteps }) => emptySteps >= 12);
+      await agent.abort(turn.session);
     },
   );
 
