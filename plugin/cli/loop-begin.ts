@@ -7,7 +7,7 @@ import { recordMove, requireHost, resumeIfOpen } from '../../runtime/loops/reque
 import { startLoop } from '../../runtime/loops/start.ts';
 import { hasMoved, type LoopLog, loopStore, requireWritable } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
-import { saveWebhook } from '../../runtime/system/webhook.ts';
+import { saveWebhook } from '../../runtime/runs/webhook.ts';
 import { counted, oneLine } from '../../runtime/text.ts';
 import { loopContext } from '../commands/loop-context.ts';
 import { planStart, type StartPlan, type StartRequest } from '../commands/loop-start.ts';
@@ -67,7 +67,7 @@ async function start(
   );
   const [session, branch] = await Promise.all([driver.openCode?.createSession(file.path), currentBranch(project.root)]);
   const onCreated = (log: LoopLog): void => {
-    if (notifyUrl) saveWebhook(log.dir, notifyUrl);
+    if (notifyUrl) saveWebhook(log, notifyUrl);
     driver.takeOver(log);
   };
   const origin = { host: driver.host, agent, session, directory, holder: driver.token, branch };
@@ -86,7 +86,7 @@ async function resume(
   requireHost(log, driver.host);
   say(`Going on with the loop of ${file.path}.`);
   if (!isOpen(log.refresh().state)) return { log, from };
-  if (notifyUrl) saveWebhook(log.dir, notifyUrl);
+  if (notifyUrl) saveWebhook(log, notifyUrl);
   // Before OpenCode 2's service is reached, which would load the project and take the loop itself.
   driver.takeOver(log);
   // The old parent session works in a folder that is gone.

@@ -20,6 +20,8 @@ export function hostName(major: 1 | 2): string {
 
 export function parentOver(client: Client, { major, options, environment }: ParentOptions): Parent {
   const heldNotes = new Map<string, string[]>();
+  /** Read with a session's defaults, which a driver asks for first, since `models` cannot wait. */
+  let knownOptions: PluginOptions | undefined;
 
   async function knownDefaults(id: string): Promise<SessionDefaults | undefined> {
     const [session, profiles] = await Promise.all([requireSession(client, id), client.profiles()]);
@@ -39,8 +41,8 @@ export function parentOver(client: Client, { major, options, environment }: Pare
     handoff: { adapter: 'opencode', address: { major: String(major) } },
     environment,
 
-    async models(): Promise<ModelOverrides> {
-      const { data, error } = TypedOverrides.safeParse((await options())?.model_overrides);
+    models(): ModelOverrides {
+      const { data, error } = TypedOverrides.safeParse(knownOptions?.model_overrides);
       if (data) return data;
       throw new LmasError(
         `The plugin's option model_overrides is wrong: ${describeIssues(error)}.`,
@@ -49,7 +51,8 @@ export function parentOver(client: Client, { major, options, environment }: Pare
     },
 
     async defaultsOf(id): Promise<SessionDefaults> {
-      const known = await knownDefaults(id);
+      const [known, read] = await Promise.all([knownDefaults(id), options()]);
+      knownOptions = read;
       if (known) return known;
       // With no model in its config, OpenCode 1 chooses one with a session's first message.
       await client.postNote(id, 'The sessions of a loop are children of this one.');

@@ -14,7 +14,7 @@ export type Rule = z.infer<typeof Rule>;
 /** What a reader has in place of `grep`, whose rules see the pattern and not the path. */
 export const SEARCH_TOOL = 'lmas_search';
 
-export const SECRET_PATHS: readonly string[] = SECRET_FILES.flatMap((name) => [name, `*/${name}`]);
+const SECRET_PATHS: readonly string[] = SECRET_FILES.flatMap((name) => [name, `*/${name}`]);
 
 const OWN_FOLDERS = ['.git', '.lmas'].flatMap((name) => [name, `${name}/*`, `*/${name}/*`]);
 /** These wait for a person in a session that nobody watches, or switch to an agent with other rights. */

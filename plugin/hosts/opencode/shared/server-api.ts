@@ -68,7 +68,7 @@ export function openRequest(
 }
 
 /** On a busy machine OpenCode 2 gives up on a project's plugins after 5 seconds, before it has done anything. */
-export function isWorthRepeating(refusal: string, tries: number): boolean {
+function isWorthRepeating(refusal: string, tries: number): boolean {
   return refusal.includes('did not finish activating') && tries < MOST_TRIES;
 }
 

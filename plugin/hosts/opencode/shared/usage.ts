@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-export const Tokens = z
+const Tokens = z
   .object({
     input: z.number(),
     output: z.number(),

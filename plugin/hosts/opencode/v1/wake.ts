@@ -47,6 +47,12 @@ async function send(api: Api, wake: Wake): Promise<Receipt> {
   if (!messages) return GONE;
   if (earlier && (earlier.is !== 'stored' || earlier.busy)) return earlier;
 
+  // The host runs no turn in a session whose folder is gone.
+  if (wake.hasMoved) {
+    const destination = { directory: wake.handoff.directory };
+    await api('POST', '/experimental/control-plane/move-session', { sessionID: session, destination });
+  }
+
   // Left out, the agent would be reset to the default one, with all its rights. The session's own record is no guide,
   // since any plugin's prompt overwrites it.
   const speaker = messages.findLast(isFromPerson) ?? messages.find(({ info }) => info.role === 'user');

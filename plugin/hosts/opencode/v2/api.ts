@@ -35,6 +35,7 @@ export type Sessions = {
   get(input: OfSession): Promise<unknown>;
   context(input: OfSession): Promise<unknown>;
   synthetic(input: Synthetic): Promise<unknown>;
+  move(input: OfSession & { directory: string }): Promise<unknown>;
   command(input: { sessionID: string; name: string; text: string }): Promise<unknown>;
 };
 
@@ -43,7 +44,6 @@ export type HostCalls = {
   session: Sessions & {
     create(input: object): Promise<unknown>;
     list(input: { parentID: string }): Promise<unknown>;
-    move(input: OfSession & { directory: string }): Promise<unknown>;
     prompt(input: OfSession & { id: string; text: string }): Promise<unknown>;
     wait(input: OfSession): Promise<unknown>;
     interrupt(input: OfSession & { resume: boolean }): Promise<unknown>;

@@ -15,6 +15,8 @@ export function waker2(sessions: Sessions): Required<Waker> {
   };
 
   async function send(wake: Wake): Promise<Receipt> {
+    // The host runs no turn in a session whose folder is gone.
+    if (wake.hasMoved) await sessions.move({ sessionID: wake.handoff.session, directory: wake.handoff.directory });
     if (wake.suspended) {
       // Resuming the goal starts a turn, which then carries the wake too. It fails if the user has cleared the goal.
       await store(wake, false);
