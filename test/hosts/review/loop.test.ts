@@ -13,32 +13,44 @@ const GRAPH = {
 };
 
 onEachOpenCode({ start: false }, (host) => {
-  test('the loop builds an approved plan, with the graph that the user saw', async () => {
-    await createClaude({ home: host.home, model: host.model });
-    const project = reviewProject(
-      host,
-      loopRoles({
-        chat: ({ text }) => (text.includes('OPENCLAUDE_RESULT') ? verdict('APPROVED') : result(GRAPH)),
-        executor: ({ isFirst }) => (isFirst ? host.shell('echo hello >greeting.txt') : undefined),
-      }),
-    );
+  // The review's side of a loop is the same for both versions, so each takes one story.
+  test.runIf(host.version === 1)(
+    'the loop builds the graph that the user saw, and the review waits while it is unverified',
+    async () => {
+      await createClaude({ home: host.home, model: host.model });
+      const project = reviewProject(
+        host,
+        loopRoles({
+          chat: ({ text }) => (text.includes('OPENCLAUDE_RESULT') ? verdict('APPROVED') : result(GRAPH)),
+          executor: ({ isFirst }) => (isFirst ? host.shell('echo hello | tee greeting.txt AGENTS.md') : undefined),
+        }),
+      );
 
-    await project.review(0, 'plan');
-    await project.review(0, 'authorize --builder loop');
-    const shown = await project.review(3, 'build');
-    expect(shown.gates).toEqual([{ node: 'greet', command: 'test -s greeting.txt' }]);
-    const goAhead = shown.next.replace('lmas review ', '');
-    expect(await project.review(2, 'build --run-graph 0123456789ab')).toContain('is not the graph');
+      await project.review(0, 'plan');
+      await project.review(0, 'authorize --builder loop');
+      const shown = await project.review(3, 'build');
+      expect(shown.gates).toEqual([{ node: 'greet', command: 'test -s greeting.txt' }]);
+      const goAhead = shown.next.replace('lmas review ', '');
+      expect(await project.review(2, 'build --run-graph 0123456789ab')).toContain('is not the graph');
 
-    expect(await project.review(0, goAhead)).toMatchObject({ mode: 'inspect', inspector: 'claude', builder: 'loop' });
+      expect(await project.review(3, goAhead)).toMatchObject({ loop: { status: 'unverified' } });
+      await project.review(3, 'build');
+      await project.lmas(['loop', 'accept', 'greet']);
+      expect(await project.review(0, 'build')).toMatchObject({
+        mode: 'inspect',
+        inspector: 'claude',
+        builder: 'loop',
+        concerns: [{ kind: 'changed-rules' }],
+      });
 
-    // The review needs nothing of the loop's any more.
-    expect((await project.lmas(['loop', 'cleanup'])).exitCode).toBe(0);
-    expect((await project.review(0, 'accept')).status).toBe('accepted');
-    expect(project.read('PLAN-REVIEW-LOG.md')).toContain('greet: DONE, attempts: 1; exit 0: test -s greeting.txt');
-  }, 600_000);
+      // The review needs nothing of the loop's any more.
+      expect((await project.lmas(['loop', 'cleanup'])).exitCode).toBe(0);
+      expect((await project.review(0, 'accept')).status).toBe('accepted');
+      expect(project.read('PLAN-REVIEW-LOG.md')).toContain('greet: DONE, attempts: 1; exit 0: test -s greeting.txt');
+    },
+    600_000,
+  );
 
-  // This is about the review's side of the join, which is the same for both hosts.
   test.runIf(host.version === 2)(
     'a build goes on after a killed caller, a failed node, a fix round and an edit by hand',
     async () => {

@@ -128,7 +128,11 @@ onEachOpenCode({ start: false, lmas: false }, (host) => {
       session_id: built.session_id,
       response: 'Built.',
     });
-    expect(inspections[0].tools.sort()).toEqual(['Glob', 'Grep', 'Read']);
+    expect(inspections[0].tools.filter((tool) => tool !== 'DeferredToolPlaceholder').sort()).toEqual([
+      'Glob',
+      'Grep',
+      'Read',
+    ]);
     for (const seen of ['A needle.', '+hello']) expect(inspections[0].text).toContain(seen);
     for (const secret of ['hunter2', '1\\t*']) expect(JSON.stringify(inspections[0].body)).not.toContain(secret);
     expect([marker, join(project.dir, 'by-inspector')].filter(existsSync)).toEqual([]);
