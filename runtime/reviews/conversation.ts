@@ -20,7 +20,7 @@ export class Conversation {
   readonly #sessions: UsedSession[] = [];
   readonly #models = new Set<string>();
   #resume: Session | undefined;
-  #current: UsedSession | undefined;
+  #current: Promise<UsedSession> | undefined;
   #doing: string | undefined;
   #outcome: string | undefined;
 
@@ -33,16 +33,22 @@ export class Conversation {
     this.#resume = resume && { agent: agentOf(step), id: resume.id, folder: review.project.root };
   }
 
+  /** Starts the program while the prompt is being made. `ask` reports a failure. */
+  prepare(): void {
+    this.#current ??= this.#begin();
+    this.#current.catch(() => {});
+  }
+
   /** Takes one turn, in the session of the turn before. */
   async ask(prompt: string): Promise<TurnState> {
     const { world } = this.#review.log;
     const { at, timeoutMs } = this.#step.start;
     if (this.#signal?.aborted) return { is: 'aborted' };
-    world.store.makeFolder(promptFilesDir(this.#review));
-    this.#current ??= await this.#begin();
-    this.#current.sent += 1;
+    this.#current ??= this.#begin();
+    const current = await this.#current;
+    current.sent += 1;
     this.#append('prompt', prompt);
-    const turn = { session: this.#current.session, number: this.#current.sent, startedAt: world.clock.now() };
+    const turn = { session: current.session, number: current.sent, startedAt: world.clock.now() };
     const options = { signal: this.#signal, onState: (state: TurnState): void => this.#note(state) };
     const state = await runTurn(world, this.#agent, turn, prompt, at + timeoutMs - turn.startedAt, options);
     this.#outcome = state.is === 'answered' ? 'succeeded' : 'failed';
@@ -62,16 +68,18 @@ export class Conversation {
 
   /** Writes the transcript, and says what is known of the turns. A program that has died leaves gaps. */
   async end(): Promise<Turn> {
+    await this.#current?.catch(() => {});
     const session = this.#sessions.at(-1)?.session;
-    const spent = await Promise.all(
-      this.#sessions.map(async ({ session, before }) => {
+    const [known, ...spent] = await Promise.all([
+      session && this.#writeTranscript(session),
+      ...this.#sessions.map(async ({ session, before }) => {
         const { tokens, cost } = await this.#agent.usage(session).catch(() => before);
         return { tokens: tokens - before.tokens, cost: cost - before.cost };
       }),
-    );
+    ]);
     return {
       profile: { name: '', sha256: '' },
-      ...(session && (await this.#writeTranscript(session))),
+      ...known,
       session: session && { id: session.id, agent: session.agent, directory: session.folder },
       outcome: this.#outcome,
       models: [...this.#models],
@@ -81,6 +89,7 @@ export class Conversation {
   }
 
   async #begin(): Promise<UsedSession> {
+    this.#review.log.world.store.makeFolder(promptFilesDir(this.#review));
     const used = this.#resume ? await this.#reopen(this.#resume) : await this.#open();
     this.#sessions.push(used);
     return used;

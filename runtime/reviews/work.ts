@@ -51,6 +51,7 @@ export async function work(review: OpenReview, run: string, agents: Agents, sign
 }
 
 async function holdRound(review: OpenReview, step: Round, conversation: Conversation): Promise<Outcome> {
+  conversation.prepare();
   const done = await perform(review, step, conversation).catch(asFailure);
   const turn = await conversation.end();
   const outcome = typeof done === 'function' ? done(turn) : { ...done, turn };
