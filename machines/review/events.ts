@@ -21,7 +21,6 @@ export type Builder = z.infer<typeof Builder>;
 /** Format 1 has no `agent`. Its sessions were opened under other rules, and are not resumed. */
 export const Session = z.object({
   id: z.string(),
-  createdAt: z.number().optional(),
   agent: AgentName.optional(),
   directory: z.string().optional(),
 });
@@ -35,11 +34,7 @@ export const Turn = z.object({
   executable: z.string().optional(),
   version: z.string().optional(),
   /** The name of the rights that it had, and the hash of the configuration that gave them. */
-  profile: z.object({ name: z.string(), sha256: z.string() }).default({ name: '', sha256: '' }),
-  exitCode: z.number().optional(),
-  events: z
-    .object({ types: z.record(z.string(), z.number()), malformed: z.number(), errors: z.array(z.string()) })
-    .optional(),
+  profile: z.object({ name: z.string(), sha256: z.string() }).optional(),
   /** The last session, if a malformed answer called for a second. */
   session: Session.optional(),
   outcome: z.string().optional(),

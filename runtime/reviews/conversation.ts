@@ -78,7 +78,6 @@ export class Conversation {
       }),
     ]);
     return {
-      profile: { name: '', sha256: '' },
       ...known,
       session: session && { id: session.id, agent: session.agent, directory: session.folder },
       outcome: this.#outcome,
