@@ -7,13 +7,14 @@ import { describeCommand } from '../render/graph-preview.ts';
 import { describeTrials } from '../render/graph-try.ts';
 import { agrees } from './ask.ts';
 import { interruption } from './graph-interrupt.ts';
+import { loopOfFile } from './graph-loop.ts';
 import { report } from './output.ts';
 
 export type TryFlags = { yes?: boolean; json?: boolean };
 
 export async function tryGraph(file: string | undefined, flags: TryFlags): Promise<void> {
   const project = findProject('.');
-  const { name, graph, warnings } = loadGraph(project.root, file, process.cwd());
+  const { path, name, graph, warnings } = loadGraph(project.root, file, process.cwd());
   for (const warning of warnings) console.error(warning);
   const gates = await tryGates(project, graph, {
     env: process.env,
@@ -21,7 +22,8 @@ export async function tryGraph(file: string | undefined, flags: TryFlags): Promi
     maySubmit: async (node) => flags.yes === true || (process.stdin.isTTY && askToSubmit(node)),
     onStart: ({ id }) => console.error(oneLine(`Trying the gate of ${id}`)),
   });
-  report(flags, { file: name, gates }, () => describeTrials(name, gates));
+  const hasLoop = loopOfFile(project, path) !== undefined;
+  report(flags, { file: name, gates }, () => describeTrials(name, gates, hasLoop));
   if (gates.some(({ verdict }) => verdict === 'cannot-run')) process.exitCode = 1;
 }
 

@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { styleText } from 'node:util';
 import { type Command, Option } from 'commander';
 import { AgentName, type NodeStatus } from '../../machines/graph/graph.ts';
@@ -101,9 +100,8 @@ async function render(file: string | undefined, options: Output & { mermaid?: bo
 
 /** From the latest loop, if it ran this file. A node that was added to the file since is NEW. */
 async function loopStatuses(project: Project, path: string): Promise<DrawOptions['status']> {
-  const log = (await import('../../runtime/loops/store.ts')).latestLoop(project);
-  if (!log?.isReadable || resolve(project.root, log.state.opening.file.path) !== path) return undefined;
-  return (id: string): NodeStatus => log.state.frontier.status(id);
+  const log = (await import('./graph-loop.ts')).loopOfFile(project, path);
+  return log && ((id: string): NodeStatus => log.state.frontier.status(id));
 }
 
 async function build(source: string, options: Output & BuildFlags): Promise<void> {

@@ -20,7 +20,7 @@ export function describeImport(file: string, format: string, graph: Graph): stri
     ...(hasCommands ? ['', ...describeCommands(graph), ''] : []),
     ...(reviewed > 0
       ? [
-          `Only a reviewer's checklist checks ${reviewed} of them. Add a gate \`command\` wherever one can prove the task.`,
+          `Only a reviewer's checklist checks ${reviewed} of them. Add a gate \`command\` wherever one can prove the task, and try it.`,
         ]
       : []),
     oneLine(`Wrote ${file}. Read it, then run: lmas ${hasCommands ? 'graph try' : 'loop run'} ${argument}`),

@@ -13,12 +13,14 @@ const HEADINGS: [Verdict, string][] = [
   ['cannot-run', 'Cannot run'],
 ];
 
-export function describeTrials(file: string, trials: Trial[]): string {
+/** `hasLoop` if a loop of this file has begun, whose work may be why a gate passes. */
+export function describeTrials(file: string, trials: Trial[], hasLoop: boolean): string {
   const sections = HEADINGS.flatMap(([verdict, heading]) => {
     const group = trials.filter((trial) => trial.verdict === verdict);
-    return group.length > 0 ? [`${heading}:`, ...alike(group).flatMap(describeAlike), ''] : [];
+    const title = hasLoop && verdict === 'passes' ? 'Already passes, perhaps through the work of its loop' : heading;
+    return group.length > 0 ? [`${title}:`, ...alike(group).flatMap(describeAlike), ''] : [];
   });
-  return [...sections, oneLine(nextStep(shellWord(file), trials))].join('\n');
+  return [...sections, oneLine(nextStep(shellWord(file), trials, hasLoop))].join('\n');
 }
 
 /** Nodes with the same gate and the same result are shown together. */
@@ -50,11 +52,12 @@ function describeAlike([{ verdict, reason, command, dir, output }, nodes]: [Tria
   ];
 }
 
-function nextStep(file: string, trials: Trial[]): string {
+function nextStep(file: string, trials: Trial[], hasLoop: boolean): string {
   const count = (verdict: Verdict): number => trials.filter((trial) => trial.verdict === verdict).length;
   if (count('cannot-run') > 0) {
     return `${counted(count('cannot-run'), 'gate')} cannot run. Correct ${file}, then run: lmas graph try ${file}`;
   }
-  const advice = count('passes') > 0 ? 'Give each gate that passes a check that fails until its task is done. ' : '';
+  const advice =
+    count('passes') > 0 && !hasLoop ? 'Give each gate that passes a check that fails until its task is done. ' : '';
   return `${advice}Next: lmas loop run ${file}`;
 }

@@ -19,7 +19,7 @@ export function readMarkdownPlan(text: string): Plan | undefined {
 function goalOf(sections: Section[]): string {
   const title = sections.find(({ depth }) => depth === 1)?.title.replace(/^(Implementation )?(Tasks|Plan): */i, '');
   const summary = sections.find((section) => /^(overview|summary|goal)$/i.test(section.title));
-  return clip(paragraphs(title, summary && sourceOf(summary.blocks)), MOST_GOAL_CHARACTERS);
+  return clip([title, summary && sourceOf(summary.blocks)].filter(Boolean).join(': '), MOST_GOAL_CHARACTERS);
 }
 
 function fromChecklist(sections: Section[]): Task[] {

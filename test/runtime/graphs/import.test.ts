@@ -145,7 +145,7 @@ test('ralphex: open checkboxes are the checklist, and only the last task runs th
     description: expect.stringContaining('- Create: `fine_test.go`'),
     gate: { checklist: ['This is done: test a loan that is three days late', expect.stringContaining('see it fail')] },
   });
-  expect(imported.graph.goal.description).toBe('Fines\n\nCharge for each day that a loan is overdue.');
+  expect(imported.graph.goal.description).toBe('Fines: Charge for each day that a loan is overdue.');
   expect(imported.notes).toContain('Left out under "Afterwards": 1 open item with no task heading.');
 });
 
