@@ -93,7 +93,7 @@ onEachOpenCode({ lmas: { model_overrides: { executor: 'scripted/other' } } }, (h
     async () => {
       const asks = (node) => result({ status: 'blocked', summary: `Which port for ${node}?` });
       const loop = loopProject(host, graphOf({ a: {}, b: {} }, { goal: 'Two questions' }), {
-        executor: ({ node, isFirst }) => (isFirst ? asks(node) : host.shell(`sleep 600 # ${node}`)),
+        executor: ({ node, text }) => (text.includes('# Task') ? asks(node) : host.shell(`sleep 600 # ${node}`)),
       });
       const requests = host.model.script('Two questions', loop.script);
       const terminal = openTerminal(host.home, loop.dir, [

@@ -115,8 +115,8 @@ onEachOpenCode(settings, (host) => {
         { isolate: true, deep_review: true, goal: 'In a worktree' },
       ),
       {
-        executor: ({ isFirst }) => (isFirst ? tries() : undefined),
-        deep_review: ({ isFirst }) => (isFirst ? { tool: 'lmas_search', input: { pattern: '^text' } } : undefined),
+        executor: ({ text }) => (text.includes('# Task') ? tries() : undefined),
+        deep_review: ({ afterTool }) => (afterTool ? undefined : { tool: 'lmas_search', input: { pattern: '^text' } }),
       },
       { '.gitignore': 'opencode.json\n', 'opencode.json': { permission: { bash: { 'mkdir *': 'deny' } } } },
     );

@@ -29,9 +29,13 @@ export async function openCodeAgent(project: Project): Promise<Engine> {
   return {
     ...engine,
     async send(turn, text): Promise<void> {
-      // The limits of a session that lmas 0.1.0 opened were those of an agent that existed for one round only.
-      if ((await requireSession(client, turn.session.id)).role) return engine.send(turn, text);
-      throw new LmasError(`An older lmas opened the session ${turn.session.id}.`, 'The work needs a new session.');
+      // A session of lmas 0.1.0 has no role, and none of its limits. One from before a move could read nothing.
+      if ((await requireSession(client, turn.session.id)).role?.project === project.root)
+        return engine.send(turn, text);
+      throw new LmasError(
+        `The session ${turn.session.id} is from an older lmas, or from before the project was moved.`,
+        'The work needs a new session.',
+      );
     },
     async abort(session): Promise<void> {
       // OpenCode 2's service has the sessions of loops, and takes over any turn that is open when it starts.

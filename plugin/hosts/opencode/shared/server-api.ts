@@ -22,6 +22,9 @@ const MOST_TRIES = 6;
 const LOAD_LIMIT_MS = 180_000;
 const LOAD_POLL_MS = 50;
 
+/** lmas 0.1.0 lacks this command, and also the hooks that hold a reviewer to its limits. */
+const PLUGIN_COMMAND = 'loop-accept';
+
 const Commands = z.array(z.object({ name: z.string() })).optional();
 
 export class ApiError extends Error {
@@ -87,10 +90,13 @@ export function ifFound<T>(asking: Promise<T>): Promise<T | undefined> {
 export async function requirePlugin(listCommands: () => Promise<unknown>): Promise<void> {
   for (const deadline = Date.now() + LOAD_LIMIT_MS; Date.now() < deadline; await sleep(LOAD_POLL_MS)) {
     const commands = Commands.parse(await listCommands().catch(unlessStillLoading));
-    if (commands?.some(({ name }) => name === 'todolist-loop')) return;
+    if (commands?.some(({ name }) => name === PLUGIN_COMMAND)) return;
     if (commands) break;
   }
-  throw new LmasError('OpenCode has not loaded the lmas plugin.', 'Run `lmas install`, or `lmas doctor` to see why.');
+  throw new LmasError(
+    'OpenCode has not loaded this version of the lmas plugin.',
+    'Run `lmas install` and restart OpenCode, or run `lmas doctor` to see why.',
+  );
 }
 
 function unlessStillLoading(error: unknown): undefined {

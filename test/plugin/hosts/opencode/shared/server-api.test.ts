@@ -29,9 +29,9 @@ test.each([
   await expect(api('GET', '/api/plugin')).rejects.toThrow('OpenCode answered /api/plugin with HTTP 503');
 });
 
-test('a host that has loaded the project without the plugin is named at once, with the cure', async () => {
-  const listings = [undefined, [{ name: 'init' }]];
+test('a host that has loaded the project without this version of the plugin is named at once, with the cure', async () => {
+  const listings = [undefined, [{ name: 'todolist-loop' }]];
   await expect(requirePlugin(async () => listings.shift())).rejects.toThrow(
-    'OpenCode has not loaded the lmas plugin. Run `lmas install`',
+    'OpenCode has not loaded this version of the lmas plugin. Run `lmas install`',
   );
 });
