@@ -6,6 +6,7 @@ import { prepareBuild } from '../../../runtime/graphs/build.ts';
 import { saveGraph } from '../../../runtime/graphs/destination.ts';
 import { proposeGraph } from '../../../runtime/graphs/propose.ts';
 import { loadGraph } from '../../../runtime/graphs/read.ts';
+import { readAsset } from '../../../runtime/package.ts';
 import { tempFolder } from '../../support/cli.ts';
 import { answer, PLANNED_FILES } from '../../support/proposals.ts';
 
@@ -112,6 +113,18 @@ test('setup comes from the lockfiles, and is shown with what the nodes are allow
   expect(graph.policy).toMatchObject({ setup: 'pnpm install --frozen-lockfile && uv sync --frozen', parallel: 1 });
   expect(previewGraph(graph)).toContain('in advance:\n  red: broken-gate\n');
   expect(previewGraph(graph)).toContain('use them:\n    $ pnpm install --frozen-lockfile && uv sync --frozen\n');
+});
+
+test('a model-written answer is taken at once, with what each node is allowed', async () => {
+  const { build } = project({ 'PLAN.md': 'A step\n'.repeat(7), 'AGENTS.md': 'A rule\n'.repeat(4) });
+  const { nodes } = await build([readAsset('fixtures/answers/graph-build.txt')]);
+  expect(nodes.map(({ allow }) => allow)).toEqual([
+    ['changed-checks'],
+    ['broken-gate'],
+    [],
+    ['changed-rules'],
+    ['no-change'],
+  ]);
 });
 
 test('three invalid answers end it', async () => {
