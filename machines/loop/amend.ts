@@ -3,8 +3,8 @@ import type { Gate, Graph, GraphNode } from '../graph/graph.ts';
 import { Topology } from '../graph/topology.ts';
 import type { LoopState, NodeState } from './state.ts';
 
-/** What taking up a changed graph does to each node. The gate of a `rechecked` one is tried on the work that is there. */
-export type Amendment = Record<'kept' | 'rechecked' | 'reopened' | 'added' | 'removed', string[]>;
+/** What taking up a changed graph does to each node. A `changed` one has not begun. The gate of a `rechecked` one is tried on the work that is there. */
+export type Amendment = Record<'kept' | 'changed' | 'rechecked' | 'reopened' | 'added' | 'removed', string[]>;
 
 type Fate = keyof Amendment;
 
@@ -25,6 +25,7 @@ export function planAmendment(state: LoopState, graph: Graph): Amendment {
   const withFate = (fate: Fate): string[] => graph.nodes.map(({ id }) => id).filter((id) => fates.get(id) === fate);
   return {
     kept: withFate('kept'),
+    changed: withFate('changed'),
     rechecked: withFate('rechecked'),
     reopened: withFate('reopened'),
     added: withFate('added'),
@@ -38,7 +39,7 @@ function fateOf(
   isSameTask: boolean,
   upstream: Fate[],
 ): Fate {
-  if (snapshot.value === 'pending') return 'kept';
+  if (snapshot.value === 'pending') return isSameTask && gateOf(old.gate) === gateOf(spec.gate) ? 'kept' : 'changed';
   const isDone = snapshot.value === 'done';
   if (!isSameTask || (old.skip !== spec.skip && !isDone)) return 'reopened';
   if (upstream.some((fate) => fate === 'reopened' || fate === 'added')) return 'reopened';

@@ -5,6 +5,8 @@ import { questionOf, roleOf } from '../node/view.ts';
 import { modelOf } from './models.ts';
 import { type LoopState, type NodeState, nodeOf } from './state.ts';
 
+export const MARKED_SKIP = 'the graph marks it skip';
+
 /** The start or the skip of the next node, if there is room for one. */
 export function nextNodeEvent(state: LoopState): NodeEvent | undefined {
   const { frontier, opening } = state;
@@ -16,8 +18,7 @@ export function nextNodeEvent(state: LoopState): NodeEvent | undefined {
   if (!spec) return undefined;
   const next = nodeOf(state, spec.id);
   const node = spec.id;
-  if (spec.skip && !next.isWanted)
-    return { type: 'node.skipped', node, why: 'marked', reason: 'the graph marks it skip' };
+  if (spec.skip && !next.isWanted) return { type: 'node.skipped', node, why: 'marked', reason: MARKED_SKIP };
   const edge = frontier.blocker(node);
   if (!edge) return { type: 'attempt.started', node, isIsolated: runsIsolated(state, next), keeps: next.keeps };
   const fate = frontier.status(edge.from) === 'FAIL' ? 'failed' : 'was skipped';

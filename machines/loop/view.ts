@@ -12,7 +12,7 @@ import { idsOf, isOpen, isSettled, type LoopState, type NodeState } from './stat
 export type LoopStatus = LoopSnapshot['value'] | 'waiting' | 'interrupted';
 
 /** What a running turn has done so far, by its session's id. It is never logged. `usage` is the session's total. */
-export type Activity = Map<string, { doing?: string; usage?: Usage }>;
+export type Activity = Map<string, { doing?: string; isWaitingForModel?: boolean; usage?: Usage }>;
 
 export type NodeView = Usage & {
   id: string;

@@ -140,7 +140,7 @@ export const LOOP_REQUESTS: LoopRequest[] = [
     needsDriver: true,
     async run(context, { confirm }): Promise<string> {
       const { log } = context;
-      if (isGraphChanged(log)) return (await takeUpGraph(context, { confirm })).join('\n');
+      if (isGraphChanged(log)) return (await takeUpGraph(context, { confirm, trustsJobs: true })).join('\n');
       return oneLine(`Nothing was changed: the loop has ${log.state.opening.file.path} as it is.`);
     },
   },

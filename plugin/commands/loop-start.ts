@@ -65,13 +65,13 @@ export async function planStart(project: Project, request: StartRequest): Promis
 /** Has the loop take up its file as it is now. Returns what to tell the user. */
 export async function takeUpGraph(
   context: LoopContext,
-  { flags, confirm }: Pick<StartRequest, 'flags' | 'confirm'>,
+  { flags, confirm, trustsJobs }: Pick<StartRequest, 'flags' | 'confirm'> & { trustsJobs?: boolean },
 ): Promise<string[]> {
   const { project, log } = context;
   const { opening } = log.state;
   const { warnings, ...inputs } = readInputs(project, opening.file.path, project.root, { ...opening.flags, ...flags });
-  await requireGoAhead(context, inputs, confirm);
-  return [...warnings, ...describeAmendment(inputs.file.path, await amendLoop(context, inputs))];
+  await requireGoAhead(context, inputs, confirm, trustsJobs);
+  return [...warnings, ...describeAmendment(inputs.file.path, await amendLoop(context, inputs), log.state)];
 }
 
 /** For every command that works with the loop's graph, if the file says something else by now. */
@@ -118,11 +118,16 @@ async function startAnew(
 }
 
 /** A node could otherwise write its own gates. */
-async function requireGoAhead(context: LoopContext, { file }: Inputs, confirm: Confirm | undefined): Promise<void> {
+async function requireGoAhead(
+  context: LoopContext,
+  { file }: Inputs,
+  confirm: Confirm | undefined,
+  trustsJobs?: boolean,
+): Promise<void> {
   if (file.sha256 === context.log.state.opening.file.sha256) return;
-  const editors = await editorsOf(context, file.path);
+  const editors = await editorsOf(context, file.path, { trustsJobs });
   if (editors.length === 0) return;
-  const what = `${file.path} was edited by the node ${editors.join(', ')}.`;
+  const what = `${file.path} changed while the node ${editors.join(', ')} was at work.`;
   const edit = await editOf(context, editors, file.path);
   if (await confirm?.([what, edit, 'Use the file as it is now?'].filter(Boolean).join('\n'))) return;
   throw new LmasError(
@@ -138,7 +143,7 @@ async function editOf(
 ): Promise<string> {
   const { work } = nodeOf(log.state, editor);
   if (!work) return '';
-  const text = (await project.read(work.last.tree, path))?.toString();
+  const text = (await project.read(work.isBusy ? await project.snapshot() : work.last.tree, path))?.toString();
   const { patch = '' } = await project.diff(
     work.base.tree,
     await project.withFiles(work.base.tree, new Map([[path, text]])),

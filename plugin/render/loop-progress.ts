@@ -75,7 +75,7 @@ function newsOf(state: LoopState, event: LoopEvent): string | undefined {
     case 'node.failed':
       return `${STATUS_ICONS.FAIL} FAIL`;
     case 'node.skipped':
-      return `${STATUS_ICONS.SKIP} SKIP: ${event.reason}`;
+      return event.why === 'marked' ? undefined : `${STATUS_ICONS.SKIP} SKIP: ${event.reason}`;
     case 'loop.skipped':
       return `${STATUS_ICONS.SKIP} SKIP: the user skipped it`;
     case 'loop.retried':

@@ -1,12 +1,13 @@
 import type { Notice } from '../../machines/loop/events.ts';
-import type { LoopState } from '../../machines/loop/state.ts';
+import { MARKED_SKIP } from '../../machines/loop/schedule.ts';
 import type { LoopSummary, LoopView, NextStep, NodeView } from '../../machines/loop/view.ts';
 import type { Usage } from '../../machines/node/events.ts';
+import { savedEdits } from '../../runtime/loops/context.ts';
 import { type LoopLog, loopView } from '../../runtime/loops/store.ts';
 import { clip, firstLine, oneLine, printable, shellWord } from '../../runtime/text.ts';
 import { formatDuration, localTime } from '../../runtime/time.ts';
 import { drawGraph } from './graph-ascii.ts';
-import { statusLabel, tallyNodes } from './graph-status.ts';
+import { STATUS_ICONS, statusLabel, tallyNodes } from './graph-status.ts';
 import { table } from './table.ts';
 import { dollars, spent, tokens } from './usage.ts';
 
@@ -26,6 +27,16 @@ export function nextCommand({ command, node, text }: NextStep, surface: Surface,
   return [name, which, word && command === 'answer' && '--node', word, text].filter(Boolean).join(' ');
 }
 
+function otherWays(node: string, surface: Surface): string {
+  const [show, amend] =
+    surface === 'terminal'
+      ? [`\`lmas loop show ${shellWord(node)}\``, '`lmas loop run`']
+      : [`/loop-show ${node}`, '/loop-amend'];
+  return oneLine(
+    `See why by ${show}. A retry takes a hint after the node. If the task or its gate is wrong, edit the graph and run ${amend}.`,
+  );
+}
+
 /** How the loop stands, what it asks, and the command that moves it on. */
 export function standing(
   { status, detail, questions = [], next }: Omit<LoopSummary, 'questions'> & Partial<LoopSummary>,
@@ -36,6 +47,7 @@ export function standing(
     oneLine(`The loop is ${status}${headline ? `: ${headline.replace(/\.$/, '')}` : ''}.`),
     evidence.length > 0 && indent(evidence.join('\n')),
     ...questions.map(({ node, text }) => indent(questions.length > 1 ? `${node}: ${text}` : text)),
+    next?.command === 'retry' && otherWays(next.node ?? '', surface),
     next && `Next: ${oneLine(nextCommand(next, surface))}`,
   ]
     .filter(Boolean)
@@ -53,12 +65,7 @@ export function loopStatus(log: LoopLog, surface: Surface, width?: number): stri
     fold: true,
   });
   const ending = log.readOnly ? `Nothing acts on this loop: ${log.readOnly.reason}.` : standing(view, surface);
-  return paragraphs(
-    `${drawing}\n  ${oneLine(view.file)}, ${spent(view)}`,
-    explanations(view),
-    remarks(log.state),
-    ending,
-  );
+  return paragraphs(`${drawing}\n  ${oneLine(view.file)}, ${spent(view)}`, explanations(view), remarks(log), ending);
 }
 
 /** Why a command that starts loops has started none. */
@@ -76,11 +83,17 @@ export function alreadyEnded({ state: { opening, endedAt = 0 } }: LoopLog, surfa
 export function loopTable(view: LoopView, width: number): string {
   const figures = (of: Usage & { ms: number }): string[] => [formatDuration(of.ms), tokens(of), dollars(of)];
   const attempts = view.nodes.reduce((sum, node) => sum + node.attempts, 0);
-  const rows = view.nodes.map((node) => [
-    node.id,
-    statusLabel(node),
-    ...(node.attempts > 0 ? [String(node.attempts), ...figures(node)] : []),
-  ]);
+  // An imported plan marks its finished tasks, which can be most of them.
+  const marked = view.nodes.filter(({ note }) => note === MARKED_SKIP);
+  const folded = new Set(marked.length > MOST_EXPLAINED ? marked : []);
+  const rows = view.nodes
+    .filter((node) => !folded.has(node))
+    .map((node) => [
+      node.id,
+      statusLabel(node),
+      ...(node.attempts > 0 ? [String(node.attempts), ...figures(node)] : []),
+    ]);
+  if (folded.size > 0) rows.push([`${folded.size} others`, `${STATUS_ICONS.SKIP} SKIP`]);
   const head = ['NODE', 'STATUS', 'ATTEMPTS', 'TIME', 'TOKENS', 'COST'];
   const total = ['total', '', String(attempts), ...figures(view)];
   return paragraphs(table([head, ...rows, total], width), explanations(view), standing(view, 'terminal'));
@@ -133,13 +146,17 @@ export function describeConcerns({
   return `${oneLine(id)} has ${concerns.length === 1 ? 'a concern' : 'concerns'}:\n${indent([...lines, ...answer].join('\n'))}`;
 }
 
-/** What the loop could not do as the graph asks. */
-export function remarks({ preparation, nodes }: LoopState): string {
+/** What the loop could not do as the graph asks, and what it has moved aside. */
+function remarks(log: LoopLog): string {
+  const { preparation, nodes } = log.state;
+  const edits = savedEdits(log).map(
+    (path) => `A check was edited while a gate ran with its old version. The edit is in ${path}.`,
+  );
   const uncommitted = [...nodes.values()].flatMap(({ spec, commit }) =>
     commit && 'skipped' in commit ? `${spec.id} was not committed: ${commit.skipped}` : [],
   );
   const inPlace = preparation?.whyInPlace ? [inPlaceRemark(preparation.whyInPlace)] : [];
-  return [...inPlace, ...uncommitted.slice(0, MOST_EXPLAINED)].map(oneLine).join('\n');
+  return [...inPlace, ...edits, ...uncommitted.slice(0, MOST_EXPLAINED)].map(oneLine).join('\n');
 }
 
 export function inPlaceRemark(why: string): string {

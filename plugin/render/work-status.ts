@@ -7,7 +7,7 @@ import { listFolder } from '../../runtime/log/store.ts';
 import { isLoopHandoff } from '../../runtime/loops/jobs.ts';
 import { type LoopLog, loopStore, loopSummary, loopView } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
-import { projectOf, type ReviewLog } from '../../runtime/reviews/store.ts';
+import { projectOf, type ReviewLog, reviewStore } from '../../runtime/reviews/store.ts';
 import { viewReview } from '../../runtime/reviews/view.ts';
 import { runPaths } from '../../runtime/runs/paths.ts';
 import { type RunLog, runStore } from '../../runtime/runs/store.ts';
@@ -110,7 +110,12 @@ export function loopWorkStatus(log: LoopLog): WorkStatus {
 
 /** Without `facts`, the files are taken to be as the log last saw them. */
 export function reviewWorkStatus(log: ReviewLog, facts: Facts | undefined): WorkStatus {
-  const { status, plan, running, next } = viewReview(log.state, facts);
+  const hasOthers = reviewStore(projectOf(log)).unfinishedIds().length > 1;
+  const { status, plan, running, next } = viewReview(
+    log.state,
+    facts,
+    hasOthers ? log.state.opening.planFile : undefined,
+  );
   const endedAt = next ? undefined : log.updatedAt;
   const loop = runningLoop(log.state) && loopStore(projectOf(log)).open(running ?? '');
   const isAtWork = loop ? loop.isReadable && loopSummary(loop).status === 'running' : running !== undefined;

@@ -10,7 +10,12 @@ import type { World } from '../ports/world.ts';
 
 type LogFolder = { world: World; dir: string };
 
-const Saved = z.array(z.tuple([z.string(), z.object({ doing: z.string().optional(), usage: Usage.optional() })]));
+const Saved = z.array(
+  z.tuple([
+    z.string(),
+    z.object({ doing: z.string().optional(), isWaitingForModel: z.boolean().optional(), usage: Usage.optional() }),
+  ]),
+);
 
 export function activityFile({ dir }: LogFolder): string {
   return join(dir, 'activity.json');

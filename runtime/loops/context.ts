@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import type { NodeState } from '../../machines/loop/state.ts';
+import { readText } from '../log/files.ts';
 import type { Examiner } from '../ports/examiner.ts';
 import type { Project } from '../ports/project.ts';
 import type { Workspace, Workspaces } from '../ports/workspace.ts';
@@ -21,4 +23,19 @@ export function workspaceAt({ workspaces }: LoopContext, folder: string | undefi
 
 export function workspaceOf(context: LoopContext, { work }: NodeState): Workspace {
   return workspaceAt(context, work?.worktree?.folder);
+}
+
+/** Puts back the checks that a gate's run had swapped. If one was edited in between, it notes where that edit was saved. */
+export async function unswap(context: LoopContext, folder: string | undefined, run: string): Promise<void> {
+  const { log } = context;
+  for (const path of await workspaceAt(context, folder).unswap(run))
+    log.world.store.note(savedEditsFile(log), `${path}\n`);
+}
+
+export function savedEdits(log: LoopLog): string[] {
+  return readText(log.world, savedEditsFile(log))?.split('\n').filter(Boolean) ?? [];
+}
+
+function savedEditsFile({ dir }: LoopLog): string {
+  return join(dir, 'saved-edits.txt');
 }

@@ -83,7 +83,9 @@ export function driveLoops(driver: Driver, onError: (error: unknown) => void): F
       .catch(onError)
       .finally(() => {
         lanes.delete(node);
-        if (lane.isWantedAgain || log.length !== length) follower.hint();
+        // A hint for every lane that is wanted again would have running lanes want each other for ever.
+        if (log.length !== length) follower.hint();
+        else if (lane.isWantedAgain) runLane(loop, node);
       });
   }
 

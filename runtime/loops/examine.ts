@@ -4,6 +4,7 @@ import { type LoopState, type NodeState, nodeOf } from '../../machines/loop/stat
 import type { Change, Concern } from '../../machines/node/concerns/concern.ts';
 import type { EventOf } from '../../machines/node/events.ts';
 import { type Findings, movementOf, type Work } from '../../machines/node/work.ts';
+import { sha256 } from '../hash.ts';
 import type { Workspace } from '../ports/workspace.ts';
 import { servicesOf } from '../runs/session-runs.ts';
 import type { LoopContext } from './context.ts';
@@ -55,7 +56,8 @@ export async function examine(
   const now = await context.examiner.checkpoint(workspace);
   const { base: oldBase = now, last = now, isBusy = false, worktree } = node.work ?? {};
   const isOthers = !isBusy && !isDeepStrictEqual(last, now);
-  const base = isOthers ? await context.examiner.rebase(workspace, oldBase, last, now) : oldBase;
+  const rebased = isOthers ? await context.examiner.rebase(workspace, oldBase, last, now) : oldBase;
+  const base = { ...rebased, tree: await withApprovedGraph(context, workspace, rebased.tree, now.tree) };
   const moved = movementOf(await workspace.changes(last.tree, now.tree));
   const work = { base, last: now, ...running, worktree };
   return {
@@ -71,6 +73,23 @@ export function ignoredInputs(state: LoopState, ids: string[]): string[] {
   for (const id of earlier) for (const { from } of state.topology.upstream(id)) earlier.add(from);
   const done = [...earlier].filter((id) => state.frontier.status(id) === 'DONE');
   return [...state.opening.graph.policy.copy, ...done.flatMap((id) => nodeOf(state, id).spec.gate.filesExist)];
+}
+
+/** An edit of the graph that the user has had the loop take up is the user's, even if it was saved during a node's turn. */
+async function withApprovedGraph(
+  { log }: LoopContext,
+  workspace: Workspace,
+  base: string,
+  now: string,
+): Promise<string> {
+  const {
+    graphEdits,
+    opening: { file },
+  } = log.state;
+  if (graphEdits.size === 0) return base;
+  const text = (await workspace.read(now, file.path))?.toString();
+  const isApproved = text !== undefined && sha256(text.replace(/^\ufeff/, '')) === file.sha256;
+  return isApproved ? workspace.withFiles(base, new Map([[file.path, text]])) : base;
 }
 
 async function findingsOf(

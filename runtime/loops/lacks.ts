@@ -20,11 +20,12 @@ export async function whatGateLacks(
   const isNodesWork = (path: string): boolean => isToBeCreated(context.log.state.topology, id, path);
   const files = (await missingFromWorktree(context, node, result)).filter((path) => !isNodesWork(path));
   const program = missingProgram(gate.command ?? '', result.exitCode, result.report);
+  const file = context.log.state.opening.file.path;
   const question =
     files.length > 0
-      ? `The gate needs ${listNames(files)}, which git ignores, so the worktree lacks it. Add "setup" or "copy" to the graph, or "in_place" to the node, and amend the loop.`
+      ? `The gate needs ${listNames(files)}, which git ignores, so the worktree lacks it. Add "setup" or "copy" to ${file}, or "in_place" to the node, and run \`lmas loop amend\`.`
       : program !== undefined && !isNodesWork(program)
-        ? `The gate runs ${program}, which does not exist. Install it and answer, or correct the graph and amend the loop.`
+        ? `The gate runs ${program}, which does not exist. Install it and answer, or correct ${file} and run \`lmas loop amend\`.`
         : undefined;
   // Once the user has answered, a gate that still fails counts like any other.
   const wasAnswered = node.attempts.some(({ questions }) =>

@@ -9,7 +9,7 @@ import { outputTail } from '../runs/prompts.ts';
 import { startRun } from '../runs/start.ts';
 import { type RunLog, runStore } from '../runs/store.ts';
 import { elapsedMs, viewRun } from '../runs/view.ts';
-import { type LoopContext, workspaceAt } from './context.ts';
+import { type LoopContext, unswap, workspaceAt } from './context.ts';
 import type { Driver } from './driver.ts';
 import { markDelivered, resultOf } from './jobs.ts';
 
@@ -33,7 +33,7 @@ export async function runCheck(runner: Runner, check: CheckRun): Promise<(RunRes
   const run = known.isReadable ? known : await start(runner, check);
   const result = await resultOf(run, report);
   if (!result) return undefined;
-  if (check.swap) await workspaceAt(runner, check.folder).unswap(check.id);
+  if (check.swap) await unswap(runner, check.folder, check.id);
   if (runner.liveness) await markDelivered(run, runner.liveness.token);
   return { ...result, ms: run.isReadable ? elapsedMs(viewRun(run)) : 0 };
 }

@@ -8,7 +8,7 @@ import { openHandoffs, servicesOf } from '../runs/session-runs.ts';
 import { runStore } from '../runs/store.ts';
 import { cancelRun, releaseHandoff } from '../runs/wait.ts';
 import { firstLine, oneLine, printable } from '../text.ts';
-import { type LoopContext, workspaceAt, workspaceOf } from './context.ts';
+import { type LoopContext, unswap, workspaceOf } from './context.ts';
 import { sessionOf } from './driver.ts';
 import { examine } from './examine.ts';
 import { writeWork } from './landing.ts';
@@ -60,7 +60,7 @@ export async function stopRuns(
     await releaseHandoff(run, REASON);
     await cancelRun(run, { reason: REASON });
   }
-  for (const id of runs) await workspaceAt(context, folder).unswap(id);
+  for (const id of runs) await unswap(context, folder, id);
   // The work has passed, and some of its files may be in place already.
   const landed = node?.work?.worktree && landing !== undefined ? await writeWork(context, node, landing) : {};
   return { hasJobs: jobs.some(({ state }) => state.run.status !== 'done'), hasLanded: 'landed' in landed };

@@ -124,11 +124,11 @@ async function noteProgress(
   { log, agents, activity }: DrivenLoop,
   node: NodeState,
   { session }: TurnRef,
-  { doing, emptySteps }: Progress,
+  { doing, emptySteps, isWaitingForModel }: Progress,
 ): Promise<LoopEvent | undefined> {
   const { tokens, outage } = node.snapshot.context.conversation;
   const usage = await agents(session.agent).usage(session);
-  const latest = { doing: doing && brief(doing), usage };
+  const latest = { doing: doing && brief(doing), isWaitingForModel, usage };
   if (!isDeepStrictEqual(activity.get(session.id), latest)) writeActivity(log, activity.set(session.id, latest));
   const isOver = overBudget(log.state, unrecordedUsage(log.state, activity)) !== undefined;
   // More tokens also show that an outage is over, which other nodes wait for.

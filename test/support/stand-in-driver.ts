@@ -15,7 +15,7 @@ const APPROVAL =
  * The real driver with no host behind it, to test and measure what lmas itself does. `answer` gives the text of a
  * turn, or its state, or nothing for one that agrees.
  */
-export function standInDriver(dir: string, answer = (_prompt: string): unknown => undefined) {
+export function standInDriver(dir: string, answer = (_prompt: string, _session?): unknown => undefined) {
   const project = findProject(dir);
   const liveness = new FifoToken();
   const turns = new Map();
@@ -25,7 +25,7 @@ export function standInDriver(dir: string, answer = (_prompt: string): unknown =
     open: async ({ folder }) => ({ agent: 'opencode', id: `session_${crypto.randomUUID()}`, folder }),
     async send({ session, number }, prompt) {
       seen.prompts.push(prompt);
-      const given = answer(prompt) ?? APPROVAL;
+      const given = (await answer(prompt, session)) ?? APPROVAL;
       turns.set(`${session.id}/${number}`, typeof given === 'string' ? { is: 'answered', texts: [given] } : given);
       follower.hint();
     },

@@ -36,10 +36,12 @@ export class WorktreePool {
 
   async acquire(node: string, tree: string, copy: string[]): Promise<Worktree> {
     const slot = this.#slot(this.#reserve(node));
-    if (slot.state().node !== node || !(await repairClone(slot))) {
-      await prepare(slot, tree);
+    const isNew = slot.state().node !== node || !(await repairClone(slot));
+    if (isNew) await prepare(slot, tree);
+    // The list changes when the graph is amended.
+    if (isNew || String(slot.state().copy) !== String(copy)) {
       await copyIgnored(slot, this.#project, copy);
-      slot.update({ node });
+      slot.update({ node, copy });
     }
     return this.at(slot.folder);
   }

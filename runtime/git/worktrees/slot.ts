@@ -5,6 +5,8 @@ import { load, type SnapshotStore, saveRecord } from '../snapshots/store.ts';
 const SlotState = z.object({
   /** The node that the folder is ready for. */
   node: z.string().optional(),
+  /** The patterns that `copied` was made from. */
+  copy: z.array(z.string()).optional(),
   /** Each ignored file that the project has too, with the identities of the original and of the copy. */
   copied: z.array(z.tuple([z.string(), z.string()])).default([]),
   /** `key` stands for the command and the lockfiles. `made` has the identity of each file that the command left. */

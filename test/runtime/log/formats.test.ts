@@ -12,6 +12,7 @@ import { eventsOf } from '../../support/runs.ts';
 
 // These logs were written by lmas itself. They must open in every later release, so never edit one to make this pass.
 const FORMAT_1 = {
+  'loop-every-state': [loopDefinition, 'completed'],
   'loop-incomplete': [loopDefinition, 'incomplete'],
   'review-built-by-loop': [reviewDefinition, 'accepted'],
   'run-cancelled': [runDefinition, 'cancelled'],

@@ -1,0 +1,128 @@
+import { statSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { planStart } from '../../../plugin/commands/loop-start.ts';
+import { activityFile } from '../../../runtime/loops/activity.ts';
+import { lmas } from '../../support/cli.ts';
+import { gitLoop, held } from './git-loop.ts';
+import { WORKING } from './stand-in.ts';
+
+const has = (id) => ({ gate: { command: `test -e ${id}.txt` } });
+const edges = [
+  { from: 'a', to: 'b' },
+  { from: 'b', to: 'c' },
+];
+
+test('a gate with a typo is found in status and show, and once mended passes on the work that is there', async () => {
+  const loop = await gitLoop(
+    { a: has('a'), b: { gate: { command: 'cat b.text' } }, c: has('c') },
+    { edges, max_retries: 0 },
+  );
+  await loop.reaches('incomplete');
+  const [status, show] = await Promise.all([lmas(loop.dir, ['loop', 'status']), lmas(loop.dir, ['loop', 'show', 'b'])]);
+  expect(status.stdout).toMatch(/b failed:[\s\S]*b\.text: No such file/);
+  expect(show.stdout).toMatch(
+    /Attempt 1, failed[\s\S]*Did it\.[\s\S]*added b\.txt[\s\S]*\$ cat b\.text[\s\S]*No such file[\s\S]*opencode --session/,
+  );
+
+  loop.setGraph({ a: has('a'), b: has('b'), c: has('c'), d: has('d') });
+  expect((await lmas(loop.dir, ['loop', 'status'])).stderr).toContain('graph.yaml has changed');
+  const { lines } = await planStart(loop.driver.project, { cwd: loop.dir });
+  expect(lines.slice(1)).toEqual([
+    '  Kept: a',
+    expect.stringMatching(/gate first.*: b$/),
+    '  Reopened: c',
+    '  Added: d',
+  ]);
+  await loop.reaches('completed', { nodes: [{ attempts: 1 }, { attempts: 1 }, { attempts: 1 }, { attempts: 1 }] });
+  expect(loop.prompted()).toEqual(['a', 'b', 'c', 'd']);
+});
+
+test('amending a running loop stops a removed node, and reopens a changed one with its dependants', async () => {
+  const roles = {
+    b: (turn) => turn.write({ 'b.txt': turn.prompt }),
+    x: () => ({ ...WORKING, isWaitingForModel: true }),
+  };
+  const loop = await gitLoop({ a: {}, b: {}, c: {}, x: {} }, { edges, roles });
+  await expect.poll(() => loop.view().nodes[3].tokens).toBe(10);
+  await expect.poll(() => Date.now() - statSync(activityFile(loop.log)).mtimeMs).toBeGreaterThan(20);
+  loop.setGraph({ a: {}, b: { description: 'Something else.' }, c: {} });
+  expect(await loop.ask('amend')).toMatch(/Kept: a\n {2}Reopened: b, c\n {2}Removed: x$/);
+  await loop.reaches('completed');
+  expect([loop.prompted().join(''), loop.read('b.txt')]).toEqual([
+    'abcxbc',
+    expect.stringContaining('Something else.'),
+  ]);
+  expect(loop.driver.aborted).toContain(loop.turns[3].session);
+});
+
+test("amending checks the kept nodes' gates again, and recheck does so without changing the loop", async () => {
+  const loop = await gitLoop({ a: { gate: { command: 'grep a a.txt' } }, b: has('b') });
+  await loop.reaches('completed');
+  loop.write({ 'a.txt': 'other' });
+  const { exitCode, stdout } = await lmas(loop.dir, ['loop', 'recheck']);
+  expect([exitCode, stdout, loop.view().status]).toEqual([
+    1,
+    expect.stringMatching(/❌ a[\s\S]*✅ b\n.*\nNext: lmas loop retry a$/),
+    'completed',
+  ]);
+  loop.setGraph({ a: { gate: { command: 'grep a a.txt' } }, b: has('b') }, { max_retries: 1 });
+  await loop.ask('amend');
+  await loop.reaches('unverified');
+  expect([loop.concerns(), loop.prompted()]).toEqual([['a broken-gate'], ['a', 'b']]);
+});
+
+test("a graph that a node edited is shown, and is not run without the user's go-ahead", async () => {
+  const a = (turn) => turn.write({ other: '' }) ?? loop.setGraph({ a: { gate: { command: 'test -e graph.yaml' } } });
+  const loop = await gitLoop({ a: has('a') }, { roles: { a }, max_retries: 0 });
+  await loop.reaches('incomplete');
+  for (const fresh of [false, true]) {
+    await expect(planStart(loop.driver.project, { cwd: loop.dir, fresh })).rejects.toThrow(
+      /while the node a was at work[\s\S]*\+.*test -e graph[\s\S]*--yes/,
+    );
+  }
+  await expect(loop.ask('amend')).rejects.toThrow('while the node a was at work');
+  await loop.ask('amend', { confirm: async () => true });
+  await loop.reaches('completed');
+});
+
+test("the user's edit of the graph while a node sleeps is no concern of that node's", async () => {
+  const job = held();
+  const loop = await gitLoop({ a: {} }, { roles: { a: (turn) => turn.count === 1 && turn.start(job.command) } });
+  await loop.until('a', 'sleeping');
+  loop.setGraph({ a: {}, b: {} });
+  await loop.ask('amend');
+  job.release();
+  await loop.reaches('completed');
+  expect(loop.prompted()).toEqual(['a', 'a', 'b']);
+});
+
+test("a retry is given the user's hint, and what the earlier attempts tried", async () => {
+  const a = (turn) => turn.write({ [turn.prompt.includes('Name it right') ? 'a.txt' : 'wrong']: '' });
+  const loop = await gitLoop({ a: has('a') }, { roles: { a }, max_retries: 0 });
+  await loop.reaches('incomplete');
+  await loop.ask('retry', { node: 'a', text: 'Name it right' });
+  await loop.reaches('completed');
+  expect(loop.turns.at(-1).prompt).toMatch(
+    /Attempt 1 reported:\n\| Did it\.\nIt was rejected:\n\| The gate's command exited with 1/,
+  );
+});
+
+test('a gate whose program does not exist waits for the user, and costs no attempt', async () => {
+  const loop = await gitLoop({ a: { gate: { command: 'pytets -q' } } });
+  await loop.reaches('waiting', { question: { text: expect.stringContaining('runs pytets, which does not exist') } });
+  loop.setGraph({ a: has('a') });
+  await loop.ask('amend');
+  await loop.reaches('completed', { nodes: [{ attempts: 1 }] });
+  expect(loop.prompted()).toEqual(['a']);
+});
+
+test('--fresh does every node anew, but never beside a loop that is at work', async () => {
+  const gate = held();
+  const loop = await gitLoop({ a: { gate: { command: gate.command } } });
+  await loop.until('a', 'checking');
+  await expect(planStart(loop.driver.project, { cwd: loop.dir, fresh: true })).rejects.toThrow('is unfinished');
+  gate.release();
+  await loop.reaches('completed');
+  const plans = [false, true].map((fresh) => planStart(loop.driver.project, { cwd: loop.dir, fresh }));
+  expect(await Promise.all(plans)).toMatchObject([{ do: 'show' }, { do: 'start' }]);
+});

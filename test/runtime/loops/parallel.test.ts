@@ -1,0 +1,152 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { result } from '../../../fixtures/model/loop-roles.ts';
+import { cleanUp } from '../../../plugin/commands/loop-cleanup.ts';
+import { loopPatch } from '../../../plugin/commands/loop-work.ts';
+import { git, write } from '../git/project.ts';
+import { gitLoop, held } from './git-loop.ts';
+import { WORKING } from './stand-in.ts';
+
+const blocked = (summary) => result({ status: 'blocked', summary });
+
+test('a sleeping node and two questions hold up no other, and each lands when it is done', async () => {
+  const job = held();
+  const asking = (turn) => (turn.count === 1 ? blocked(`${turn.node}?`) : turn.write({ [turn.node]: turn.prompt }));
+  const roles = {
+    a: (turn) => (turn.count === 1 ? turn.start(job.command) : turn.write({ a: '' })),
+    b: asking,
+    c: asking,
+  };
+  const loop = await gitLoop({ a: {}, b: {}, c: {}, d: {} }, { isolate: true, roles });
+  await loop.until('d', 'done');
+  expect([loop.read('d.txt'), loop.view().questions.map(({ node }) => node)]).toEqual(['d\n', ['b', 'c']]);
+  await expect(loop.ask('answer', { text: 'yes' })).rejects.toThrow('Several nodes are waiting for an answer: b, c.');
+  await loop.ask('answer', { node: 'c', text: 'For c.' });
+  await loop.until('c', 'done');
+  await loop.ask('answer', { text: 'For b.' });
+  job.release();
+  await loop.reaches('completed');
+  expect([loop.read('a'), loop.read('b'), loop.read('c')]).toEqual([
+    '',
+    expect.stringContaining('For b.'),
+    expect.stringContaining('For c.'),
+  ]);
+  expect(git(loop.dir, 'rev-list', '--count', 'HEAD')).toBe('1');
+});
+
+test("a conflict goes back to the node's own session at no cost, and the user's tree never gets a marker", async () => {
+  const edit = (turn) => {
+    if (turn.count === 1) return turn.write({ list: `${turn.node}\n` });
+    expect([turn.read('list'), loop.read('list')]).toEqual([
+      expect.stringContaining('<<<<<<<'),
+      expect.stringMatching(/^[ab]\n$/),
+    ]);
+    // The first try leaves the markers in.
+    return turn.count === 2 ? undefined : turn.write({ list: 'a\nb\n' });
+  };
+  const loop = await gitLoop({ a: {}, b: {} }, { parallel: 2, files: { list: 'none\n' }, roles: { a: edit, b: edit } });
+  await loop.reaches('completed', { nodes: [{ attempts: 1 }, { attempts: 1 }] });
+  expect([loop.read('list'), new Set(loop.turns.map(({ session }) => session)).size]).toEqual(['a\nb\n', 2]);
+});
+
+test('two nodes that pass alone and break each other are never both a clean DONE', async () => {
+  const nodes = { a: { gate: { command: 'test ! -e b.txt' } }, b: { gate: { command: 'test -e b.txt' } } };
+  const loop = await gitLoop(nodes, { parallel: 2, max_retries: 0 });
+  await loop.reaches(expect.stringMatching(/unverified|incomplete/));
+  expect(loop.statuses().a === 'FAIL' || loop.concerns().includes('a broken-gate')).toBe(true);
+});
+
+test("the user's edits are merged in before the gate's last run, void no review, and stay out of the commit", async () => {
+  const review = () => write(loop.dir, { notes: 'mine\n' });
+  const loop = await gitLoop(
+    { a: { gate: { command: 'test -e a.txt' } } },
+    { isolate: true, commit: true, deep_review: true, roles: { review } },
+  );
+  await loop.reaches('completed');
+  await expect.poll(() => loop.log.refresh().state.nodes.get('a').commit).toBeDefined();
+  expect([loop.turns.length, loop.log.state.nodes.get('a').attempts[0].gates.length]).toEqual([2, 2]);
+  expect(git(loop.dir, 'show', '--name-only', '--format=%B')).toMatch(
+    /^a\n\nDid it\.\n\nNode: a\nGate: test -e a\.txt\nPassed: deep review\n+a\.txt$/,
+  );
+  expect(git(loop.dir, 'status', '--short')).toBe('?? notes');
+});
+
+test("a failed node's work does not land, is kept for diff and retry, and is saved by cleanup", async () => {
+  const a = (turn) => turn.write({ 'a.txt': turn.count === 1 ? 'one\n' : `${turn.read('a.txt')}two\n` });
+  const loop = await gitLoop(
+    { a: { gate: { command: 'false' } }, b: {} },
+    { isolate: true, max_retries: 0, roles: { a } },
+  );
+  await loop.reaches('incomplete');
+  expect([loop.read('a.txt'), await loopPatch(loop.context(), 'a')]).toEqual([
+    undefined,
+    expect.stringContaining('+one'),
+  ]);
+  expect(await loopPatch(loop.context(), undefined)).not.toContain('a.txt');
+  await loop.ask('retry', { node: 'a' });
+  await loop.reaches('incomplete', { nodes: [{ attempts: 2 }, {}] });
+
+  const { saved } = await cleanUp(loop.driver.project, false, async () => {});
+  execFileSync('git', ['apply', saved[0]], { cwd: loop.dir });
+  expect([loop.read('a.txt'), existsSync(loop.turns[0].folder)]).toEqual(['one\ntwo\n', false]);
+});
+
+test('cleanup saves what a turn had written in a worktree when its driver died', async () => {
+  const loop = await gitLoop(
+    { a: {} },
+    { isolate: true, roles: { a: (turn) => turn.write({ half: 'done\n' }) ?? WORKING } },
+  );
+  await expect.poll(() => loop.turns).toHaveLength(1);
+  await loop.driver.stop();
+  const { saved } = await cleanUp(loop.driver.project, false, async () => {});
+  expect(readFileSync(saved[0], 'utf8')).toContain('+done');
+});
+
+test('setup prepares a worktree once, ignored outputs land, and an in_place node runs alone in the project', async () => {
+  const gate = { command: 'test -e deps/ready' };
+  const nodes = {
+    a: { gate: { ...gate, files_exist: 'out/model' } },
+    b: { gate: { command: 'test -e out/model' } },
+    c: { in_place: true },
+  };
+  const setup = held();
+  setup.release();
+  const loop = await gitLoop(nodes, {
+    ...{ isolate: true, setup: `${setup.command}; mkdir -p deps; touch deps/ready`, edges: [{ from: 'a', to: 'b' }] },
+    files: { '.gitignore': 'deps\nout\n' },
+    roles: { a: (turn) => turn.write({ 'out/model': 'weights' }) },
+  });
+  await loop.reaches('completed');
+  expect([setup.starts(), loop.read('out/model'), loop.read('deps/ready'), loop.turns.at(-1).folder]).toEqual([
+    1,
+    'weights',
+    undefined,
+    loop.dir,
+  ]);
+});
+
+test('a setup that fails pauses the loop before any model is asked', async () => {
+  const loop = await gitLoop({ a: {} }, { isolate: true, setup: 'echo no registry; exit 3' });
+  await loop.reaches('paused', { detail: expect.stringMatching(/setup .* exited with 3[\s\S]*no registry/) });
+  expect(loop.turns).toEqual([]);
+});
+
+test('a worktree that lacks an ignored file says so at no cost, and goes on once the graph copies it', async () => {
+  const nodes = { a: { gate: { command: 'cat local.cfg' } } };
+  const loop = await gitLoop(nodes, { isolate: true, files: { '.gitignore': '*.cfg\n', 'local.cfg': 'port' } });
+  await loop.reaches('waiting', { question: { text: expect.stringContaining('needs local.cfg, which git ignores') } });
+  loop.setGraph(nodes, { copy: ['local.cfg'] });
+  await loop.ask('amend');
+  await loop.reaches('completed', { nodes: [{ attempts: 1 }] });
+  expect(loop.prompted()).toEqual(['a']);
+});
+
+test('where work could fail to land, the nodes run in place and the loop says why', async () => {
+  const loop = await gitLoop({ a: {} }, { parallel: 2, before: (dir) => git(dir, 'sparse-checkout', 'set', 'src') });
+  await loop.reaches('completed');
+  expect([loop.turns[0].folder, loop.log.state.preparation.whyInPlace]).toEqual([
+    loop.dir,
+    expect.stringContaining('sparse'),
+  ]);
+});
