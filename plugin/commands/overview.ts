@@ -1,33 +1,60 @@
+import { errorCode, explain } from '../../runtime/errors.ts';
 import type { Project } from '../../runtime/ports/project.ts';
-import { listRuns } from '../../runtime/runs/list.ts';
-import { runStore } from '../../runtime/runs/store.ts';
 import type { WorkStatus } from '../render/work-status.ts';
-import { type WorkStore, workShelves } from './work.ts';
+import { inProject, nameOf, type ProjectName } from './projects.ts';
+import { followRecent, type Recent, type WorkRow } from './recent-work.ts';
+import { workStores } from './work.ts';
 
-export type Overview = Record<WorkStatus['phase'], WorkStatus[]>;
+/** Only an overview of several projects names each row's. */
+export type OverviewRow = WorkRow & { project?: ProjectName };
 
-const MOST_ENDED = 6;
+export type Overview = Record<WorkStatus['phase'], OverviewRow[]>;
 
-/** All that is unfinished in the project, and what ended last. A run that a loop or review started is part of that. */
-export async function overview(project: Project): Promise<Overview> {
-  const { runs, ...others } = workShelves(project);
-  const ownRuns = (await listRuns(runStore(project))).filter((run) => run.partOf === undefined);
-  const lastEnded = ownRuns.toSorted((a, b) => (b.endedAt ?? 0) - (a.endedAt ?? 0)).slice(0, MOST_ENDED);
-  const open = new Set(runs.store.unfinishedIds());
-  const runIds = ownRuns.filter(
-    (run) => run.endedAt === undefined || run.status === 'DAMAGED' || open.has(run.id) || lastEnded.includes(run),
-  );
+/** `problems` says which projects could not be read, and why. `paths` change when the overview does. */
+export type OverviewLook = { overview: Overview; problems: string[]; paths: string[] };
 
-  const standings = await Promise.all([
-    ...Object.values(others).flatMap((home) => recentIds(home).map((id) => home.open(id).standing({ catchUp: true }))),
-    ...runIds.map(({ id }) => runs.open(id).standing()),
-  ]);
-  const inPhase = (phase: WorkStatus['phase']): WorkStatus[] =>
-    standings.filter((standing) => standing.phase === phase);
-  const ended = inPhase('ended').sort((a, b) => (b.endedAt ?? 0) - (a.endedAt ?? 0));
-  return { waiting: inPhase('waiting'), running: inPhase('running'), ended: ended.slice(0, MOST_ENDED) };
-}
+/** `isAcross` rows name their project, and their commands work from any folder. */
+type Options = { mostEnded: number; catchUp: boolean; isAcross: boolean };
 
-function recentIds({ store }: WorkStore): string[] {
-  return [...new Set([...store.unfinishedIds(), ...store.ids().slice(-MOST_ENDED)])];
+/**
+ * Returns a function that gives all that is unfinished in some projects, and what ended last. A run that a loop or
+ * review started is part of that. Asking again costs little.
+ */
+export function followOverview(options: Options): (projects: Project[]) => Promise<OverviewLook> {
+  const { mostEnded, catchUp, isAcross } = options;
+  const readers = new Map<string, (() => Promise<Recent>)[]>();
+
+  async function recentIn(project: Project): Promise<Recent> {
+    const ofProject =
+      readers.get(project.stateDir) ??
+      Object.values(workStores(project)).map((home) => followRecent(home, mostEnded, catchUp));
+    readers.set(project.stateDir, ofProject);
+    const found = await Promise.all(ofProject.map((read) => read()));
+    const named = (row: WorkRow): OverviewRow =>
+      isAcross ? { ...row, next: row.next && inProject(project, row.next), project: nameOf(project) } : row;
+    return { rows: found.flatMap(({ rows }) => rows).map(named), paths: found.flatMap(({ paths }) => paths) };
+  }
+
+  return async (projects): Promise<OverviewLook> => {
+    const found: Recent[] = [];
+    const problems: string[] = [];
+    for (const project of projects) {
+      try {
+        found.push(await recentIn(project));
+      } catch (error) {
+        // One project on a disk that is gone must not hide the others.
+        if (!isAcross || errorCode(error) === undefined) throw error;
+        problems.push(`Cannot read ${project.stateDir}: ${explain(error)}`);
+      }
+    }
+    const rows = found.flatMap((recent) => recent.rows);
+    const inPhase = (phase: WorkStatus['phase']): OverviewRow[] =>
+      rows.filter((row) => row.phase === phase).sort((a, b) => Number(a.kind === 'run') - Number(b.kind === 'run'));
+    const ended = inPhase('ended').sort((a, b) => (b.endedAt ?? 0) - (a.endedAt ?? 0));
+    return {
+      overview: { waiting: inPhase('waiting'), running: inPhase('running'), ended: ended.slice(0, mostEnded) },
+      problems,
+      paths: found.flatMap(({ paths }) => paths),
+    };
+  };
 }

@@ -1,0 +1,115 @@
+import { join } from 'node:path';
+import type { NodeStatus } from '../../machines/graph/graph.ts';
+import type { Usage } from '../../machines/node/events.ts';
+import { addUsage, NO_USAGE } from '../../machines/node/history.ts';
+import { LOG_FILE } from '../../runtime/log/event-log.ts';
+import { listFolder } from '../../runtime/log/store.ts';
+import { type LoopLog, loopView } from '../../runtime/loops/store.ts';
+import type { ReviewLog } from '../../runtime/reviews/store.ts';
+import { partOf } from '../../runtime/runs/contents.ts';
+import { refreshRuns, settleRun } from '../../runtime/runs/settle.ts';
+import type { RunLog } from '../../runtime/runs/store.ts';
+import { reviewSpending } from '../render/report-review.ts';
+import type { WorkStatus } from '../render/work-status.ts';
+import type { AnyLog, Work, WorkStore } from './work.ts';
+
+export type WorkKind = AnyLog['definition']['kind'];
+
+/** A row of an overview. Only a loop has a `goal` and `nodes`, and only a run can be `partOf` other work. */
+export type WorkRow = WorkStatus &
+  Partial<Usage> & { kind: WorkKind; goal?: string; nodes?: Partial<Record<NodeStatus, number>>; partOf?: string };
+
+/** `paths` are those that change when the rows do. */
+export type Recent = { rows: WorkRow[]; paths: string[] };
+
+/** A finished log's row holds until its file changes. An unfinished one is kept open, and read on from where it was. */
+type Known = { print: string; row: WorkRow | undefined; work?: Work };
+
+/** So many of the runs that changed last are looked at in any case, since one that is damaged is in no index. */
+const FEWEST_RUNS = 50;
+/** The search for the user's own runs, among the gates of loops, ends here. */
+const MOST_LOGS = 2000;
+
+/**
+ * Returns a function that gives a store's unfinished work, and at least the last `mostEnded` that ended. It replays
+ * only those logs, and on later calls only what has changed. It writes nothing, unless it is to `catchUp`.
+ */
+export function followRecent(home: WorkStore, mostEnded: number, catchUp: boolean): () => Promise<Recent> {
+  const { store } = home;
+  const isRuns = store.definition.kind === 'run';
+  const list = followList(home);
+  let known = new Map<string, Known>();
+
+  return async (): Promise<Recent> => {
+    const { unfinished, latestFirst } = list();
+    const next = new Map<string, Known>();
+    const look = async (id: string, work?: Work): Promise<WorkRow | undefined> => {
+      const print = JSON.stringify(statLog(home, id));
+      const before = known.get(id);
+      const entry =
+        before && !before.work && before.print === print ? before : await read(work ?? home.open(id), print);
+      return next.set(id, entry).get(id)?.row;
+    };
+    const read = async (work: Work, print: string): Promise<Known> => {
+      const { log } = work;
+      const isFinished = log.refresh().isReadable && log.definition.isFinished(log.state);
+      if (isRuns && catchUp && !isFinished) await settleRun(log as unknown as RunLog);
+      const row = isRuns && !log.isReadable && !log.readOnly ? undefined : await rowOf(work, catchUp);
+      return { print, row: row?.partOf ? undefined : row, work: isFinished ? undefined : work };
+    };
+
+    const open = unfinished.map((id) => [id, known.get(id)?.work ?? home.open(id)] as const);
+    if (isRuns && catchUp) await refreshRuns(open.map(([, { log }]) => log as unknown as RunLog));
+    for (const [id, work] of open) await look(id, work);
+    let ended = 0;
+    for (const [index, id] of latestFirst.slice(0, MOST_LOGS).entries()) {
+      if (ended >= mostEnded && (!isRuns || index >= FEWEST_RUNS)) break;
+      if (!next.has(id) && (await look(id, known.get(id)?.work))?.phase === 'ended') ended += 1;
+    }
+    known = next;
+    const shown = [...known].flatMap(([id, { row }]) => (row ? { id, row } : []));
+    return {
+      rows: shown.map(({ row }) => row),
+      paths: [store.indexDir, ...shown.flatMap(({ id, row }) => (row.phase === 'ended' ? [] : logFile(home, id)))],
+    };
+  };
+}
+
+export async function rowOf({ log, standing }: Work, catchUp = false): Promise<WorkRow> {
+  const row = { ...(await standing({ catchUp })), kind: log.definition.kind };
+  if (!log.isReadable) return row;
+  if (row.kind === 'run') return { ...row, partOf: partOf(log as unknown as RunLog) };
+  if (row.kind === 'review')
+    return { ...row, ...reviewSpending((log as unknown as ReviewLog).state).reduce<Usage>(addUsage, NO_USAGE) };
+  const loop = log as unknown as LoopLog;
+  const view = loopView(loop);
+  const nodes: WorkRow['nodes'] = {};
+  for (const { status } of view.nodes) nodes[status] = (nodes[status] ?? 0) + 1;
+  const goal = loop.state.opening.graph.goal.description || undefined;
+  return { ...row, tokens: view.tokens, cost: view.cost, goal, nodes };
+}
+
+/** The ids in a store, which are listed again only when its folder or its index has changed. */
+function followList(home: WorkStore): () => { unfinished: string[]; latestFirst: string[] } {
+  const { store } = home;
+  const { world } = store;
+  let times = new Map<string, number>();
+  let listed = { print: '', unfinished: [] as string[], latestFirst: [] as string[] };
+  return (): typeof listed => {
+    const print = JSON.stringify([world.store.stat(store.dir), world.store.list(store.indexDir)]);
+    if (print === listed.print) return listed;
+    for (const id of listed.unfinished) times.delete(id);
+    times = new Map(listFolder(world, store.dir).map((id) => [id, times.get(id) ?? statLog(home, id)?.changedAt ?? 0]));
+    const latestFirst = [...times].reverse().sort(([, a], [, b]) => b - a);
+    listed = { print, unfinished: store.unfinishedIds(), latestFirst: latestFirst.map(([id]) => id) };
+    return listed;
+  };
+}
+
+function logFile({ store }: WorkStore, id: string): string {
+  return join(store.dir, id, LOG_FILE);
+}
+
+function statLog(home: WorkStore, id: string): { size: number; changedAt: number } | undefined {
+  return home.store.world.store.stat(logFile(home, id));
+}
