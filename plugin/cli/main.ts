@@ -17,10 +17,11 @@ const GROUPS: Group[] = [
   { names: ['loop'], load: () => import('./loop.ts') },
   { names: ['graph'], load: () => import('./graph.ts') },
   { names: ['review'], load: () => import('./review.ts') },
+  { names: ['ui'], load: () => import('./ui.ts') },
   { names: ['report'], load: () => import('./report.ts') },
 ];
 
-const OVERVIEW_FLAGS = ['--watch', '--json'];
+const OVERVIEW_FLAGS = ['--all', '--watch', '--json'];
 
 // Set to make OpenCode run this script. Left in place, it would turn an `opencode` that we start into Bun too.
 delete process.env.BUN_BE_BUN;
@@ -43,10 +44,10 @@ async function run(name: string): Promise<void> {
   writeAs(/^\w/.test(name) ? name : 'lmas');
   const program = new Command('lmas')
     .description('Handoffs, task loops and second-agent reviews for coding agents left working unattended.')
-    .usage('[--watch] [--json] | <command> [options]')
+    .usage('[--all] [--watch] [--json] | <command> [options]')
     .addHelpText(
       'after',
-      '\nWith no command, lmas shows what runs, what ended and what waits for you.\n--watch keeps that live.',
+      '\nWith no command, lmas shows what runs, what ended and what waits for you.\n--all shows it for all your projects, and --watch keeps it live.',
     )
     .version(VERSION)
     .enablePositionalOptions()
@@ -55,6 +56,7 @@ async function run(name: string): Promise<void> {
   const { argv } = process;
   if (argv.slice(2).every((word) => OVERVIEW_FLAGS.includes(word))) {
     return (await import('./overview.ts')).showOverview({
+      all: argv.includes('--all'),
       watch: argv.includes('--watch'),
       json: argv.includes('--json'),
     });

@@ -1,0 +1,109 @@
+import type { Edge } from '../../../machines/graph/graph.ts';
+import { modelName } from '../../../machines/graph/models.ts';
+import type { NodeDetail } from '../../../machines/loop/detail.ts';
+import { loopDefinition } from '../../../machines/loop/log.ts';
+import { isOpen, type LoopState, nodeOf } from '../../../machines/loop/state.ts';
+import type { LoopView, NodeView } from '../../../machines/loop/view.ts';
+import { runningGate } from '../../../machines/node/context.ts';
+import { EventLog } from '../../../runtime/log/event-log.ts';
+import { activityFile } from '../../../runtime/loops/activity.ts';
+import { isDriven, type LoopLog, loopView } from '../../../runtime/loops/store.ts';
+import { nodeDetail } from '../../commands/loop-work.ts';
+import { inProject } from '../../commands/projects.ts';
+import { openCommand } from '../../render/loop-node.ts';
+import {
+  findPlace,
+  type Heading,
+  headingOf,
+  keptOpen,
+  type Place,
+  projectOfLoop,
+  requireReadable,
+  type ViewRequest,
+} from './place.ts';
+import { type Bar, Timeline } from './timeline.ts';
+
+/** A loop's graph with each node's state, as it is now or as of some event. */
+export type GraphData = { nodes: NodeView[]; edges: Pick<Edge, 'from' | 'to' | 'type'>[] };
+
+type LoopData = Omit<LoopView, 'nodes'> &
+  GraphData & {
+    heading: Heading;
+    goal: string;
+    branch?: string;
+    startedAt: number;
+    /** For a log that nothing more will be added to, the time of its last event. */
+    endedAt?: number;
+    isOpen: boolean;
+    /** In the order of `nodes`. */
+    bars: Bar[][];
+    /** The command that drives the loop, if it has work left and no process to do it. */
+    driveWith?: string;
+  };
+
+type NodeData = NodeDetail & {
+  hasWork: boolean;
+  /** The gate or the jobs that it is waiting for. */
+  liveRuns: string[];
+  /** For each session of each attempt in `history`. */
+  sessions: { model: string; command: string }[][];
+};
+
+export async function loopPageView(request: ViewRequest): Promise<{ data: LoopData; paths: string[] }> {
+  const place = findPlace(request, 'loop');
+  const { log, timeline } = openLoop(place);
+  const { state } = log;
+  const view = loopView(log);
+  const isFrozen = log.readOnly !== undefined && log.readOnly.kind !== 'remote';
+  const endedAt = state.endedAt ?? (isFrozen ? log.updatedAt : undefined);
+  const isUndriven = isOpen(state) && !log.readOnly && !isDriven(log);
+  const data = {
+    ...view,
+    heading: headingOf(place, log),
+    goal: state.opening.graph.goal.description,
+    branch: state.branch,
+    startedAt: state.opening.at,
+    endedAt,
+    isOpen: isOpen(state),
+    edges: edgesOf(state),
+    bars: view.nodes.map(({ id }) => timeline.barsOf(id, isUndriven ? log.updatedAt : undefined)),
+    driveWith: isUndriven ? inProject(projectOfLoop(place, log), 'lmas loop run') : undefined,
+  };
+  return { data, paths: [log.file, activityFile(log)] };
+}
+
+export async function nodeView(request: ViewRequest): Promise<{ data: NodeData; paths: string[] }> {
+  const { log } = openLoop(findPlace(request, 'loop'));
+  const detail = nodeDetail(log, request.node ?? '');
+  const { work, snapshot } = nodeOf(log.state, detail.id);
+  const { context } = snapshot;
+  const awaited = [...context.conversation.jobs, runningGate(context)?.run, context.setup?.run];
+  const data = {
+    ...detail,
+    hasWork: work !== undefined,
+    liveRuns: detail.status === 'WIP' ? awaited.flatMap((run) => run ?? []) : [],
+    sessions: detail.history.map(({ sessions }) =>
+      sessions.map((session) => ({ model: modelName(session.model) || session.agent, command: openCommand(session) })),
+    ),
+  };
+  return { data, paths: [log.file, activityFile(log)] };
+}
+
+export function edgesOf({ opening }: LoopState): GraphData['edges'] {
+  return opening.graph.edges.map(({ from, to, type }) => ({ from, to, type }));
+}
+
+/** One replay gives both the state and the timeline. */
+export function openLoop(place: Place): { log: LoopLog; timeline: Timeline } {
+  const opened = keptOpen(place, 'loop', () => {
+    const timeline = new Timeline();
+    const apply: typeof loopDefinition.apply = (before, event) => {
+      const state = loopDefinition.apply(before, event);
+      timeline.add(state, event);
+      return state;
+    };
+    return { timeline, log: new EventLog(place.project.world, { ...loopDefinition, apply }, place.dir) };
+  });
+  requireReadable(opened.log.refresh());
+  return opened;
+}
