@@ -87,7 +87,7 @@ function Moment({ project, id, seq, children }: LogAddress & { seq: number; chil
   const event = data?.event;
   return (
     <>
-      <Card title={`State as of event ${event?.seq ?? seq}`} tools={data && <code>{data.state}</code>}>
+      <Card title={`As of event ${event?.seq ?? seq}: ${data?.state ?? '…'}`}>
         {data?.graph && <Graph {...data.graph} />}
         {data?.chain && <Chain chain={data.chain} />}
         {error && (

@@ -67,22 +67,28 @@ async function reviewDiff(place: Place): Promise<Found> {
 function layOut({ changes, patch, note }: Found, mask: (text: string) => string): DiffData {
   const head = patch && patch.length > LONGEST_PATCH ? patch.slice(0, patch.lastIndexOf('\n', LONGEST_PATCH)) : patch;
   // Masked before lines are cut, which could leave half of a secret.
-  const parsed = parseDiff(mask((head ?? '').replaceAll('\r\n', '\n').replace(INVISIBLE, codePoint)));
+  const visible = (text: string): string => mask(text.replaceAll('\r\n', '\n').replace(INVISIBLE, codePoint));
+  const parsed = parseDiff(visible(head ?? '')).map((file) => ({
+    ...file,
+    from: unquoted(file.from),
+    to: unquoted(file.to),
+  }));
   const byPath = new Map(parsed.map((file) => [file.deleted ? file.from : file.to, file]));
   const renamed = new Set(parsed.flatMap(({ from, to, deleted }) => (deleted || from === to ? [] : from)));
   const listed = changes.filter(({ path, status }) => status !== 'deleted' || !renamed.has(path));
   let room = MOST_LINES;
   const files = listed.slice(0, MOST_FILES).map((change): DiffFile => {
-    const file = byPath.get(change.path);
+    const file = byPath.get(visible(change.path));
     const all = file?.chunks.flatMap(linesOf) ?? [];
     const lines = all.slice(0, Math.min(room, MOST_LINES_OF_FILE));
     room -= lines.length;
-    const from = file && !file.new && file.from !== change.path ? file.from : undefined;
+    const from = file && !file.new && !file.deleted && file.from !== file.to ? file.from : undefined;
     const counts = { added: file?.additions ?? 0, removed: file?.deletions ?? 0, cut: all.length - lines.length };
     return { ...change, from, lines, ...counts };
   });
   const outsideGit = patch === undefined && files.length > 0 ? 'Outside git, only the names of files are shown.' : note;
-  const tooLong = head !== patch ? 'The diff is too long to be shown whole.' : undefined;
+  const isCut = head !== patch || files.some(({ path, withheld }) => patch && !withheld && !byPath.has(visible(path)));
+  const tooLong = isCut ? 'Not every file’s lines can be shown.' : undefined;
   return { files, fileCount: listed.length, note: tooLong ?? outsideGit };
 }
 
@@ -94,6 +100,11 @@ function linesOf({ content, changes }: parseDiff.Chunk): DiffLine[] {
     return change.type === 'add' ? { is: 'add', text, after: change.ln } : { is: 'del', text, before: change.ln };
   });
   return [{ is: 'hunk', text: content }, ...lines];
+}
+
+/** Git escapes a quote, a backslash, a tab and a line break in a name. */
+function unquoted(path: string | undefined): string | undefined {
+  return path?.replace(/\\(["\\tn])/g, (_, mark: string) => ({ t: '\t', n: '\n' })[mark] ?? mark);
 }
 
 function codePoint(character: string): string {

@@ -5,6 +5,7 @@ import { loopDefinition } from '../../../machines/loop/log.ts';
 import { isOpen, type LoopState, nodeOf } from '../../../machines/loop/state.ts';
 import type { LoopView, NodeView } from '../../../machines/loop/view.ts';
 import { runningGate } from '../../../machines/node/context.ts';
+import { questionOf } from '../../../machines/node/view.ts';
 import { EventLog } from '../../../runtime/log/event-log.ts';
 import { activityFile } from '../../../runtime/loops/activity.ts';
 import { isDriven, type LoopLog, loopView } from '../../../runtime/loops/store.ts';
@@ -56,7 +57,8 @@ export async function loopPageView(request: ViewRequest): Promise<{ data: LoopDa
   const view = loopView(log);
   const isFrozen = log.readOnly !== undefined && log.readOnly.kind !== 'remote';
   const endedAt = state.endedAt ?? (isFrozen ? log.updatedAt : undefined);
-  const isUndriven = isOpen(state) && !log.readOnly && !isDriven(log);
+  const isUndriven = lacksDriver(log);
+  const halt = haltOf(log);
   const data = {
     ...view,
     heading: headingOf(place, log),
@@ -65,6 +67,7 @@ export async function loopPageView(request: ViewRequest): Promise<{ data: LoopDa
     startedAt: state.opening.at,
     endedAt,
     isOpen: isOpen(state),
+    nodes: view.nodes.map((node) => halted(node, state, halt)),
     edges: edgesOf(state),
     bars: view.nodes.map(({ id }) => timeline.barsOf(id, isUndriven ? log.updatedAt : undefined)),
     driveWith: isUndriven ? inProject(projectOfLoop(place, log), 'lmas loop run') : undefined,
@@ -79,7 +82,7 @@ export async function nodeView(request: ViewRequest): Promise<{ data: NodeData; 
   const { context } = snapshot;
   const awaited = [...context.conversation.jobs, runningGate(context)?.run, context.setup?.run];
   const data = {
-    ...detail,
+    ...halted(detail, log.state, haltOf(log)),
     hasWork: work !== undefined,
     liveRuns: detail.status === 'WIP' ? awaited.flatMap((run) => run ?? []) : [],
     sessions: detail.history.map(({ sessions }) =>
@@ -87,6 +90,21 @@ export async function nodeView(request: ViewRequest): Promise<{ data: NodeData; 
     ),
   };
   return { data, paths: [log.file, activityFile(log)] };
+}
+
+function lacksDriver(log: LoopLog): boolean {
+  return isOpen(log.state) && !log.readOnly && !isDriven(log);
+}
+
+function haltOf(log: LoopLog): string | undefined {
+  return log.state.loop.value === 'paused' ? 'paused' : lacksDriver(log) ? 'interrupted' : undefined;
+}
+
+/** A node of a loop that has halted is not at work, whatever it was doing. Its job goes on, and its question stands. */
+function halted<Node extends NodeView>(node: Node, state: LoopState, halt: string | undefined): Node {
+  const { snapshot } = nodeOf(state, node.id);
+  const isStopped = halt && node.status === 'WIP' && snapshot.value !== 'sleeping' && !questionOf(snapshot);
+  return isStopped ? { ...node, note: halt, doing: undefined } : node;
 }
 
 export function edgesOf({ opening }: LoopState): GraphData['edges'] {

@@ -96,11 +96,16 @@ function Run({ title, run, project }: { title: string; run: RunResult; project: 
       </p>
       {run.report && (
         <pre class="block" {...SCROLLS}>
-          {run.report}
+          {outputIn(run.report)}
         </pre>
       )}
     </Part>
   );
+}
+
+/** A report was written for a model, with a warning first, a mark before each line of output and a path last. */
+function outputIn(report: string): string {
+  return report.replace(/^Lines that begin with .*\n|\nAll of its output is in .*$/g, '').replace(/^\| ?/gm, '');
 }
 
 function verdictOf(result: TurnResult | undefined, checklist: string[]): JSX.Element | JSX.Element[] | undefined {

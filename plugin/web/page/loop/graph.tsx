@@ -110,8 +110,8 @@ function lineOf({ status, concerns, attempts, ms, doing, note }: NodeView, label
   if (status === 'NEW' || status === 'SKIP') return label;
   if (status === 'WIP') return label === 'In progress' ? (doing ?? capitalized(note ?? label)) : label;
   const kinds = concerns.map(({ kind }) => kind).join(', ');
-  const tries = attempts > 1 ? ` · ${plural(attempts, 'attempt')}` : '';
-  return `${status === 'DONE' ? 'Done' : label} · ${kinds || formatDuration(ms) + tries}`;
+  const effort = attempts > 1 ? plural(attempts, 'attempt') : formatDuration(ms);
+  return `${status === 'DONE' ? 'Done' : label} · ${kinds || effort}`;
 }
 
 function mostUrgent(nodes: NodeView[]): string | undefined {

@@ -9,7 +9,7 @@ export type Layout = { width: number; height: number; corners: Map<string, Point
 
 export const BOX = { width: 216, height: 62 };
 const MARGIN = 24;
-const COLUMN_GAP = 48;
+const COLUMN_GAP = 60;
 /** Routing an edge costs as much as a node for each column that it crosses. Past this many in all, edges go direct. */
 const MOST_ROUTED = 400;
 
@@ -24,9 +24,10 @@ export function layOutGraph(ids: string[], edges: Edge[]): Layout {
 
   const spacing = { nodesep: 16, edgesep: 12, ranksep: COLUMN_GAP, marginx: MARGIN, marginy: MARGIN };
   const graph = new Graph().setGraph({ rankdir: 'LR', ranker: isLarge ? 'longest-path' : undefined, ...spacing });
-  for (const id of ids) graph.setNode(keyOf(id), { ...BOX });
+  // Reversed, since dagre tends to put the last node at the top.
+  for (const id of ids.toReversed()) graph.setNode(keyOf(id), { ...BOX });
   const routed = isLarge ? [...nearest.values()] : edges;
-  for (const { from, to } of routed) graph.setEdge(keyOf(from), keyOf(to), {});
+  for (const { from, to } of routed.toReversed()) graph.setEdge(keyOf(from), keyOf(to), {});
   layout(graph, { disableOptimalOrderHeuristic: isLarge });
 
   const cornerOf = (id: string): Point => {

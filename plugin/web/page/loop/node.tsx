@@ -128,13 +128,6 @@ function NodeBody({ loop, node, hrefOf }: Props & { node: Node }): JSX.Element {
         </ul>
         {node.whyUnchecked && <p class="muted">It was not checked on the final tree: {node.whyUnchecked}.</p>}
       </Part>
-      {history.length > 0 && (
-        <Part title="Attempts">
-          {history.map((attempt, index) => (
-            <Attempt key={attempt.startedAt} node={node} index={index} project={project} />
-          ))}
-        </Part>
-      )}
       {node.hasWork && (
         <Part title="Changes">
           {node.worktree && <p class="muted">They are in a worktree, and have not reached your files.</p>}
@@ -142,6 +135,13 @@ function NodeBody({ loop, node, hrefOf }: Props & { node: Node }): JSX.Element {
             query={{ view: 'diff', project, id: loop.heading.id, node: id }}
             version={[status, doing, history.at(-1)?.updatedAt]}
           />
+        </Part>
+      )}
+      {history.length > 0 && (
+        <Part title="Attempts">
+          {history.map((attempt, index) => (
+            <Attempt key={attempt.startedAt} node={node} index={index} project={project} />
+          ))}
         </Part>
       )}
     </>

@@ -41,7 +41,9 @@ export function nodeLook({ status, concerns, note = '' }: NodeView): Look {
     return concerns.length > 0 ? { ...lookOf('unverified'), label: 'Done, with concerns' } : lookOf('done');
   if (note.startsWith('sleeping')) return { tone: 'sleep', icon: 'moon', label: 'Sleeping' };
   if (/^waiting(,|$)/.test(note)) return { ...lookOf('waiting'), label: 'Waiting for you' };
-  return note === 'cancelled' ? lookOf(note) : { ...lookOf('running'), label: 'In progress' };
+  return ['cancelled', 'paused', 'interrupted'].includes(note)
+    ? lookOf(note)
+    : { ...lookOf('running'), label: 'In progress' };
 }
 
 export function StatusIcon({ look }: { look: Look }): JSX.Element {
