@@ -68,7 +68,7 @@ function chooseHosts(agents: string[]): Promise<HostSetup[]> {
 
 async function planInstall(options: Options): Promise<Plan> {
   const hosts = await chooseHosts(options.agent ?? ['detected']);
-  const steps = [installCopy()];
+  const steps = [installCopy(HOST_NAMES)];
   for (const host of hosts) steps.push(...(await host.install(options)));
   const notes = hosts.map(({ name, restart }) => (findOnPath(name) ? restart : `\`${name}\` is not on PATH yet.`));
   const doctor = `${launcherCommand()} doctor --agent ${hosts.map(({ name }) => name).join(',')}`;

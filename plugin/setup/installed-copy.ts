@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { packagePath, readAsset, VERSION } from '../../runtime/package.ts';
+import { findOnPath } from '../../runtime/system/process/exec.ts';
 import { listProcesses } from '../../runtime/system/process/table.ts';
 import { shellQuote, shellWord } from '../../runtime/text.ts';
 import { changeFile, changeFolder, filesUnder, type Step } from './steps.ts';
@@ -25,7 +26,7 @@ export function launcherPath(): string {
 }
 
 /** An upgrade replaces files in place and deletes none: a host that has the old plugin may yet read a template. */
-export function installCopy(): Step {
+export function installCopy(agents: string[]): Step {
   const files = [...filesIn('plugin'), ...filesIn('runtime'), 'package.json'].filter(
     (file) => !file.endsWith('.ts') && !file.startsWith('plugin/web/') && file !== 'plugin/entry/bundle.js',
   );
@@ -37,7 +38,7 @@ export function installCopy(): Step {
   );
   return {
     summary: `Copy lmas ${VERSION} to ${installDir()}`,
-    changes: [...changes, ...changeFile(launcherPath(), launcher())],
+    changes: [...changes, ...changeFile(launcherPath(), launcher(agents))],
   };
 }
 
@@ -67,11 +68,16 @@ function filesIn(folder: string): string[] {
   return filesUnder(packagePath(folder)).map((file) => `${folder}/${file}`);
 }
 
-function launcher(): string {
+function launcher(agents: string[]): string {
+  const folders = new Set([...agents, 'node'].flatMap((name) => findOnPath(name) ?? []).map((path) => dirname(path)));
   return `#!/bin/sh
 # The Node that ran \`lmas install\`, since an agent's shell may have another or none. A version manager may remove it.
 node=${shellQuote([process.execPath])}
 [ -x "$node" ] || node=node
+# Codex runs commands in a login shell, whose PATH may lack the agents that a loop or a review starts.
+for lmas_folder in ${shellQuote([...folders])}; do
+  case ":$PATH:" in *":$lmas_folder:"*) ;; *) PATH=$PATH:$lmas_folder ;; esac
+done
 exec "$node" ${shellQuote([join(installedPackage(), BIN)])} "$@"
 `;
 }
