@@ -9,8 +9,6 @@ export function onEachOpenCode(options: OpenCodeOptions & { start?: boolean }, t
   for (const version of [1, 2] as const) {
     describe(`OpenCode ${version}`, async () => {
       const host = await createOpenCode(version, options);
-      // Going through the built-in list of other providers' models would be half of the host's work.
-      host.home.env.OPENCODE_MODELS_PATH = host.home.write('.cache/no-models.json', {});
       if (options.start !== false) beforeAll(() => host.start());
       afterAll(() => host.dispose());
       tests(host);

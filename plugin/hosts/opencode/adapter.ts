@@ -1,11 +1,6 @@
 import { LmasError } from '../../../runtime/errors.ts';
-import { HttpUrl, isLoopback } from '../../../runtime/system/http.ts';
 import type { Adapter, Target } from '../shared/host.ts';
-
-/** An OpenCode session, and the plugin instance that it is open in. */
-export type Caller = { session: string; directory: string; home?: string; major?: string };
-
-const DEFAULT_SERVER = 'http://127.0.0.1:4096';
+import { DEFAULT_SERVER, openCodeTarget } from './shared/caller.ts';
 
 export const openCodeAdapter: Adapter = {
   isCaller: (env) => Boolean(env.LMAS_OPENCODE_SESSION_ID || env.OPENCODE_SESSION_ID),
@@ -31,60 +26,3 @@ export const openCodeAdapter: Adapter = {
 
   waker: async () => (await import('./outside-waker.ts')).outsideWaker,
 };
-
-/** What the plugin adds to the environment of the shell tool, so that `lmas start` finds its way back. */
-export function callerVariables(
-  { session, directory, home = '', major = '' }: Caller,
-  wakeTargets: Map<string, string>,
-): Record<string, string> {
-  return {
-    LMAS_OPENCODE_SESSION_ID: session,
-    // OpenCode 2 does not tell a plugin whose shell this is, so `lmas start` has to look its own session up.
-    LMAS_OPENCODE_SUBAGENTS: session ? '' : String(new URLSearchParams([...wakeTargets])),
-    LMAS_OPENCODE_DIRECTORY: directory,
-    LMAS_OPENCODE_HOME: home,
-    LMAS_OPENCODE_MAJOR: major,
-  };
-}
-
-/** `chosen` comes from a model, so it may only be loopback or the user's own URL, and only the latter gets the password. */
-export function openCodeTarget(
-  { major = '', home, ...caller }: Caller,
-  env: NodeJS.ProcessEnv,
-  chosen?: string,
-): Target {
-  const configured = env.LMAS_OPENCODE_SERVER_URL
-    ? serverUrl(env.LMAS_OPENCODE_SERVER_URL, 'LMAS_OPENCODE_SERVER_URL')
-    : undefined;
-  const server = chosen ? serverUrl(chosen, 'server_url') : configured;
-  if (server === undefined) return { handoff: { adapter: 'opencode', ...caller, home, address: { major } } };
-  if (server !== configured && !isLoopback(server)) {
-    throw new LmasError(`server_url ${server} is neither loopback nor LMAS_OPENCODE_SERVER_URL.`, 'Leave it out.');
-  }
-  return {
-    handoff: { adapter: 'opencode', ...caller, address: { major, server } },
-    wakeSecret: server === configured ? serverCredentials(env) : undefined,
-  };
-}
-
-/** The one server that the password in the environment is for. */
-export function configuredServer(env: NodeJS.ProcessEnv): string {
-  return serverUrl(env.LMAS_OPENCODE_SERVER_URL || DEFAULT_SERVER, 'LMAS_OPENCODE_SERVER_URL');
-}
-
-/** `user:password`, if a password is set. */
-export function serverCredentials(env: NodeJS.ProcessEnv): string | undefined {
-  const password = env.LMAS_OPENCODE_PASSWORD || env.OPENCODE_SERVER_PASSWORD;
-  return password
-    ? `${env.LMAS_OPENCODE_USERNAME || env.OPENCODE_SERVER_USERNAME || 'opencode'}:${password}`
-    : undefined;
-}
-
-function serverUrl(text: string, source: string): string {
-  const url = HttpUrl.safeParse(text).success ? new URL(text) : undefined;
-  if (url && !url.username && !url.password) return (url.origin + url.pathname).replace(/\/+$/, '');
-  throw new LmasError(
-    `${source} is not a plain http or https URL.`,
-    `Write it like ${DEFAULT_SERVER}, and put a password in LMAS_OPENCODE_PASSWORD.`,
-  );
-}

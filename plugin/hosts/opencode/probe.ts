@@ -6,7 +6,7 @@ import { existingFolder } from '../../../runtime/system/project.ts';
 import { clip } from '../../../runtime/text.ts';
 import { type DoctorOptions, type Finding, fail, inScratchFolder, ok } from '../../setup/host-setup.ts';
 import { installedPackage } from '../../setup/installed-copy.ts';
-import { configuredServer, serverCredentials } from './adapter.ts';
+import { configuredServer, serverCredentials } from './shared/caller.ts';
 import { majorOf, type OpenCodeProgram, requireSound } from './shared/find.ts';
 import { startPrivateServer } from './shared/private-server.ts';
 import { ApiError, type Server, serverApi } from './shared/server-api.ts';

@@ -13,8 +13,7 @@ import { type RunLog, runStore } from '../../../../runtime/runs/store.ts';
 import { FifoToken } from '../../../../runtime/system/process/liveness.ts';
 import { existingFolder, findProject } from '../../../../runtime/system/project.ts';
 import type { ToolCall } from '../../../commands/tool.ts';
-import { type Caller, callerVariables, openCodeTarget } from '../adapter.ts';
-import { outsideWaker } from '../outside-waker.ts';
+import { type Caller, callerVariables, openCodeTarget } from './caller.ts';
 import type { Client } from './client.ts';
 import { Owners } from './owners.ts';
 import { PRIVATE_VARIABLES } from './private-server.ts';
@@ -32,6 +31,8 @@ export type InstanceOptions = {
   /** An open TUI or a server, as opposed to `opencode run`, which exits with its turn. */
   isLongLived: boolean;
   waker: Required<Waker>;
+  /** For a handoff that names a server, which may be of either version. */
+  outsideWaker: Required<Waker>;
   client: Client;
   onError(error: unknown): void;
 };
@@ -58,7 +59,7 @@ export type Instance = {
 };
 
 export function openInstance(options: InstanceOptions): Instance {
-  const { directory, isLongLived, waker, client, onError } = options;
+  const { directory, isLongLived, waker, outsideWaker, client, onError } = options;
   const major = String(options.major);
   writeAs(`opencode${major}`);
   const project = findProject(directory);

@@ -1,23 +1,20 @@
 import type { LoopContext } from '../../../../runtime/loops/context.ts';
 import { driveLoops } from '../../../../runtime/loops/drive.ts';
 import type { Driver } from '../../../../runtime/loops/driver.ts';
-import type { Agent, Agents, Parent } from '../../../../runtime/ports/agent.ts';
-import type { Project } from '../../../../runtime/ports/project.ts';
+import type { Agent, Parent } from '../../../../runtime/ports/agent.ts';
 import { loopContext } from '../../../commands/loop-context.ts';
 import { runSlash, type SlashCommand } from '../../../commands/slash.ts';
 import { phraseNotice } from '../../../render/loop.ts';
 import { agentOver } from './engine.ts';
 import type { Instance } from './instance.ts';
 import { hostName, type PluginOptions, parentOver } from './parent.ts';
+import type { Supplied } from './supplied.ts';
 
-/** Opens the other programs that can play roles. The entry point supplies it, as hosts do not import each other. */
-export type OpenAgents = (project: Project) => { agents: Agents; close(): Promise<void> };
-
-export type LoopOptions = Pick<Parent, 'environment'> & {
-  openAgents: OpenAgents;
-  options: PluginOptions | undefined;
-  onError(error: unknown): void;
-};
+export type LoopOptions = Pick<Parent, 'environment'> &
+  Pick<Supplied, 'openAgents'> & {
+    options: PluginOptions | undefined;
+    onError(error: unknown): void;
+  };
 
 /** The loop's part of one plugin instance. Stop it before the instance closes. */
 export type Loops = {

@@ -2,10 +2,11 @@ import { explain } from '../../../../runtime/errors.ts';
 import { packagePath } from '../../../../runtime/package.ts';
 import { openInstance } from '../shared/instance.ts';
 import { endShellCommands } from '../shared/leftovers.ts';
-import { type OpenAgents, openLoops } from '../shared/loops.ts';
+import { openLoops } from '../shared/loops.ts';
 import type { PluginOptions } from '../shared/parent.ts';
 import { SEARCH_TOOL } from '../shared/rights.ts';
 import type { Api } from '../shared/server-api.ts';
+import type { Supplied } from '../shared/supplied.ts';
 import { type Hooks, inProcessApi, type PluginInput } from './api.ts';
 import { Client1 } from './client.ts';
 import { addCommands, markCommand, runMarkedCommand } from './commands.ts';
@@ -32,7 +33,7 @@ if (process.env.LMAS_PRIVATE_SERVER && !process.argv.includes('--stdio')) {
 export async function server(
   host: PluginInput,
   options: PluginOptions | undefined,
-  openAgents: OpenAgents,
+  { openAgents, outsideWaker }: Supplied,
 ): Promise<Hooks> {
   const { directory } = host;
   const apiIn = (folder: string): Api => inProcessApi(host, folder);
@@ -46,6 +47,7 @@ export async function server(
     directory,
     isLongLived: isLongLived(process.argv),
     waker: waker1(apiIn),
+    outsideWaker,
     client,
     onError,
   });

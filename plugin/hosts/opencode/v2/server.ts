@@ -3,8 +3,8 @@ import { packagePath, readAsset } from '../../../../runtime/package.ts';
 import type { Parent } from '../../../../runtime/ports/agent.ts';
 import { listProcesses } from '../../../../runtime/system/process/table.ts';
 import { openInstance } from '../shared/instance.ts';
-import type { OpenAgents } from '../shared/loops.ts';
 import { serverApi } from '../shared/server-api.ts';
+import type { Supplied } from '../shared/supplied.ts';
 import type { Context } from './api.ts';
 import { Client2 } from './client.ts';
 import { environmentReader } from './environment.ts';
@@ -20,7 +20,10 @@ import { waker2 } from './wake.ts';
 const SKILL = 'let-my-agent-sleep';
 
 /** Returns what the host calls when it unloads the project. */
-export async function setup(host: Context, openAgents: OpenAgents): Promise<(() => Promise<void>) | undefined> {
+export async function setup(
+  host: Context,
+  { openAgents, outsideWaker }: Supplied,
+): Promise<(() => Promise<void>) | undefined> {
   // OpenCode 1 calls this too, with a context that has no sessions.
   if (!host.session) return undefined;
   const { directory } = host.location;
@@ -32,6 +35,7 @@ export async function setup(host: Context, openAgents: OpenAgents): Promise<(() 
     directory,
     isLongLived: isLongLived(),
     waker: waker2(host.session),
+    outsideWaker,
     client,
     onError: printError,
   });

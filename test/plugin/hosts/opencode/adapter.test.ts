@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { openCodeAdapter, openCodeTarget } from '../../../../plugin/hosts/opencode/adapter.ts';
+import { openCodeAdapter } from '../../../../plugin/hosts/opencode/adapter.ts';
+import { openCodeTarget } from '../../../../plugin/hosts/opencode/shared/caller.ts';
 
 const caller = { session: 'ses_1', directory: '/p', home: 'token', major: '1' };
 const env = { LMAS_OPENCODE_SERVER_URL: 'https://agents.example/oc/', OPENCODE_SERVER_PASSWORD: 'pw' };
