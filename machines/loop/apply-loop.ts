@@ -44,6 +44,7 @@ export function applyToLoop(state: LoopState, event: Dated<LoopOwnEvent>): void 
     case 'loop.resumed':
       state.branch = event.branch;
       if (before.context.pause?.cause === 'budget') state.budgetBase = state.usage;
+      if (before.context.pause?.cause === 'branch') for (const node of state.active) node.hasNewBranch = true;
       if (state.notice === 'paused') state.notice = undefined;
       relay(state, event);
       break;

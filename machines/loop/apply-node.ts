@@ -12,6 +12,7 @@ export function applyToNode(state: LoopState, event: Dated<NodeEvent>): void {
   const { context } = node.snapshot;
   const worktree = node.work?.worktree;
   const askedBefore = questionOf(node.snapshot)?.text;
+  if (event.type !== 'node.skipped') node.lastStep = ++state.steps;
   remember(node.attempts, event, context);
   if ('usage' in event) meter(state, sessionIn(node.attempts, context.conversation), event.usage);
   keepWork(state, node, context, event);

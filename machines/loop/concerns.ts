@@ -7,8 +7,8 @@ import type { LoopState, NodeState } from './state.ts';
 /** `allowed` by the graph in advance, or `accepted` by the user afterwards. */
 export type SettledConcern = Concern & { by: 'allowed' | 'accepted' };
 
-export function allowedKinds({ opening }: LoopState, { spec }: NodeState): ConcernKind[] {
-  return [...opening.graph.allow, ...spec.allow];
+export function allowedKinds({ opening }: LoopState, { spec, hasNewBranch }: NodeState): ConcernKind[] {
+  return [...opening.graph.allow, ...spec.allow, ...(hasNewBranch ? (['moved-git'] as const) : [])];
 }
 
 /** A node's concerns: those that keep its loop from being `completed`, and the others. */

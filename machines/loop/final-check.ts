@@ -20,7 +20,7 @@ export function gatedNodes(state: LoopState): NodeState[] {
         snapshot.value === 'done' && (gate.command !== undefined || gate.filesExist.length > 0),
     )
     .filter((node) => !allowedKinds(state, node).includes('broken-gate'))
-    .sort((a, b) => lastActive(b) - lastActive(a));
+    .sort((a, b) => b.lastStep - a.lastStep);
 }
 
 /** The checks that `changers` changed, the earliest node's first, less those that a later node changed with leave. */
@@ -124,9 +124,9 @@ function changerSets(group: NodeState[], changers: NodeState[], current: Set<Nod
   // A node's own second run has shown the same, if no other node changed a check.
   if (changers.some((node) => changers.length > 1 || !(current.has(node) && group.includes(node)))) sets.push(changers);
   // A test that one node added to a file and a later one gutted is in neither the first nor the last version of it.
-  const passedAt = Math.min(...group.map(lastActive));
-  const earlier = new Set(changers.filter((node) => lastActive(node) <= passedAt).flatMap(pathsOf));
-  const later = changers.filter((node) => lastActive(node) > passedAt);
+  const passedAt = Math.min(...group.map(({ lastStep }) => lastStep));
+  const earlier = new Set(changers.filter((node) => node.lastStep <= passedAt).flatMap(pathsOf));
+  const later = changers.filter((node) => node.lastStep > passedAt);
   return later.flatMap(pathsOf).some((path) => earlier.has(path)) ? [...sets, later] : sets;
 }
 
@@ -134,7 +134,7 @@ function changerSets(group: NodeState[], changers: NodeState[], current: Set<Nod
 function checkChangers({ nodes }: LoopState): NodeState[] {
   return [...nodes.values()]
     .filter((node) => pathsOf(node).length > 0 && !node.work?.worktree)
-    .sort((a, b) => lastActive(a) - lastActive(b));
+    .sort((a, b) => a.lastStep - b.lastStep);
 }
 
 /** Its changes to the checks are allowed, or are a concern of its own already. */
@@ -150,8 +150,4 @@ function pathsOf({ findings }: NodeState): string[] {
 function whyNotRepeated({ on }: Gate, ms: number): string | undefined {
   if (on === 'slurm') return 'it runs on Slurm';
   return ms > LONGEST_REPEATED_MS ? 'it took over ten minutes' : undefined;
-}
-
-function lastActive({ attempts }: NodeState): number {
-  return attempts.at(-1)?.updatedAt ?? 0;
 }

@@ -17,6 +17,8 @@ export type NodeState = {
   spec: GraphNode;
   snapshot: NodeSnapshot;
   attempts: Attempt[];
+  /** The loop's count of `steps` at the node's latest event. It orders nodes where their times are equal. */
+  lastStep: number;
   work?: Work;
   findings?: Findings;
   /** The tree that its gate last passed or failed on, and how that run went. */
@@ -25,6 +27,8 @@ export type NodeState = {
   finalConcerns: Concern[];
   whyUnchecked?: string;
   accepted: Concern[];
+  /** The user let the loop go on after the branch had changed under this node's turn. */
+  hasNewBranch?: boolean;
   /** The user asked for this node by name, which outweighs `skip: true`. */
   isWanted?: boolean;
   hint?: string;
@@ -83,6 +87,8 @@ export type LoopState = {
   final: FinalCheck | 'due' | 'done';
   undoing?: LoopEventOf<'undo.started'> & { id: string };
   lastUndo?: UndoResult;
+  /** Counts the events of nodes. */
+  steps: number;
   /** Counts landings and undos, to name each. */
   writes: number;
   /** What the user has yet to be told. */
@@ -108,6 +114,7 @@ export function openLoop(opening: Dated<LoopStarted>): LoopState {
     branch: opening.branch,
     cleanups: [],
     final: 'due',
+    steps: 0,
     writes: 0,
   };
 }
@@ -121,7 +128,14 @@ export function layOut(
   const frontier = new Frontier(topology, graph.policy.parallel > 1 ? longestChainFirst(topology) : graph.nodes);
   const nodes = new Map<string, NodeState>();
   for (const spec of graph.nodes) {
-    const node = known.get(spec.id) ?? { spec, snapshot: NEW_NODE, attempts: [], finalConcerns: [], accepted: [] };
+    const node = known.get(spec.id) ?? {
+      spec,
+      snapshot: NEW_NODE,
+      attempts: [],
+      lastStep: 0,
+      finalConcerns: [],
+      accepted: [],
+    };
     nodes.set(spec.id, Object.assign(node, { spec }));
     frontier.set(spec.id, statusOf(node.snapshot));
   }

@@ -1,24 +1,26 @@
 import { Command, CommanderError } from 'commander';
 import { errorCode, LmasError, printError } from '../../runtime/errors.ts';
-import { writeAs } from '../../runtime/log/event-log.ts';
+import { writeAs } from '../../runtime/log/records.ts';
 import { VERSION } from '../../runtime/package.ts';
 import { oneLine } from '../../runtime/text.ts';
 
-type Group = { names: string[]; load(): Promise<{ register(program: Command): void }> };
+type Group = { heading?: string; names: string[]; load(): Promise<{ register(program: Command): void }> };
 
-/** Only the group that holds the typed command is loaded, which keeps start-up short. */
+/** In the order of the help. Only the group that holds the typed command is loaded, which keeps start-up short. */
 const GROUPS: Group[] = [
-  { names: ['install', 'uninstall', 'doctor'], load: () => import('./setup.ts') },
-  { names: ['start'], load: () => import('./start.ts') },
-  { names: ['status', 'list', 'await', 'cancel'], load: () => import('./runs.ts') },
-  { names: ['log', 'prune', 'adopt'], load: () => import('./log.ts') },
-  { names: ['watch'], load: () => import('./watch.ts') },
-  { names: ['claude-hook'], load: () => import('../hosts/claude/hook.ts') },
-  { names: ['loop'], load: () => import('./loop.ts') },
+  { heading: 'Loops and reviews', names: ['loop'], load: () => import('./loop.ts') },
   { names: ['graph'], load: () => import('./graph.ts') },
   { names: ['review'], load: () => import('./review.ts') },
-  { names: ['ui'], load: () => import('./ui.ts') },
+  { heading: 'Long commands', names: ['start'], load: () => import('./start.ts') },
+  { names: ['status', 'list', 'await', 'cancel'], load: () => import('./runs.ts') },
+  { heading: 'What happened', names: ['ui'], load: () => import('./ui.ts') },
   { names: ['report'], load: () => import('./report.ts') },
+  { names: ['log', 'prune', 'adopt'], load: () => import('./log.ts') },
+  { heading: 'Setting up', names: ['install', 'uninstall', 'doctor'], load: () => import('./setup.ts') },
+  // With no names it is loaded with all the others, whose commands it has to know.
+  { names: [], load: () => import('./completion.ts') },
+  { names: ['watch'], load: () => import('./watch.ts') },
+  { names: ['claude-hook'], load: () => import('../hosts/claude/hook.ts') },
 ];
 
 const OVERVIEW_FLAGS = ['--all', '--watch', '--json'];
@@ -62,7 +64,11 @@ async function run(name: string): Promise<void> {
     });
   }
   const named = GROUPS.filter((group) => group.names.includes(name));
-  for (const group of named.length > 0 ? named : GROUPS) (await group.load()).register(program);
+  for (const group of named.length > 0 ? named : GROUPS) {
+    if (group.heading) program.commandsGroup(`${group.heading}:`);
+    (await group.load()).register(program);
+  }
+  program.helpCommand('help [command]', "show a command's help");
   await program.parseAsync(argv, { from: 'node' });
 }
 

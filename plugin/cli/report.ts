@@ -22,6 +22,7 @@ export function register(program: Command): void {
     .description('write the evidence of a review or a loop as Markdown, for a pull request')
     .argument('[id]', 'a review or a loop, or the start of its id (default: the latest)')
     .option('--json', 'print the id and the Markdown as JSON')
+    .addHelpText('after', '\nExample:\n  lmas report | gh pr create --title "Export orders" --body-file -')
     .action((typed: string | undefined, options: { json?: boolean }) => {
       const project = findProject('.');
       const written = writeReport(project, typed);

@@ -8,18 +8,16 @@ import { ReviewCommand } from '../../runtime/reviews/command.ts';
 import { acceptDiff, authorizeBuild, reopenReview } from '../../runtime/reviews/decisions.ts';
 import { readPlan } from '../../runtime/reviews/inputs.ts';
 import { closeReview } from '../../runtime/reviews/settle.ts';
-import { type StepOptions, startBuild, startPlanRound, startProof } from '../../runtime/reviews/steps.ts';
+import { startBuild, startPlanRound, startProof } from '../../runtime/reviews/steps.ts';
 import { findProject } from '../../runtime/system/project.ts';
 import { realReviewPorts } from '../commands/review-ports.ts';
 import { requireUser } from '../commands/user-only.ts';
 import { refuseSandbox } from '../hosts/all.ts';
 import { report } from './output.ts';
 import { withAgents } from './review-agents.ts';
+import type { Options, RoundOptions } from './review-options.ts';
 
 // One function for each subcommand of `lmas review`. What prints is loaded late, while the step's run is under way.
-
-export type Options = { plan?: string; json?: boolean };
-export type RoundOptions = Options & StepOptions;
 
 export async function plan(options: RoundOptions): Promise<void> {
   refuseSandbox(process.env);

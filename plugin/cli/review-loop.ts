@@ -17,8 +17,8 @@ import { renderStatus } from '../render/review.ts';
 import { agrees } from './ask.ts';
 import { runLoopInTerminal } from './loop-run.ts';
 import { report, terminalWidth } from './output.ts';
-import type { RoundOptions } from './review-actions.ts';
 import { withAgents } from './review-agents.ts';
+import type { RoundOptions } from './review-options.ts';
 import { exitCodeOf, inspectByAll, markShown, reportStep, showInPassing, watchStep } from './review-step.ts';
 
 export type LoopOptions = RoundOptions & { runGraph?: string };

@@ -6,7 +6,8 @@ import { watchRun } from '../../runtime/runs/wait.ts';
 import { FifoToken } from '../../runtime/system/process/liveness.ts';
 import { restoreRun } from '../../runtime/system/restore.ts';
 import { realWorld } from '../../runtime/system/world.ts';
-import { reopenCommand, watcherWaker } from '../hosts/all.ts';
+import { watcherWaker } from '../hosts/all.ts';
+import { reopenCommand } from '../render/session-commands.ts';
 
 /** The shim of a job that is running now will call `watch DIR` on whatever lmas is installed when it ends. */
 export function register(program: Command): void {

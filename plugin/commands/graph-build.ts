@@ -6,7 +6,7 @@ import { type Build, buildGraph, prepareBuild } from '../../runtime/graphs/build
 import type { GraphRequest } from '../../runtime/graphs/destination.ts';
 import { printable } from '../../runtime/text.ts';
 import { describeBuild } from '../render/graph-preview.ts';
-import type { Invocation, SlashCommand } from './slash.ts';
+import type { Invocation, SlashCommand } from './slash-command.ts';
 
 const USAGE = 'SOURCE [--output FILE] [--force] [--agent opencode|claude|codex]';
 

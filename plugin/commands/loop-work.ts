@@ -39,7 +39,7 @@ export async function loopPatch(context: LoopContext, typed: string | undefined)
     return span ? project.patch(span.before, span.after) : '';
   }
   const landed = [...state.nodes.values(), ...state.removed].filter(({ work }) => !work?.worktree);
-  const latestFirst = landed.sort((a, b) => (b.attempts.at(-1)?.updatedAt ?? 0) - (a.attempts.at(-1)?.updatedAt ?? 0));
+  const latestFirst = landed.sort((a, b) => b.lastStep - a.lastStep);
   let whole: Span | undefined;
   // Taking each node's work back from the last tree leaves out what the user changed in between.
   for (const node of latestFirst) {

@@ -1,14 +1,10 @@
 import { errorCode, explain } from '../../runtime/errors.ts';
 import type { Project } from '../../runtime/ports/project.ts';
+import type { Overview, OverviewRow, WorkRow } from '../render/overview-rows.ts';
 import type { WorkStatus } from '../render/work-status.ts';
-import { inProject, nameOf, type ProjectName } from './projects.ts';
-import { followRecent, type Recent, type WorkRow } from './recent-work.ts';
+import { inProject, nameOf } from './projects.ts';
+import { followRecent, type Recent } from './recent-work.ts';
 import { workStores } from './work.ts';
-
-/** Only an overview of several projects names each row's. */
-export type OverviewRow = WorkRow & { project?: ProjectName };
-
-export type Overview = Record<WorkStatus['phase'], OverviewRow[]>;
 
 /** `problems` says which projects could not be read, and why. `paths` change when the overview does. */
 export type OverviewLook = { overview: Overview; problems: string[]; paths: string[] };

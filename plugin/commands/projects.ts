@@ -6,10 +6,8 @@ import type { Project } from '../../runtime/ports/project.ts';
 import { knownStateFolders, stateFolderKey } from '../../runtime/system/known-projects.ts';
 import { findProject } from '../../runtime/system/project.ts';
 import { shellWord } from '../../runtime/text.ts';
+import type { ProjectName } from '../render/overview-rows.ts';
 import { workStores } from './work.ts';
-
-/** `key` stands for the project in an address. */
-export type ProjectName = { key: string; name: string; root: string };
 
 const FOLDERS = ['runs', 'loops', 'reviews', 'archive'];
 const Begun = z.object({ root: z.string().optional(), cwd: z.string().optional() });

@@ -2,11 +2,12 @@ import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { concernsOf } from '../../machines/loop/concerns.ts';
 import { openWorkspaces } from '../../runtime/git/workspaces.ts';
+import type { AnyLog, AnyStore } from '../../runtime/log/store.ts';
 import { type LoopLog, loopStore } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { artifactsIn, partOf } from '../../runtime/runs/contents.ts';
 import { runStore } from '../../runtime/runs/store.ts';
-import { type AnyLog, type AnyStore, archivedStores, workStores } from './work.ts';
+import { archivedStores, workStores } from './work.ts';
 
 export type Pruned = { removed: string[]; kept: { id: string; reason: string }[] };
 

@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import type { NodeStatus } from '../../machines/graph/graph.ts';
 import type { Usage } from '../../machines/node/events.ts';
 import { addUsage, NO_USAGE } from '../../machines/node/history.ts';
 import { LOG_FILE } from '../../runtime/log/event-log.ts';
@@ -9,15 +8,9 @@ import type { ReviewLog } from '../../runtime/reviews/store.ts';
 import { partOf } from '../../runtime/runs/contents.ts';
 import { refreshRuns, settleRun } from '../../runtime/runs/settle.ts';
 import type { RunLog } from '../../runtime/runs/store.ts';
+import type { WorkRow } from '../render/overview-rows.ts';
 import { reviewSpending } from '../render/report-review.ts';
-import type { WorkStatus } from '../render/work-status.ts';
-import type { AnyLog, Work, WorkStore } from './work.ts';
-
-export type WorkKind = AnyLog['definition']['kind'];
-
-/** A row of an overview. Only a loop has a `goal` and `nodes`, and only a run can be `partOf` other work. */
-export type WorkRow = WorkStatus &
-  Partial<Usage> & { kind: WorkKind; goal?: string; nodes?: Partial<Record<NodeStatus, number>>; partOf?: string };
+import type { Work, WorkStore } from './work.ts';
 
 /** `paths` are those that change when the rows do. */
 export type Recent = { rows: WorkRow[]; paths: string[] };

@@ -1,7 +1,6 @@
 import type { LoopState } from '../../machines/loop/state.ts';
 import { explain, LmasError } from '../../runtime/errors.ts';
 import { currentBranch } from '../../runtime/git/repository.ts';
-import type { Driver } from '../../runtime/loops/driver.ts';
 import { recordMove, requireHost, reserveLoop, resumeIfOpen } from '../../runtime/loops/requests.ts';
 import { startLoop } from '../../runtime/loops/start.ts';
 import {
@@ -12,7 +11,6 @@ import {
   loopSummary,
   requireSound,
 } from '../../runtime/loops/store.ts';
-import type { Parent } from '../../runtime/ports/agent.ts';
 import { counted, printable } from '../../runtime/text.ts';
 import { alreadyEnded, loopStatus, standing } from '../render/loop.ts';
 import { showNode } from '../render/loop-node.ts';
@@ -21,12 +19,7 @@ import { CLEANUP_DESCRIPTION, cleanUp, describeCleanup } from './loop-cleanup.ts
 import { LOOP_REQUESTS, type LoopRequest, loopToSteer, type RequestArguments } from './loop-requests.ts';
 import { outdatedWarning, planStart } from './loop-start.ts';
 import { nodeDetail } from './loop-work.ts';
-
-/** A slash command as it was typed in a session. `hint` makes this host's driver look at the logs now. */
-export type Invocation = Driver & { parent: Parent; directory: string; session: string; args: string; hint(): void };
-
-/** Code answers it, with no model request. What `run` returns is shown in the session. */
-export type SlashCommand = { name: string; description: string; run(call: Invocation): Promise<string | undefined> };
+import type { Invocation, SlashCommand } from './slash-command.ts';
 
 export const SLASH_COMMANDS: SlashCommand[] = [
   { name: 'todolist-loop', description: 'Run a task graph to verified completion: [file] [--fresh]', run: start },

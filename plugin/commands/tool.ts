@@ -2,8 +2,8 @@ import * as z from 'zod';
 import type { PersonMessage } from '../../machines/handoff/view.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import type { Project } from '../../runtime/ports/project.ts';
+import type { Target } from '../../runtime/ports/wake.ts';
 import type { RunRequest } from '../../runtime/runs/start.ts';
-import type { Target } from '../hosts/shared/host.ts';
 
 export type ShellCommand = Pick<RunRequest, 'command' | 'cwd' | 'env'>;
 

@@ -4,7 +4,7 @@ import type { Typed } from '../../machines/log-definition.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { type EventLog, LOG_FILE, type ReplayOptions } from '../../runtime/log/event-log.ts';
 import { inCreationOrder, matchId } from '../../runtime/log/ids.ts';
-import type { LogStore } from '../../runtime/log/store.ts';
+import type { AnyLog, AnyStore, LogStore } from '../../runtime/log/store.ts';
 import { archiveDir, loopStore } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { settleReview } from '../../runtime/reviews/settle.ts';
@@ -21,9 +21,6 @@ import {
   type WorkStatus,
 } from '../render/work-status.ts';
 import { openReview } from './review-ports.ts';
-
-export type AnyLog = EventLog<Typed, Typed, unknown>;
-export type AnyStore = LogStore<Typed, Typed, unknown>;
 
 /** A run, a loop or a review, for the commands that treat them alike. */
 export type Work = {
@@ -95,6 +92,3 @@ function workStore<Opening extends Typed, Event extends Typed, State>(
     },
   };
 }
-
-/** @deprecated Use `workStores`. */
-export const workShelves = workStores;

@@ -4,13 +4,13 @@ import type { Handoff } from '../../machines/handoff/events.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { type Agents, ROLE_VARIABLE } from '../../runtime/ports/agent.ts';
 import type { Project } from '../../runtime/ports/project.ts';
-import type { Waker } from '../../runtime/ports/wake.ts';
+import type { Target, Waker } from '../../runtime/ports/wake.ts';
 import { findOnPath } from '../../runtime/system/process/exec.ts';
 import { claudeHost } from './claude/host.ts';
 import { codexHost } from './codex/host.ts';
 import { openCodeHost } from './opencode/host.ts';
 import { ancestors } from './shared/ancestors.ts';
-import type { Adapter, Engine, Host, Target } from './shared/host.ts';
+import type { Adapter, Engine, Host } from './shared/host.ts';
 import { lazyEngine } from './shared/lazy-engine.ts';
 
 /** Each host by the name of its program. The first that is installed is the default agent. */
@@ -59,10 +59,6 @@ export function findTarget(name: string | undefined, env: NodeJS.ProcessEnv, cwd
 
 export async function watcherWaker(handoff: Handoff): Promise<Waker | undefined> {
   return adapterNamed(handoff.adapter)?.waker();
-}
-
-export function reopenCommand(handoff: Handoff): string | undefined {
-  return adapterNamed(handoff.adapter)?.reopen?.(handoff);
 }
 
 /** An agent's sandbox ends every process in it when the command returns, and hides those outside it. */

@@ -1,4 +1,3 @@
-import type { AgentName } from '../../machines/graph/graph.ts';
 import { modelName } from '../../machines/graph/models.ts';
 import type { AttemptDetail, NodeDetail } from '../../machines/loop/detail.ts';
 import type { RunResult } from '../../machines/node/events.ts';
@@ -7,13 +6,8 @@ import { endingOf } from '../../machines/node/owed-checks.ts';
 import { counted, oneLine, printable, shellWord } from '../../runtime/text.ts';
 import { statusLabel } from './graph-status.ts';
 import { describeConcerns, indent, paragraphs } from './loop.ts';
+import { sessionCommand } from './session-commands.ts';
 import { spent } from './usage.ts';
-
-const OPEN_COMMANDS: Record<AgentName, string> = {
-  opencode: 'opencode --session',
-  claude: 'claude --resume',
-  codex: 'codex resume',
-};
 
 /** A node's task, and what each of its attempts did. */
 export function showNode(node: NodeDetail): string {
@@ -45,7 +39,7 @@ export function showNode(node: NodeDetail): string {
 
 /** The command that opens a role's session in its own program. */
 export function openCommand({ agent, session, folder = '.' }: RoleSession): string {
-  return `cd ${shellWord(folder)} && ${OPEN_COMMANDS[agent]} ${shellWord(session)}`;
+  return `cd ${shellWord(folder)} && ${sessionCommand(agent, session)}`;
 }
 
 function showAttempt({ gate }: NodeDetail, attempt: AttemptDetail): string {

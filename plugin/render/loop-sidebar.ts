@@ -5,7 +5,7 @@ import type { Project } from '../../runtime/ports/project.ts';
 import { firstLine } from '../../runtime/text.ts';
 import { iconOf } from './graph-status.ts';
 import { nextCommand } from './loop.ts';
-import type { SidebarRow, SidebarSection } from './sidebar.ts';
+import type { SidebarRow, SidebarSection } from './sidebar-section.ts';
 import { spent } from './usage.ts';
 
 const MOST_NODES = 8;

@@ -1,6 +1,6 @@
 import { clip } from '../../runtime/text.ts';
 import { formatDuration } from '../../runtime/time.ts';
-import type { Overview, OverviewRow } from '../commands/overview.ts';
+import type { Overview, OverviewRow } from './overview-rows.ts';
 import { cell, fit, padTo } from './table.ts';
 import { dollars } from './usage.ts';
 

@@ -1,6 +1,6 @@
 import { ofKind } from '../../machines/review/history.ts';
 import { stateOf } from '../../machines/review/machine.ts';
-import type { ReadOnlyReason } from '../../runtime/log/event-log.ts';
+import type { ReadOnlyReason } from '../../runtime/log/records.ts';
 import type { LoopLog } from '../../runtime/loops/store.ts';
 import { blocks, code, plain } from '../../runtime/markdown.ts';
 import type { ReviewLog } from '../../runtime/reviews/store.ts';

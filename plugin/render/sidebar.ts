@@ -7,15 +7,7 @@ import { elapsedMs, lastProgress, viewRun } from '../../runtime/runs/view.ts';
 import { formatDuration } from '../../runtime/time.ts';
 import { loopSection } from './loop-sidebar.ts';
 import { displayCommand } from './run-list.ts';
-
-export type SidebarRow = { text: string; tone: 'title' | 'plain' | 'muted' };
-
-/** One part of the sidebar. It only reads. */
-export type SidebarSection = {
-  /** Catches up with the logs, and returns the paths whose change calls for doing so again. */
-  refresh(): string[];
-  rows(session: string): SidebarRow[];
-};
+import type { SidebarRow, SidebarSection } from './sidebar-section.ts';
 
 export function sidebarSections(project: Project): SidebarSection[] {
   return [handoffSection(project), loopSection(project)];

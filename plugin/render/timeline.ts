@@ -1,7 +1,7 @@
 import type { Step } from '../../runtime/log/event-log.ts';
+import type { AnyLog } from '../../runtime/log/store.ts';
 import { clip, counted, oneLine } from '../../runtime/text.ts';
 import { localTime } from '../../runtime/time.ts';
-import type { AnyLog } from '../commands/work.ts';
 import { cell, fit, padTo } from './table.ts';
 import type { WorkStatus } from './work-status.ts';
 

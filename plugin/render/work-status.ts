@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { loopDefinition } from '../../machines/loop/log.ts';
 import type { Facts } from '../../machines/review/authorship.ts';
 import { runningLoop } from '../../machines/review/history.ts';
+import type { AnyLog } from '../../runtime/log/store.ts';
 import { listFolder } from '../../runtime/log/store.ts';
 import { isLoopHandoff } from '../../runtime/loops/jobs.ts';
 import { type LoopLog, loopStore, loopSummary, loopView } from '../../runtime/loops/store.ts';
@@ -13,11 +14,10 @@ import { runPaths } from '../../runtime/runs/paths.ts';
 import { type RunLog, runStore } from '../../runtime/runs/store.ts';
 import { elapsedMs, lastProgress, viewRun } from '../../runtime/runs/view.ts';
 import { shellWord } from '../../runtime/text.ts';
-import type { AnyLog } from '../commands/work.ts';
-import { reopenCommand } from '../hosts/all.ts';
 import { tallyNodes } from './graph-status.ts';
 import { nextCommand } from './loop.ts';
 import { displayCommand } from './run-list.ts';
+import { reopenCommand } from './session-commands.ts';
 
 /** Where a run, a loop or a review stands. Finding out writes nothing. */
 export type WorkStatus = {

@@ -3,9 +3,8 @@ import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { serve } from '@hono/node-server';
 import { errorCode, LmasError } from '../../runtime/errors.ts';
-import { writeAs } from '../../runtime/log/event-log.ts';
+import { writeAs } from '../../runtime/log/records.ts';
 import { findProjectAround } from '../../runtime/system/project.ts';
-import { report } from '../cli/output.ts';
 import { userProjects } from '../commands/projects.ts';
 import { requireUser } from '../commands/user-only.ts';
 import { Access } from './access.ts';
@@ -30,7 +29,7 @@ export async function serveUi(options: UiOptions): Promise<void> {
 
   const origin = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
   const url = origin + access.home;
-  report(options, { url }, () => url);
+  console.log(options.json ? JSON.stringify({ url }) : url);
   console.error('Whoever has this address can read and steer your work. Press Ctrl-C to stop.');
   if (options.open) openBrowser(origin, access);
 }

@@ -2,7 +2,7 @@ import type { World } from '../ports/world.ts';
 import { oneLine } from '../text.ts';
 import { localTime } from '../time.ts';
 
-export function readText({ store }: World, path: string): string | undefined {
+export function readText({ store }: Pick<World, 'store'>, path: string): string | undefined {
   return store.read(path)?.toString();
 }
 

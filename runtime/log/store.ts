@@ -11,6 +11,9 @@ import { inCreationOrder } from './ids.ts';
  */
 const COMPLETE = 'complete';
 
+export type AnyLog = EventLog<Typed, Typed, unknown>;
+export type AnyStore = LogStore<Typed, Typed, unknown>;
+
 /** All the logs of one kind in a project, such as `.lmas/runs/`, with an index of the unfinished ones. */
 export class LogStore<Opening extends Typed, Event extends Typed, State> {
   readonly world: World;
@@ -142,6 +145,6 @@ export class LogStore<Opening extends Typed, Event extends Typed, State> {
   }
 }
 
-export function listFolder({ store }: World, dir: string): string[] {
+export function listFolder({ store }: Pick<World, 'store'>, dir: string): string[] {
   return store.list(dir).filter((name) => !name.startsWith('.'));
 }

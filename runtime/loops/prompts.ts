@@ -92,7 +92,8 @@ async function reviewVariables(context: LoopContext, node: NodeState, role: Role
     changes: listChanges(changes),
     checks_changed: listChanges(changes.filter(({ path }) => checks.has(path))),
     summary: quoteLines(attempt?.summary ?? ''),
-    command_output: attempt?.gates.at(-1)?.report,
+    // A report ends with where all of the output is, which a reviewer may not read.
+    command_output: attempt?.gates.at(-1)?.report.replace(/\n[^|][^\n]*$/, ''),
     concerns: listConcerns(unallowedConcerns(snapshot.context, taskOf(context.log.state, node))),
     explanation: attempt?.raised?.explanation && quoteLines(attempt.raised.explanation),
     patch: patch && quoteLines(patch.slice(0, LONGEST_PATCH)),

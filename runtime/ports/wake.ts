@@ -1,6 +1,9 @@
 import type { Handoff } from '../../machines/handoff/events.ts';
 import type { Receipt } from '../../machines/handoff/owed.ts';
-import type { LivenessToken } from './world.ts';
+import type { LivenessToken } from './jobs.ts';
+
+/** The session that a new job is to wake. The secret is given to the waker, and kept out of the log. */
+export type Target = { handoff: Handoff; wakeSecret?: string };
 
 export type Wake = {
   runId: string;

@@ -50,7 +50,7 @@ export function viewRun(log: RunLog): RunView {
   };
 }
 
-export function queueReport(world: World, dir: string): QueueReport | undefined {
+export function queueReport(world: Pick<World, 'store'>, dir: string): QueueReport | undefined {
   return parseJson(QueueReport, readText(world, runPaths(dir).queueReport));
 }
 

@@ -2,19 +2,20 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createOpenCode } from '../../fixtures/hosts/opencode.ts';
-import { loopRoles } from '../../fixtures/model/loop-roles.ts';
+import { loopRoles, roleRequest } from '../../fixtures/model/loop-roles.ts';
 import { until } from '../../fixtures/until.ts';
 import { standInDriver } from '../support/stand-in-driver.ts';
 import { inTurns, type Row } from './measure.ts';
 
 const TASKS = 8;
 const ROUNDS = 3;
-const MOST_TIME = 0.4;
+const MOST_TIME = 0.3;
+const MOST_BYTES = 1.2;
 const [SMALL, LARGE] = [100, 1000];
 const MOST_GROWTH = 1.25;
 
 export async function benchLoop(): Promise<Row[]> {
-  return [await againstOneShots(), await ownWork()];
+  return [...(await againstOneShots()), await ownWork()];
 }
 
 /** Wall time, from a cold `lmas loop run` to its exit. Each side has a new project in each round. */
@@ -27,15 +28,19 @@ async function againstOneShots() {
     gate: { command: `test -s ${name}.txt` },
   }));
 
+  let [ourRequests, theirRequests] = [[], []];
+
   async function loop() {
     const project = host.project(loopRoles({ executor: (request) => task(request.node, request) }), {
       'graph.yaml': graph,
     });
     succeeded(await project.lmas(['loop', 'run']));
+    ourRequests = project.requests;
   }
   async function oneShots(count = TASKS) {
     const project = bare.project((request) => task(/task\d+/.exec(request.messages[0].text)[0], request));
     for (const name of names(count)) succeeded(await project.run(`Write ${name}.txt.`, ['--title', name]));
+    theirRequests = project.requests;
   }
 
   try {
@@ -43,15 +48,40 @@ async function againstOneShots() {
     await loop();
     await oneShots(1);
     const [ours, theirs] = await inTurns([loop, oneShots], ROUNDS);
-    return {
+    const time = {
       measure: `loop of ${TASKS} tasks with gates and deep review, over one \`opencode run\` for each`,
       value: `${(ours / theirs).toFixed(2)} (${seconds(ours)} over ${seconds(theirs)})`,
       target: `at most ${MOST_TIME}`,
       met: ours / theirs <= MOST_TIME,
     };
+    const bytes = (bytesOf(ourRequests) / bytesOf(theirRequests)).toFixed(2);
+    const sent = {
+      measure: 'bytes sent to models for the same',
+      value: bytes,
+      target: `at most ${MOST_BYTES}`,
+      met: Number(bytes) <= MOST_BYTES,
+    };
+    return [time, sent, sharedPrefix(ourRequests, 'executor'), sharedPrefix(ourRequests, 'deep_review')];
   } finally {
     await Promise.all([host.dispose(), bare.dispose()]);
   }
+}
+
+function bytesOf(requests) {
+  return requests.reduce((sum, { body }) => sum + Buffer.byteLength(JSON.stringify(body)), 0);
+}
+
+/** How much of a role's first request is the same for every node, in the order in which providers cache it. */
+function sharedPrefix(requests, role) {
+  const firsts = requests.map(roleRequest).filter((request) => request.role === role && request.isFirst);
+  const [one, ...others] = firsts.map(({ body }) => JSON.stringify([body.tools, body.messages]));
+  const shared = [...one].findIndex((_, index) => others.some((other) => other[index] !== one[index]));
+  return {
+    measure: `prefix that all first requests of the ${role} share`,
+    value: `${shared} of ${one.length} bytes`,
+    target: '',
+    met: true,
+  };
 }
 
 /** CPU time of the real driver, log, snapshots and prompts, with a stand-in for the host that answers at once. */
@@ -70,7 +100,7 @@ async function ownWork() {
 async function cpuMsPerNode(count) {
   const dir = mkdtempSync(join(tmpdir(), 'lmas-bench-'));
   const graph = chain(count, () => ({ gate: { files_exist: 'graph.yaml' } }));
-  writeFileSync(join(dir, 'graph.yaml'), JSON.stringify(graph));
+  writeFileSync(join(dir, 'graph.yaml'), JSON.stringify({ ...graph, allow: ['no-change'] }));
   const driver = standInDriver(dir);
   try {
     const before = process.cpuUsage();
@@ -91,14 +121,14 @@ function chain(count, nodeOf) {
   return { graph: { nodes: Object.fromEntries(ids.map((id) => [id, nodeOf(id)])), edges } };
 }
 
-function names(count) {
+export function names(count) {
   return Array.from({ length: count }, (_, index) => `task${index + 1}`);
 }
 
-function succeeded({ exitCode, command, stderr }) {
+export function succeeded({ exitCode, command, stderr }) {
   if (exitCode !== 0) throw new Error(`${command} exited with ${exitCode}: ${stderr}`);
 }
 
-function seconds(ms) {
+export function seconds(ms) {
   return `${(ms / 1000).toFixed(1)} s`;
 }

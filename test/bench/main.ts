@@ -9,6 +9,11 @@ const PARTS = {
   loop: async () => (await import('./loop.ts')).benchLoop(),
   review: async () => (await import('./review.ts')).benchReview(),
   slurm: async () => (await import('./slurm.ts')).benchSlurm(),
+  agents: async () => (await import('./agents.ts')).benchAgents(),
+  parallel: async () => (await import('./parallel.ts')).benchParallel(),
+  concerns: async () => (await import('./concerns.ts')).benchConcerns(),
+  workspace: async () => (await import('./workspace.ts')).benchWorkspace(),
+  web: async () => (await import('./web.ts')).benchWeb(),
   graph: async () => (await import('./graph.ts')).benchGraph(),
 };
 

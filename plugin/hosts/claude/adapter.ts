@@ -1,8 +1,7 @@
-import type { Handoff } from '../../../machines/handoff/events.ts';
 import { LmasError } from '../../../runtime/errors.ts';
 import { ROLE_VARIABLE } from '../../../runtime/ports/agent.ts';
-import { shellWord } from '../../../runtime/text.ts';
-import type { Adapter, Target } from '../shared/host.ts';
+import type { Target } from '../../../runtime/ports/wake.ts';
+import type { Adapter } from '../shared/host.ts';
 import { roleTarget } from '../shared/role-target.ts';
 import { isOneShot, livingProcess } from './process.ts';
 
@@ -33,11 +32,5 @@ export const claudeAdapter: Adapter = {
       ? 'Ask the user to approve it: run the same command again with dangerouslyDisableSandbox set to true.'
       : undefined,
 
-  reopen: resumeCommand,
-
   waker: async () => (await import('./waker.ts')).claudeWaker,
 };
-
-export function resumeCommand({ session }: Handoff): string {
-  return `claude --resume ${shellWord(session)}`;
-}

@@ -10,8 +10,8 @@ import { FifoToken } from '../../../runtime/system/process/liveness.ts';
 import { findProject } from '../../../runtime/system/project.ts';
 import { realWorld } from '../../../runtime/system/world.ts';
 import { oneLine } from '../../../runtime/text.ts';
+import { sessionCommand } from '../../render/session-commands.ts';
 import { claimSending, isSent } from '../shared/send-once.ts';
-import { resumeCommand } from './adapter.ts';
 import { announcedRuns, takeDown } from './pending-wakes.ts';
 import { isAlive, livingProcess } from './process.ts';
 
@@ -60,7 +60,7 @@ export function closedSessionNotice(session: string, cwd: string): string {
     .flatMap((log) => {
       const { handoff } = log.state.created;
       if (!handoff || handoff.session === session || isAlive(handoff.address?.process)) return [];
-      const resume = resumeCommand(handoff);
+      const resume = sessionCommand('claude', handoff.session);
       return oneLine(`lmas: ${wakeSummary(log)} The session that started it goes on with \`${resume}\`.`);
     })
     .join('\n');

@@ -2,9 +2,10 @@ import { homedir } from 'node:os';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { LmasError } from '../../../runtime/errors.ts';
 import { ROLE_VARIABLE } from '../../../runtime/ports/agent.ts';
+import type { Target } from '../../../runtime/ports/wake.ts';
 import { findOnPath } from '../../../runtime/system/process/exec.ts';
 import { ancestors } from '../shared/ancestors.ts';
-import type { Adapter, Target } from '../shared/host.ts';
+import type { Adapter } from '../shared/host.ts';
 import { roleTarget } from '../shared/role-target.ts';
 
 export const codexAdapter: Adapter = {

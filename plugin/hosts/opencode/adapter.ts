@@ -1,5 +1,6 @@
 import { LmasError } from '../../../runtime/errors.ts';
-import type { Adapter, Target } from '../shared/host.ts';
+import type { Target } from '../../../runtime/ports/wake.ts';
+import type { Adapter } from '../shared/host.ts';
 import { DEFAULT_SERVER, openCodeTarget } from './shared/caller.ts';
 
 export const openCodeAdapter: Adapter = {
@@ -21,8 +22,6 @@ export const openCodeAdapter: Adapter = {
     // Outside OpenCode, a session can only be reached through a server.
     return openCodeTarget(caller, major ? env : { LMAS_OPENCODE_SERVER_URL: DEFAULT_SERVER, ...env });
   },
-
-  reopen: () => 'opencode',
 
   waker: async () => (await import('./outside-waker.ts')).outsideWaker,
 };

@@ -1,7 +1,6 @@
-import type { Handoff } from '../../../machines/handoff/events.ts';
 import type { Agent } from '../../../runtime/ports/agent.ts';
 import type { Project } from '../../../runtime/ports/project.ts';
-import type { Waker } from '../../../runtime/ports/wake.ts';
+import type { Target, Waker } from '../../../runtime/ports/wake.ts';
 import type { HostSetup } from '../../setup/host-setup.ts';
 import type { Ancestor } from './ancestors.ts';
 
@@ -15,8 +14,6 @@ export type Host = {
 /** `close` ends the programs that the agent has started. */
 export type Engine = Required<Agent> & { close(): Promise<void> };
 
-export type Target = { handoff: Handoff; wakeSecret?: string };
-
 /** How `lmas start` hands off to one kind of host, and how the watcher wakes it. */
 export type Adapter = {
   /** Whether the environment shows that this host's shell tool ran us. */
@@ -27,8 +24,6 @@ export type Adapter = {
   wayOutOfSandbox?(env: NodeJS.ProcessEnv): string | undefined;
   /** The session to wake. Throws if there is none. */
   target(env: NodeJS.ProcessEnv, cwd: string): Target;
-  /** The command that gets a stranded wake delivered, if opening the host does that. */
-  reopen?(handoff: Handoff): string;
   /** Loaded on demand, since only the watcher needs it. */
   waker(): Promise<Waker>;
 };

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { WorkKind } from '../../commands/recent-work.ts';
+import type { WorkKind } from '../../render/overview-rows.ts';
 
 /** All that decides what the page shows: `#/PROJECT/KIND/ID/events?at=3`, or any start of that. */
 export type Address = {

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { OverviewRow } from '../../commands/overview.ts';
+import type { OverviewRow } from '../../render/overview-rows.ts';
 import { dollars } from '../../render/usage.ts';
 import type { ViewData } from '../answer.ts';
 import { type Address, href } from './address.ts';

@@ -5,7 +5,8 @@ import type { Step } from '../../../runtime/log/event-log.ts';
 import type { LoopLog } from '../../../runtime/loops/store.ts';
 import type { ReviewLog } from '../../../runtime/reviews/store.ts';
 import { viewReview } from '../../../runtime/reviews/view.ts';
-import { rowOf, type WorkRow } from '../../commands/recent-work.ts';
+import { rowOf } from '../../commands/recent-work.ts';
+import type { WorkRow } from '../../render/overview-rows.ts';
 import { edgesOf, type GraphData } from './loop.ts';
 import { findPlace, type Heading, headingOf, keptOpen, type ViewRequest } from './place.ts';
 

@@ -1,9 +1,10 @@
 import { inCreationOrder } from '../../../runtime/log/ids.ts';
 import { listFolder } from '../../../runtime/log/store.ts';
 import { knownProjectsDir } from '../../../runtime/system/known-projects.ts';
-import { followOverview, type Overview, type OverviewRow } from '../../commands/overview.ts';
-import { nameOf, type ProjectName } from '../../commands/projects.ts';
+import { followOverview } from '../../commands/overview.ts';
+import { nameOf } from '../../commands/projects.ts';
 import { rowOf } from '../../commands/recent-work.ts';
+import type { Overview, OverviewRow, ProjectName } from '../../render/overview-rows.ts';
 import { placesIn, requireProject, type ViewRequest } from './place.ts';
 
 type WorkData = Overview & { projects: ProjectName[]; problems: string[] };

@@ -1,12 +1,13 @@
 import { join } from 'node:path';
 import { LmasError } from '../../../runtime/errors.ts';
 import { ADOPTION_FILE, LOG_FILE } from '../../../runtime/log/event-log.ts';
+import type { AnyLog } from '../../../runtime/log/store.ts';
 import type { LoopLog } from '../../../runtime/loops/store.ts';
 import type { Project } from '../../../runtime/ports/project.ts';
 import { stateFolderKey } from '../../../runtime/system/known-projects.ts';
-import { nameOf, type ProjectName } from '../../commands/projects.ts';
-import type { WorkKind } from '../../commands/recent-work.ts';
-import { type AnyLog, archivedStores, type WorkStore, workStores } from '../../commands/work.ts';
+import { nameOf } from '../../commands/projects.ts';
+import { archivedStores, type WorkStore, workStores } from '../../commands/work.ts';
+import type { ProjectName, WorkKind } from '../../render/overview-rows.ts';
 
 /** `project` is the key of one of `projects`. */
 export type ViewRequest = {

@@ -2,7 +2,7 @@ import { closeSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { nanoid } from 'nanoid';
 import { userStateDir } from '../../package.ts';
-import type { LivenessToken } from '../../ports/world.ts';
+import type { LivenessToken } from '../../ports/jobs.ts';
 import { hold, isHeld, makeFifos } from './fifo.ts';
 
 const STALE_MS = 24 * 3_600_000;

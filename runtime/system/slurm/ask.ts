@@ -8,7 +8,7 @@ import { runPaths } from '../../runs/paths.ts';
 import { queueReport } from '../../runs/view.ts';
 import { writePrivate } from '../files.ts';
 import { withReserve } from '../reserve.ts';
-import { realWorld } from '../world.ts';
+import { diskStore } from '../store.ts';
 import { type JobRecord, type QueueRow, sacct, scancel, squeue } from './commands.ts';
 import { cancelRequest, gatherOutput, readMarks, readSubmission } from './job-files.ts';
 
@@ -23,7 +23,7 @@ export async function askSlurm(logs: Run[]): Promise<void> {
   const clusters = new Map<string, { cluster: Cluster; jobs: Job[] }>();
   for (const log of logs) {
     const { cluster } = log.state.created;
-    const report = queueReport(realWorld, log.dir);
+    const report = queueReport({ store: diskStore }, log.dir);
     if (!cluster || report?.ending) continue;
     const key = JSON.stringify(cluster);
     const group = clusters.get(key) ?? { cluster, jobs: [] };
@@ -85,7 +85,7 @@ function allTasks({ log, jobId, queued, endedTasks }: SeenJob, accounts: JobReco
 }
 
 function saveReport(log: Run, report: QueueReport): void {
-  const saved = queueReport(realWorld, log.dir);
+  const saved = queueReport({ store: diskStore }, log.dir);
   // Another process asked later and heard sooner.
   if (saved?.ending || (saved && !report.ending && saved.askedAt > report.askedAt && saved.askedAt <= Date.now()))
     return;

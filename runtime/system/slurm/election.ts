@@ -4,7 +4,7 @@ import { errorCode } from '../../errors.ts';
 import { listFolder } from '../../log/store.ts';
 import { hold, isHeld, makeFifos } from '../process/fifo.ts';
 import { startSelf } from '../process/self.ts';
-import { realWorld } from '../world.ts';
+import { diskStore } from '../store.ts';
 import { queuePaths } from './paths.ts';
 
 /** The descriptor at which the watcher inherits its FIFO. */
@@ -44,5 +44,5 @@ export function resign(storeDir: string): void {
 }
 
 function latestTerm(dir: string): number {
-  return Math.max(0, ...listFolder(realWorld, dir).map(Number).filter(Number.isInteger));
+  return Math.max(0, ...listFolder({ store: diskStore }, dir).map(Number).filter(Number.isInteger));
 }

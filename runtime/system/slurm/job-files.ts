@@ -7,7 +7,7 @@ import { listFolder } from '../../log/store.ts';
 import { runPaths } from '../../runs/paths.ts';
 import { readFrom, readText, writePrivate } from '../files.ts';
 import { withReserve } from '../reserve.ts';
-import { realWorld } from '../world.ts';
+import { diskStore } from '../store.ts';
 
 /** See batch.sh. */
 const MARK = /^(\d+)\.(\d*)\.(\d*)\.(\d+)\.(?:started|(exited|signalled)-(\d+))$/;
@@ -42,7 +42,7 @@ export function readSubmission(dir: string): SlurmObservation['submission'] {
 
 export function readMarks(dir: string): Marks {
   const folder = slurmPaths(dir).marks;
-  const marks = listFolder(realWorld, folder)
+  const marks = listFolder({ store: diskStore }, folder)
     .map((name) => MARK.exec(name))
     .filter((mark) => mark !== null)
     // The latest attempt first, and its end before its start.

@@ -5,7 +5,7 @@ import type { Launcher, Run } from '../../ports/jobs.ts';
 import { runPaths } from '../../runs/paths.ts';
 import { queueReport } from '../../runs/view.ts';
 import { isHeld } from '../process/fifo.ts';
-import { realWorld } from '../world.ts';
+import { diskStore } from '../store.ts';
 import { askSlurm } from './ask.ts';
 import { electWatcher } from './election.ts';
 import { cancelRequest, readSubmission, requestCancel } from './job-files.ts';
@@ -24,7 +24,7 @@ export const slurmLauncher: Launcher = {
     const job = {
       isSubmitting,
       submission: readSubmission(dir),
-      report: queueReport(realWorld, dir),
+      report: queueReport({ store: diskStore }, dir),
       request: cancelRequest(dir),
     };
     return owedSlurmJob(state, job, Date.now());
@@ -37,7 +37,7 @@ async function cancel(log: Run, reason: string): Promise<void> {
   requestCancel(log.dir, reason);
   for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
     await askSlurm([log]);
-    const report = queueReport(realWorld, log.dir);
+    const report = queueReport({ store: diskStore }, log.dir);
     if (report?.ending || log.refresh().state.run.status === 'done') return;
     if (report?.trouble) {
       throw new LmasError(

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { readResult, TurnResult } from '../../../machines/node/results.ts';
+import { readAsset } from '../../../runtime/package.ts';
 
 const block = (value) => `<LMAS_RESULT>${JSON.stringify(value)}</LMAS_RESULT>`;
 const items = (...numbers) => block({ items: numbers.map((n) => ({ n, met: true })) });
@@ -95,4 +96,13 @@ test.each([
   ['executor', block({ status: 'partial' })],
 ])('%s answering %s is invalid', (role, text) => {
   expect(readResult(role, [text], ['A', 'B']).kind).toBe('invalid');
+});
+
+// A model wrote these answers to the shipped prompts.
+test.each([
+  ['executor', 'concerns', { kind: 'work', status: 'done', summary: expect.stringContaining('restored the test') }],
+  ['deep_review', 'deep-review', { kind: 'findings', findings: [{ severity: 'critical' }, { severity: 'critical' }] }],
+  ['root_cause', 'root-cause', { kind: 'diagnosis', advice: null }],
+])('a model-written answer of the %s is read', (role, name, expected) => {
+  expect(readResult(role, [readAsset(`fixtures/answers/loop-${name}.txt`)], [])).toMatchObject(expected);
 });

@@ -1,6 +1,6 @@
 import { LmasError } from '../../../../runtime/errors.ts';
+import type { Target } from '../../../../runtime/ports/wake.ts';
 import { HttpUrl, isLoopback } from '../../../../runtime/system/http.ts';
-import type { Target } from '../../shared/host.ts';
 
 /** An OpenCode session, and the plugin instance that it is open in. */
 export type Caller = { session: string; directory: string; home?: string; major?: string };

@@ -1,12 +1,12 @@
 import type { Handoff } from '../../../../machines/handoff/events.ts';
 import type { Receipt } from '../../../../machines/handoff/owed.ts';
 import { isInside } from '../../../../runtime/git/hidden.ts';
-import { writeAs } from '../../../../runtime/log/event-log.ts';
+import { writeAs } from '../../../../runtime/log/records.ts';
 import { isLoopHandoff } from '../../../../runtime/loops/jobs.ts';
 import { ROLE_VARIABLE } from '../../../../runtime/ports/agent.ts';
+import type { LivenessToken } from '../../../../runtime/ports/jobs.ts';
 import type { Project } from '../../../../runtime/ports/project.ts';
 import type { Wake, Waker } from '../../../../runtime/ports/wake.ts';
-import type { LivenessToken } from '../../../../runtime/ports/world.ts';
 import { followRuns } from '../../../../runtime/runs/follow-runs.ts';
 import { openHandoffs } from '../../../../runtime/runs/session-runs.ts';
 import { type RunLog, runStore } from '../../../../runtime/runs/store.ts';

@@ -5,7 +5,8 @@ import { explain } from '../../../../runtime/errors.ts';
 import { follow } from '../../../../runtime/log/follow.ts';
 import { findProject } from '../../../../runtime/system/project.ts';
 import { realWorld } from '../../../../runtime/system/world.ts';
-import { type SidebarRow, sidebarSections } from '../../../render/sidebar.ts';
+import { sidebarSections } from '../../../render/sidebar.ts';
+import type { SidebarRow } from '../../../render/sidebar-section.ts';
 import { cell, fit } from '../../../render/table.ts';
 
 /** What the sidebar reads from the host. Each is asked again when the host's answer changes. */

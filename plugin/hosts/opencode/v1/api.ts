@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import { type Api, ApiError } from '../shared/server-api.ts';
-import type { Message } from './messages.ts';
+import type { Message, Part } from './messages.ts';
 
 // The parts of OpenCode 1's plugin interface that lmas uses.
 
@@ -12,14 +12,6 @@ export type PluginInput = {
   worktree: string;
   /** The only way to a plain TUI, which opens no port. Its generated methods lack some routes, so we call below them. */
   client: { _client: { request(request: Request): Promise<Answer> } };
-};
-
-export type Part = {
-  type: string;
-  text?: string;
-  synthetic?: boolean;
-  ignored?: boolean;
-  metadata?: Record<string, unknown>;
 };
 
 export type ToolContext = {

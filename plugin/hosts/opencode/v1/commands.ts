@@ -1,6 +1,7 @@
 import { SLASH_COMMANDS } from '../../../commands/slash.ts';
 import type { Loops } from '../shared/loops.ts';
-import type { Config, Hooks, Part } from './api.ts';
+import type { Config, Hooks } from './api.ts';
+import type { Part } from './messages.ts';
 
 /** To a template with no placeholder the host appends the arguments, and runs any !`command` in them. */
 const EMPTY_TEMPLATE = '$99999';

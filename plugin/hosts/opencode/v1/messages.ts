@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { classifyPrompt, type Prompt } from '../../../../machines/handoff/guard.ts';
 import type { Api } from '../shared/server-api.ts';
-import type { Part } from './api.ts';
 
 /** Begins the id of each prompt that is a turn of one of lmas's own sessions. */
 export const TURN_PREFIX = 'msg_lmas_ses';
@@ -103,3 +102,11 @@ export function promptOf(parts: readonly Part[], looksTyped: boolean): Prompt {
     isMarkedContinuation: heard.some((part) => part.metadata?.compaction_continue === true),
   };
 }
+
+export type Part = {
+  type: string;
+  text?: string;
+  synthetic?: boolean;
+  ignored?: boolean;
+  metadata?: Record<string, unknown>;
+};

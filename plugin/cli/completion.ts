@@ -1,0 +1,80 @@
+import { Argument, type Command } from 'commander';
+import { latestLoop, loopStore } from '../../runtime/loops/store.ts';
+import type { Project } from '../../runtime/ports/project.ts';
+import { reviewStore } from '../../runtime/reviews/store.ts';
+import { runStore } from '../../runtime/runs/store.ts';
+import { findProjectAround } from '../../runtime/system/project.ts';
+import { oneLine } from '../../runtime/text.ts';
+
+/** Each script hands the words before the cursor to `lmas complete`, and offers files if that names nothing. */
+const SCRIPTS: Record<string, string> = {
+  bash: `_lmas() {
+  local word
+  COMPREPLY=()
+  while IFS= read -r word; do
+    [[ $word == "$2"* ]] && COMPREPLY+=("$(printf %q "$word")")
+  done < <(lmas complete -- "\${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
+}
+complete -o default -F _lmas lmas`,
+  zsh: `_lmas() {
+  local -a found=(\${(f)"$(lmas complete -- "\${(@)words[2,CURRENT]}" 2>/dev/null)"})
+  if (( $#found )); then compadd -a found; else _files; fi
+}
+compdef _lmas lmas`,
+  fish: `function __lmas_complete
+  set -l typed (commandline -ct)
+  set -l found (lmas complete -- (commandline -opc)[2..] "$typed" 2>/dev/null)
+  if set -q found[1]; printf '%s\\n' $found; else; __fish_complete_path "$typed"; end
+end
+complete -c lmas -f -a '(__lmas_complete)'`,
+};
+
+/** By the name of an argument, or of an option's value. */
+const VALUES: Record<string, (project: Project) => string[]> = {
+  node(project): string[] {
+    const log = latestLoop(project);
+    return log?.isReadable ? [...log.state.nodes.keys()] : [];
+  },
+  run: (project) => runStore(project).ids(),
+  loop: (project) => loopStore(project).ids(),
+  id: (project) => [runStore(project), loopStore(project), reviewStore(project)].flatMap((store) => store.ids()),
+};
+
+export function register(program: Command): void {
+  program
+    .command('completion')
+    .description('print the completion script for a shell')
+    .addArgument(new Argument('<shell>').choices(Object.keys(SCRIPTS)))
+    .addHelpText(
+      'after',
+      '\nExample:\n  source <(lmas completion bash)\n  lmas completion fish > ~/.config/fish/completions/lmas.fish',
+    )
+    .action((shell: string) => console.log(SCRIPTS[shell]));
+  program.command('complete [words...]', { hidden: true }).action((words: string[]) => {
+    const typed = words.at(-1) ?? '';
+    const found = candidates(program, words.slice(0, -1), typed).filter((word) => word.startsWith(typed));
+    if (found.length > 0) console.log(found.map(oneLine).join('\n'));
+  });
+}
+
+function candidates(command: Command, [word, ...rest]: string[], typed: string, position = 0): readonly string[] {
+  const help = command.createHelp();
+  if (word === undefined) {
+    if (typed.startsWith('-')) return help.visibleOptions(command).flatMap(({ long }) => long ?? []);
+    const argument = command.registeredArguments[position];
+    return argument
+      ? (argument.argChoices ?? valuesOf(argument.name()))
+      : help.visibleCommands(command).map((each) => each.name());
+  }
+  const subcommand = command.commands.find((each) => each.name() === word);
+  if (subcommand) return candidates(subcommand, rest, typed);
+  const option = command.options.find(({ long }) => long === word);
+  if (!option?.required) return candidates(command, rest, typed, position + Number(!word.startsWith('-')));
+  return rest.length === 0
+    ? (option.argChoices ?? valuesOf(option.name()))
+    : candidates(command, rest.slice(1), typed, position);
+}
+
+function valuesOf(name: string): string[] {
+  return VALUES[name]?.(findProjectAround(process.cwd())) ?? [];
+}
