@@ -123,16 +123,17 @@ describe.each(['OpenCode 1', 'OpenCode 2'] as const)('%s', (name) => {
     },
   );
 
-  test.runIf(name === 'OpenCode 1')(
-    'a turn that overflows again after each compaction shows its empty steps',
-    async () => {
-      const { agent, folder } = stage([]);
-      host().model.script('', ({ tools }) => (tools.length > 0 ? { status: 413 } : 'A summary.'));
+  test.runIf(name === 'OpenCode 1')('a turn that the host goes on with for ever shows its empty steps', async () => {
+    const { agent, folder } = stage([]);
+    const noEvents = () => ({ status: 200 });
+    const overflowsAfterEachSummary = ({ tools }) => (tools.length > 0 ? { status: 413 } : 'A summary.');
+    for (const script of [noEvents, overflowsAfterEachSummary]) {
+      host().model.script('', script);
       const turn = await sendTurn(agent, await openSession(agent, folder), 1);
       await stateWhen(agent, turn, ({ emptySteps }) => emptySteps >= 12);
       await agent.abort(turn.session);
-    },
-  );
+    }
+  });
 
   test('an overflow that the host gets over is no failure, and one that it does not is named', async () => {
     const overflow = {
