@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { heldReply } from '../../fixtures/model/server.ts';
@@ -60,6 +60,27 @@ describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
     expect(transcript.version).toMatch(/^\d+\./);
     expect(JSON.stringify(transcript.messages)).toMatch(/Prompt 1.*One\..*Prompt 2/);
     expect(JSON.stringify(transcript)).not.toContain('dummy-key');
+  });
+
+  test("the next executor's process starts while a gate runs, and sees the work before it", async () => {
+    const { agent, folder, requests } = stage(['One.', 'Two.', 'Three.']);
+    const pids = () => running(AGENT).map(({ pid }) => pid);
+    const first = await openSession(agent, folder);
+    await endOf(agent, await sendTurn(agent, first, 1));
+    for (const file of ['CLAUDE.md', 'AGENTS.md']) writeFileSync(join(folder, file), 'Indent with tabs.');
+    await agent.abort(first);
+    const early = pids();
+
+    const second = await openSession(agent, folder, { title: 'The next' });
+    expect(early.filter((pid) => pids().includes(pid))).not.toEqual([]);
+    expect(await endOf(agent, await sendTurn(agent, second, 1))).toMatchObject({ texts: ['Two.'] });
+    expect(JSON.stringify(requests[1].body)).toContain('Indent with tabs.');
+
+    await agent.abort(second);
+    const reviewer = await openSession(agent, folder, { access: 'read' });
+    await endOf(agent, await sendTurn(agent, reviewer, 1));
+    expect(JSON.stringify(requests[2].body)).not.toContain('Indent with tabs.');
+    await expect.poll(pids).toEqual([]);
   });
 
   test('the agent and its command end with a driver that is killed', async () => {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Usage } from '../../../../machines/node/events.ts';
 import { NO_USAGE } from '../../../../machines/node/history.ts';
+import { isInside } from '../../../../runtime/git/hidden.ts';
 import type {
   ModelChoice,
   PermissionReply,
@@ -18,6 +19,7 @@ import { TAG_VARIABLE } from './environment.ts';
 import type { HeadlessProgram } from './program.ts';
 import { findRecord, readRecord, type SessionRecord, saveRecord } from './records.ts';
 import { RunningTurn } from './running-turn.ts';
+import { Spare } from './spare.ts';
 import { type Started, startProgram } from './start.ts';
 
 /** How long the process that opened a session waits for the first prompt. */
@@ -30,6 +32,8 @@ export class HeadlessEngine implements Engine {
   readonly #turns = new Map<string, RunningTurn>();
   /** An "always" holds for later sessions too, as long as this process lives. */
   readonly #allowed = new Set<string>();
+  readonly #spare = new Spare((spec) => this.#startNew(spec));
+  #lastSentTo: string | undefined;
 
   constructor(
     readonly project: Project,
@@ -41,9 +45,8 @@ export class HeadlessEngine implements Engine {
   }
 
   async open(spec: SessionSpec): Promise<Session> {
-    const tag = randomUUID();
-    const started = await startProgram(this.program, this.project, { spec, tag, allowed: this.#allowed });
-    const { id, launch } = started;
+    const started = (await this.#spare.take(spec)) ?? (await this.#startNew(spec));
+    const { id, tag, launch } = started;
     this.#unsent.set(id, started);
     setTimeout(() => this.#dropUnsent(id), UNSENT_MS).unref();
     await started.connection.setTitle(spec.title);
@@ -62,6 +65,7 @@ export class HeadlessEngine implements Engine {
     const turn = new RunningTurn(this.project, session, number, () => this.#notify());
     turn.begin(text, () => this.#connect(session, record));
     this.#turns.set(id, turn);
+    this.#lastSentTo = id;
     void turn.finished.then(() => this.#turns.get(id) === turn && this.#turns.delete(id));
   }
 
@@ -73,6 +77,7 @@ export class HeadlessEngine implements Engine {
   }
 
   async abort({ id, folder }: Session): Promise<void> {
+    this.#prepareNext(id, folder);
     await Promise.all([this.#dropUnsent(id), this.#turns.get(id)?.stop()]);
     const record = findRecord(this.project, id);
     if (!record) return;
@@ -109,9 +114,23 @@ export class HeadlessEngine implements Engine {
       await this.abort(turn.session);
     };
     await Promise.all([
+      this.#spare.stop(),
       ...[...this.#unsent.keys()].map((id) => this.#dropUnsent(id)),
       ...[...this.#turns.values()].map(stopTurn),
     ]);
+  }
+
+  #startNew(spec: SessionSpec): Promise<Started> {
+    return startProgram(this.program, this.project, { spec, tag: randomUUID(), allowed: this.#allowed });
+  }
+
+  /** An executor that has just answered is aborted before its gate. In a worktree, the next one has another folder. */
+  #prepareNext(id: string, folder: string): void {
+    if (this.#lastSentTo !== id || !isInside(this.project.root, folder)) return;
+    this.#lastSentTo = undefined;
+    const { spec, turns = {} } = findRecord(this.project, id) ?? {};
+    const hasAnswered = Object.values(turns).at(-1)?.end?.is === 'answered';
+    if (hasAnswered && spec?.access === 'write' && !spec.isConfined) this.#spare.prepare({ ...spec, folder });
   }
 
   async #connect({ id, folder }: Session, record: SessionRecord): Promise<Started> {

@@ -11,7 +11,14 @@ import type { Launch } from './records.ts';
 const START_MS = 180_000;
 
 /** A program with its session open, ready for a prompt. */
-export type Started = { id: string; launch: Launch; connection: Connection; activity: Activity; isRunning(): boolean };
+export type Started = {
+  id: string;
+  tag: string;
+  launch: Launch;
+  connection: Connection;
+  activity: Activity;
+  isRunning(): boolean;
+};
 
 export async function startProgram(
   program: HeadlessProgram,
@@ -32,7 +39,7 @@ export async function startProgram(
     isRunning = false;
   });
   const session = await awaitStart(program.title, connection.child, connection.ready);
-  return { ...session, connection, activity, isRunning: () => isRunning };
+  return { ...session, tag, connection, activity, isRunning: () => isRunning };
 }
 
 /** The result of the first exchange with a program. If there is none, the program is ended and the error says why. */
