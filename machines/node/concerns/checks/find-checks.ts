@@ -56,13 +56,16 @@ export function findChecks(search: CheckSearch): FoundCheck[] {
   return [...inTheWay.map((edit) => ({ edit })), ...checks.values()];
 }
 
-function isOldCheck({ path, before, after, withheld }: Edit, { task, use, isProtected }: CheckSearch): boolean {
+function isOldCheck({ path, before, after, withheld }: Edit, { task, use, edits, isProtected }: CheckSearch): boolean {
   if (isProtected(path)) return true;
   // A large file is not read, so its parts cannot be told apart.
   if (withheld === 'large' && use.parts.has(path)) return true;
   if (use.scripts.has(path)) {
     const isOnlyMode = before !== undefined && before === after;
-    return !isOnlyMode && (isTestCase(path) || !namesAsWork(task, namesOf(path)));
+    // "Write sort.sh" means the program, not test/sort.sh, which checks it.
+    const isNameShared =
+      isTestFile(path) || edits.some((edit) => edit.path !== path && nameOf(edit.path) === nameOf(path));
+    return !isOnlyMode && (isTestCase(path) || !namesAsWork(task, isNameShared ? [path] : namesOf(path)));
   }
   if (configAt(path)) return !namesAsWork(task, namesOf(path));
   if ([...use.given].some((given) => path === given || (given.endsWith('/') && path.startsWith(given)))) return true;
