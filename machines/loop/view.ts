@@ -71,7 +71,7 @@ export function summarizeLoop(state: LoopState, isDriven: boolean): LoopSummary 
     const question = questionOf(snapshot);
     return question ? { ...question, node: spec.id } : [];
   });
-  return { ...standingOf(state, isDriven, questions), question: questions[0], questions };
+  return { ...headlineOf(state, isDriven, questions), question: questions[0], questions };
 }
 
 export function viewNode(state: LoopState, node: NodeState, now: number, activity: Activity = new Map()): NodeView {
@@ -109,13 +109,13 @@ function unrecordedBy({ snapshot: { context }, attempts }: NodeState, activity: 
   return total && total.tokens > session.usage.tokens ? subtractUsage(total, session.usage) : NO_USAGE;
 }
 
-type Standing = Pick<LoopSummary, 'status' | 'detail' | 'next'>;
+type Headline = Pick<LoopSummary, 'status' | 'detail' | 'next'>;
 
-function standingOf(state: LoopState, isDriven: boolean, questions: LoopSummary['questions']): Standing {
+function headlineOf(state: LoopState, isDriven: boolean, questions: LoopSummary['questions']): Headline {
   const { loop } = state;
   switch (loop.value) {
     case 'running':
-      return standingOfRunning(state, isDriven, questions);
+      return headlineOfRunning(state, isDriven, questions);
     case 'paused': {
       const { cause, reason, node = '' } = loop.context.pause ?? {};
       const hasLoss = cause === 'lost-work' && state.nodes.get(node)?.work !== undefined;
@@ -128,18 +128,18 @@ function standingOf(state: LoopState, isDriven: boolean, questions: LoopSummary[
       return { status: 'unverified', detail, next: { command: 'accept', node: ids[0] } };
     }
     case 'incomplete':
-      return standingOfIncomplete(state);
+      return headlineOfIncomplete(state);
     case 'completed':
     case 'cancelled':
       return { status: loop.value, detail: loop.context.reason };
   }
 }
 
-function standingOfRunning(
+function headlineOfRunning(
   { active, final }: LoopState,
   isDriven: boolean,
   questions: LoopSummary['questions'],
-): Standing {
+): Headline {
   const [question] = questions;
   if (question) {
     const detail = questions.map(
@@ -157,7 +157,7 @@ function standingOfRunning(
   };
 }
 
-function standingOfIncomplete({ nodes }: LoopState): Standing {
+function headlineOfIncomplete({ nodes }: LoopState): Headline {
   const unsettled = [...nodes.values()].filter((node) => !isSettled(node));
   const failed = idsOf(unsettled.filter(({ snapshot }) => snapshot.value === 'failed'));
   const undone = idsOf(unsettled.filter(({ snapshot }) => snapshot.context.skip?.why === 'undone'));

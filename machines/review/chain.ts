@@ -64,7 +64,7 @@ function ownWorkStatuses(history: ReviewHistory, facts: Facts): Link[] {
   const inspections = (granted ? assignments(history, facts) : []).map((owed) =>
     inspectionBy(owed, evidence(history), facts),
   );
-  const standings: Partial<Record<LinkName, LinkState>> = {
+  const links: Partial<Record<LinkName, LinkState>> = {
     plan: granted?.unreviewed
       ? sameFile('plan', granted.plan, facts.plan, 'authorized unreviewed')
       : approval(history, facts.plan),
@@ -74,7 +74,7 @@ function ownWorkStatuses(history: ReviewHistory, facts: Facts): Link[] {
     proof: proof(evidence(history), facts),
     inspection: inspections.find(({ status }) => status !== 'holds') ?? inspections[0] ?? missing('nothing is built'),
   };
-  return Object.entries(standings).map(([name, standing]) => ({ name: name as LinkName, ...standing }));
+  return Object.entries(links).map(([name, state]) => ({ name: name as LinkName, ...state }));
 }
 
 /** A proof or an inspection vouches for one loop's work only, even if another loop leaves the same tree. */

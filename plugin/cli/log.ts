@@ -63,7 +63,7 @@ async function showLog(id: string | undefined, options: LogOptions): Promise<voi
 
   const state = log.isReadable ? log.definition.describe(log.state) : null;
   // What is owed depends on the world as well as the log, and only today's can be seen.
-  const standing = options.at === undefined ? await work.standing() : undefined;
+  const status = options.at === undefined ? await work.status() : undefined;
   const data = {
     id: log.id,
     kind: log.definition.kind,
@@ -71,15 +71,15 @@ async function showLog(id: string | undefined, options: LogOptions): Promise<voi
     torn: log.torn,
     inert: log.readOnly,
     events: steps.map(eventData),
-    ...standing,
+    ...status,
   };
-  const ending = standing ? timelineEnd(log, standing) : oneLine(`As of event ${options.at}: ${state}`);
+  const ending = status ? timelineEnd(log, status) : oneLine(`As of event ${options.at}: ${state}`);
   report(options, data, () =>
     [timelineHead(log), ...steps.map((step) => timelineStep(step, terminalWidth())), '', ending].join('\n'),
   );
 }
 
-async function followLog({ log, standing }: Work, steps: Step[], { json }: LogOptions): Promise<void> {
+async function followLog({ log, status: statusOf }: Work, steps: Step[], { json }: LogOptions): Promise<void> {
   if (!json) console.log(timelineHead(log));
   await followUntil(realWorld, [log.file], () => {
     log.refresh();
@@ -92,7 +92,7 @@ async function followLog({ log, standing }: Work, steps: Step[], { json }: LogOp
       !log.definition.isFinished(log.state);
     return canMove ? undefined : true;
   });
-  if (!json) console.log(`\n${timelineEnd(log, await standing())}`);
+  if (!json) console.log(`\n${timelineEnd(log, await statusOf())}`);
 }
 
 function eventData({ record, before, after }: Step): object {

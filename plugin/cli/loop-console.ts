@@ -1,7 +1,7 @@
 import { createInterface, type Interface } from 'node:readline';
 import type { LoopSummary } from '../../machines/loop/view.ts';
 import { printError } from '../../runtime/errors.ts';
-import { standing } from '../render/loop.ts';
+import { describeLoop } from '../render/loop.ts';
 import { fit } from '../render/table.ts';
 
 type Question = LoopSummary['questions'][number];
@@ -41,7 +41,7 @@ export class LoopConsole {
     this.close();
     const { question, questions } = summary;
     if (!question) return;
-    console.error(standing({ ...summary, next: undefined }, 'terminal'));
+    console.error(describeLoop({ ...summary, next: undefined }, 'terminal'));
     const words = question.kind === 'permission' ? 'Allow it? yes, always, or why not: ' : 'Your answer: ';
     const prompt = questions.length > 1 ? `(${question.node}) ${words}` : words;
     const reader = createInterface({ input: process.stdin, output: process.stderr, prompt });

@@ -13,7 +13,7 @@ import { outdatedWarning } from '../commands/loop-start.ts';
 import { loopPatch, nodeDetail, type Recheck, recheckLoop } from '../commands/loop-work.ts';
 import { openAgents } from '../hosts/all.ts';
 import { recallDriver } from '../hosts/opencode/v2/recall.ts';
-import { indent, loopStatus, nextCommand, standing } from '../render/loop.ts';
+import { describeLoop, indent, loopStatus, nextCommand } from '../render/loop.ts';
 import { showNode } from '../render/loop-node.ts';
 import { agrees } from './ask.ts';
 import { registerRun } from './loop-run.ts';
@@ -120,7 +120,7 @@ async function ask(request: LoopRequest, words: string[], options: Options): Pro
   warnIfOutdated(log);
   await recallDriver(log);
   const view = loopView(log);
-  report(options, view, () => [done, standing(view, 'terminal')].filter(Boolean).join('\n'));
+  report(options, view, () => [done, describeLoop(view, 'terminal')].filter(Boolean).join('\n'));
 }
 
 async function cleanup(options: Options): Promise<void> {

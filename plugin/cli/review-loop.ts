@@ -12,7 +12,7 @@ import { startGraph, startProof } from '../../runtime/reviews/steps.ts';
 import { oneLine } from '../../runtime/text.ts';
 import { requireUser } from '../commands/user-only.ts';
 import { previewGraph } from '../render/graph-preview.ts';
-import { standing } from '../render/loop.ts';
+import { describeLoop } from '../render/loop.ts';
 import { renderStatus } from '../render/review.ts';
 import { agrees } from './ask.ts';
 import { runLoopInTerminal } from './loop-run.ts';
@@ -119,7 +119,7 @@ async function driveLoop(command: ReviewCommand, options: LoopOptions): Promise<
   const loop = findLoop(log, id);
   const summary = loop && loopSummary(loop);
   report(options, { id: log.id, ...view, loop: summary }, () =>
-    blocks(summary && standing(summary, 'terminal'), renderStatus(view)),
+    blocks(summary && describeLoop(summary, 'terminal'), renderStatus(view)),
   );
   process.exitCode = ended ? 1 : 3;
   return false;

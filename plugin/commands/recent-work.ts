@@ -68,8 +68,8 @@ export function followRecent(home: WorkStore, mostEnded: number, catchUp: boolea
   };
 }
 
-export async function rowOf({ log, standing }: Work, catchUp = false): Promise<WorkRow> {
-  const row = { ...(await standing({ catchUp })), kind: log.definition.kind };
+export async function rowOf({ log, status: statusOf }: Work, catchUp = false): Promise<WorkRow> {
+  const row = { ...(await statusOf({ catchUp })), kind: log.definition.kind };
   if (!log.isReadable) return row;
   if (row.kind === 'run') return { ...row, partOf: partOf(log as unknown as RunLog) };
   if (row.kind === 'review')

@@ -12,7 +12,7 @@ import {
   requireSound,
 } from '../../runtime/loops/store.ts';
 import { counted, printable } from '../../runtime/text.ts';
-import { alreadyEnded, loopStatus, standing } from '../render/loop.ts';
+import { alreadyEnded, describeLoop, loopStatus } from '../render/loop.ts';
 import { showNode } from '../render/loop-node.ts';
 import { GRAPH_BUILD } from './graph-build.ts';
 import { CLEANUP_DESCRIPTION, cleanUp, describeCleanup } from './loop-cleanup.ts';
@@ -71,7 +71,7 @@ async function start(call: Invocation): Promise<string> {
   return lines(
     ...plan.lines,
     plan.do === 'show' && alreadyEnded(plan.log, 'session'),
-    standing(loopSummary(plan.log), 'session'),
+    describeLoop(loopSummary(plan.log), 'session'),
   );
 }
 
@@ -97,7 +97,11 @@ async function ask(request: LoopRequest, call: Invocation): Promise<string> {
   const isAnnounced =
     (before === 'running' || before === 'paused') && loop.value !== before && loop.value !== 'running';
   const isAnnouncedHere = isAnnounced && opening.session === call.session && log.world.jobs.isAlive(driver);
-  return lines(done, outdatedWarning(log, '/loop-amend'), !isAnnouncedHere && standing(loopSummary(log), 'session'));
+  return lines(
+    done,
+    outdatedWarning(log, '/loop-amend'),
+    !isAnnouncedHere && describeLoop(loopSummary(log), 'session'),
+  );
 }
 
 function parseArguments({ usage }: LoopRequest, args: string, state: LoopState): RequestArguments {

@@ -26,7 +26,7 @@ import { openReview } from './review-ports.ts';
 export type Work = {
   log: AnyLog;
   /** Writes nothing, unless asked to `catchUp` with the world first. */
-  standing(options?: { catchUp: boolean }): Promise<WorkStatus>;
+  status(options?: { catchUp: boolean }): Promise<WorkStatus>;
 };
 
 export type WorkStore = { store: AnyStore; open(id: string, options?: ReplayOptions): Work };
@@ -78,17 +78,17 @@ function isStepOfOtherWork(log: AnyLog | undefined): boolean {
 
 function workStore<Opening extends Typed, Event extends Typed, State>(
   store: LogStore<Opening, Event, State>,
-  standing: (log: EventLog<Opening, Event, State>, catchUp: boolean) => WorkStatus | Promise<WorkStatus>,
+  statusOf: (log: EventLog<Opening, Event, State>, catchUp: boolean) => WorkStatus | Promise<WorkStatus>,
 ): WorkStore {
   return {
     store: store as unknown as AnyStore,
     open(id, options): Work {
       const log = store.open(id, options);
       const describe = async ({ catchUp = false } = {}): Promise<WorkStatus> => {
-        const own = log.isReadable ? await standing(log, catchUp) : undefined;
+        const own = log.isReadable ? await statusOf(log, catchUp) : undefined;
         return own && !log.readOnly ? own : readOnlyWorkStatus(log as unknown as AnyLog, own);
       };
-      return { log: log as unknown as AnyLog, standing: describe };
+      return { log: log as unknown as AnyLog, status: describe };
     },
   };
 }

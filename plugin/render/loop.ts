@@ -38,7 +38,7 @@ function otherWays(node: string, surface: Surface): string {
 }
 
 /** How the loop stands, what it asks, and the command that moves it on. */
-export function standing(
+export function describeLoop(
   { status, detail, questions = [], next }: Omit<LoopSummary, 'questions'> & Partial<LoopSummary>,
   surface: Surface,
 ): string {
@@ -47,7 +47,7 @@ export function standing(
     oneLine(`The loop is ${status}${headline ? `: ${headline.replace(/\.$/, '')}` : ''}.`),
     evidence.length > 0 && indent(evidence.join('\n')),
     ...questions.map(({ node, text }) => indent(questions.length > 1 ? `${node}: ${text}` : text)),
-    next?.command === 'retry' && otherWays(next.node ?? '', surface),
+    next?.command === 'retry' && detail?.endsWith('failed') && otherWays(next.node ?? '', surface),
     next && `Next: ${oneLine(nextCommand(next, surface))}`,
   ]
     .filter(Boolean)
@@ -64,7 +64,7 @@ export function loopStatus(log: LoopLog, surface: Surface, width?: number): stri
     width,
     fold: true,
   });
-  const ending = log.readOnly ? `Nothing acts on this loop: ${log.readOnly.reason}.` : standing(view, surface);
+  const ending = log.readOnly ? `Nothing acts on this loop: ${log.readOnly.reason}.` : describeLoop(view, surface);
   return paragraphs(`${drawing}\n  ${oneLine(view.file)}, ${spent(view)}`, explanations(view), remarks(log), ending);
 }
 
@@ -96,16 +96,16 @@ export function loopTable(view: LoopView, width: number): string {
   if (folded.size > 0) rows.push([`${folded.size} others`, `${STATUS_ICONS.SKIP} SKIP`]);
   const head = ['NODE', 'STATUS', 'ATTEMPTS', 'TIME', 'TOKENS', 'COST'];
   const total = ['total', '', String(attempts), ...figures(view)];
-  return paragraphs(table([head, ...rows, total], width), explanations(view), standing(view, 'terminal'));
+  return paragraphs(table([head, ...rows, total], width), explanations(view), describeLoop(view, 'terminal'));
 }
 
 /** What is posted holds nothing that a model, a job or a provider wrote. */
 export function phraseNotice(log: LoopLog, notice: Notice): { inSession: string; posted: string } {
   const view = loopView(log);
   const progress = `${tallyNodes(view.nodes)}; ${spent(view)}.`;
-  const news = notice === 'restarted' ? 'The loop was interrupted, and goes on.' : standing(view, 'session');
+  const news = notice === 'restarted' ? 'The loop was interrupted, and goes on.' : describeLoop(view, 'session');
   const detail = view.status === 'paused' ? log.state.loop.context.pause?.cause : view.question && view.detail;
-  const bare = standing({ status: view.status, next: view.next, detail }, 'terminal');
+  const bare = describeLoop({ status: view.status, next: view.next, detail }, 'terminal');
   return {
     inSession: [progress, notice === 'ended' && explanations(view), news].filter(Boolean).join('\n'),
     posted: `${log.id} in ${oneLine(log.state.opening.root)}\n${progress}\n${bare}\n`,

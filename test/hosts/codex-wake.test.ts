@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createClaude } from '../../fixtures/hosts/claude.ts';
 import { createCodex } from '../../fixtures/hosts/codex.ts';
-import { eventsOf, eventTypes, release, untilUnwatched } from '../support/runs.ts';
+import { eventsOf, eventTypes, read, release, untilUnwatched } from '../support/runs.ts';
 import { bubblewrap, endJobs, runDirs, START, startsJob, wakeStatus, wakesIn } from '../support/shell-handoff.ts';
 
 const codex = await createCodex();
@@ -56,6 +56,7 @@ test.each(['before:wake', 'after:wake'])('a watcher that dies %s leaves exactly 
   release(project.dir);
   await expect.poll(() => eventsOf(dir).at(-1).type).toBe('wake.sending');
   await untilUnwatched(dir);
+  expect(read(dir, 'watcher.log')).toContain(`crashing at ${point}`);
   await expect.poll(() => wakeStatus(project)).toBe('sent, unconfirmed');
   await expectWakes(project, session.id, 1, () => project.openSession({ resume: session.id }));
 });

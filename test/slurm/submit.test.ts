@@ -55,7 +55,7 @@ describe.concurrent('a submission', () => {
 
   test('cut short before sbatch is LOST, and is not made later', async ({ expect }) => {
     const project = tempFolder();
-    await start(project, [], { LMAS_CRASH_AT: 'before:launch' });
+    expect(await start(project, [], { LMAS_CRASH_AT: 'before:launch' })).toMatchObject({ signal: 'SIGKILL' });
     expect(await completion(runsOf(project)[0])).toMatchObject({
       status: 'LOST',
       reason: expect.stringContaining('never ran'),
@@ -74,7 +74,9 @@ describe.concurrent('a submission', () => {
 
   test("whose answer was lost is found in Slurm's queue", async ({ expect }) => {
     const project = tempFolder();
-    await start(project, ['--sbatch=--hold'], { LMAS_CRASH_AT: 'after:launch' });
+    expect(await start(project, ['--sbatch=--hold'], { LMAS_CRASH_AT: 'after:launch' })).toMatchObject({
+      signal: 'SIGKILL',
+    });
     await killWatcher(project);
     const [dir] = runsOf(project);
     // As if sbatch had died too, after the controller took the job.

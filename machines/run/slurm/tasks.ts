@@ -47,7 +47,7 @@ export function mergeTasks(...sources: Task[][]): Task[] {
 }
 
 /** Where a job stands, given all of its tasks. `stop` is our request to end it, if there is one. */
-export function standing(tasks: Task[], stop: Stop | undefined, now: number): Omit<QueueReport, 'askedAt'> {
+export function reportOn(tasks: Task[], stop: Stop | undefined, now: number): Omit<QueueReport, 'askedAt'> {
   const live = tasks.filter((task) => !hasEnded(task));
   const isWaiting = live.length > 0 && live.every(({ state }) => state === 'PENDING');
   const isArray = tasks.some(({ index }) => index !== undefined);

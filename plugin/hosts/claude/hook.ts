@@ -22,7 +22,7 @@ export function register(program: Command): void {
   hook.command('collect').action(async () => collect(HookInput.parse(await json(process.stdin))));
 }
 
-/** Has the session watch the bell. Each change of folder resets what it watches, so this runs then too. */
+/** Has the session watch the signal file. Each change of folder resets what it watches, so this runs then too. */
 async function watch({ hook_event_name: hookEventName, source, session_id: session, cwd }: HookInput): Promise<void> {
   const watchPaths = [signalFile()];
   const isOpening = source === 'startup' || source === 'resume';
@@ -33,7 +33,7 @@ async function watch({ hook_event_name: hookEventName, source, session_id: sessi
   console.log(JSON.stringify({ hookSpecificOutput, systemMessage: notice }));
 }
 
-/** Runs in the background when a session starts, and when the bell rings. */
+/** Runs in the background when a session starts, and when the signal file changes. */
 async function collect({ session_id: session, cwd }: HookInput): Promise<void> {
   const prompt = isOneShot(process.env) ? '' : await takeWakes(session, cwd);
   if (prompt === '') return;

@@ -26,7 +26,7 @@ export async function runView(request: ViewRequest): Promise<{ data: RunData; pa
   const log = requireReadable(work.log) as unknown as RunLog;
   const { created, run } = log.state;
   const { seenAt: _now, queue, ...view } = viewRun(log);
-  const { phase, owed, next } = await work.standing();
+  const { phase, owed, next } = await work.status();
   const isStuck = phase === 'waiting' || (view.status === 'LOST' && view.endedAt === undefined);
   const data: RunData = {
     ...view,

@@ -1,7 +1,7 @@
 import type { Cluster, Stop } from '../../../machines/run/events.ts';
 import type { QueueReport, Task } from '../../../machines/run/queue-report.ts';
 import { isArray, parseOption } from '../../../machines/run/slurm/options.ts';
-import { hasEnded, mergeTasks, standing } from '../../../machines/run/slurm/tasks.ts';
+import { hasEnded, mergeTasks, reportOn } from '../../../machines/run/slurm/tasks.ts';
 import { ifPossible, ifPresent } from '../../errors.ts';
 import type { Run } from '../../ports/jobs.ts';
 import { runPaths } from '../../runs/paths.ts';
@@ -50,7 +50,7 @@ async function askCluster(cluster: Cluster, jobs: Job[]): Promise<void> {
 
   for (const job of seen) {
     const { log, jobId } = job;
-    const where = jobId ? standing(allTasks(job, accounts), stopOf(log), askedAt) : { endedTasks: [] };
+    const where = jobId ? reportOn(allTasks(job, accounts), stopOf(log), askedAt) : { endedTasks: [] };
     saveReport(log, { askedAt, jobId, ...where, trouble: toStop.includes(job) ? refusal : undefined });
   }
 }

@@ -40,9 +40,9 @@ test.each([
     [],
   ],
   ['nor is one released before the job ended', [{ type: 'handoff.released', reason: 'cleanup' }, succeeded], {}, 0, []],
-])('%s', (_, events, standing, now, effects) => {
+])('%s', (_, events, context, now, effects) => {
   expect(
-    owedWake(handoffAfter(...events), { claim: 'me', mayDeliver: true, isClaimHeld: false, ...standing }, now),
+    owedWake(handoffAfter(...events), { claim: 'me', mayDeliver: true, isClaimHeld: false, ...context }, now),
   ).toEqual(effects);
 });
 

@@ -1,14 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { runDefinition } from '../../../machines/run/log.ts';
 import { DOUBT_MS, nextAskAt, owedSlurmJob } from '../../../machines/run/slurm/owed.ts';
-import { mergeTasks, standing } from '../../../machines/run/slurm/tasks.ts';
+import { mergeTasks, reportOn } from '../../../machines/run/slurm/tasks.ts';
 import { EventLog } from '../../../runtime/log/event-log.ts';
 import { packagePath } from '../../../runtime/package.ts';
 import { viewRun } from '../../../runtime/runs/view.ts';
 import { realWorld } from '../../../runtime/system/world.ts';
 
 const stop = { outcome: 'cancelled', reason: 'mine', killAt: 0 };
-const endingOf = (tasks, request?) => standing(tasks, request, 9).ending;
+const endingOf = (tasks, request?) => reportOn(tasks, request, 9).ending;
 
 describe("Slurm's state", () => {
   test.for([
@@ -33,7 +33,7 @@ describe("Slurm's state", () => {
   });
 
   test("of an array's early task is kept after Slurm forgets it, but not after a requeue", () => {
-    const { endedTasks } = standing(
+    const { endedTasks } = reportOn(
       [
         { index: '0', state: 'OUT_OF_MEMORY' },
         { index: '1', state: 'RUNNING' },
@@ -57,7 +57,7 @@ describe("Slurm's state", () => {
     ['JobHeldUser', ['a'], false],
     ['Resources', ['a'], false],
   ])('PENDING for %s in %j never starts: %s', ([reason, partitions, neverStarts]) => {
-    expect(standing([{ state: 'PENDING', reason, partitions }], undefined, 0)).toMatchObject({ neverStarts });
+    expect(reportOn([{ state: 'PENDING', reason, partitions }], undefined, 0)).toMatchObject({ neverStarts });
   });
 });
 
