@@ -46,7 +46,7 @@ export function projectWithKey(projects: Project[], key: string | undefined): Pr
 export function requireProject({ projects, project: key }: ViewRequest): Project {
   const project = projectWithKey(projects, key);
   if (project) return project;
-  throw new LmasError('There is no such project.', 'It may have been moved or deleted. See the overview.');
+  throw new LmasError('There is no such project.', 'It may have been moved or deleted.');
 }
 
 export function placesIn(project: Project): Omit<Place, 'id' | 'dir'>[] {

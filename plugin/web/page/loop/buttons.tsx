@@ -11,26 +11,26 @@ type NodeAction = 'accept' | 'retry' | 'skip' | 'undo';
 const NODE_ACTIONS: Record<NodeAction, (node: string) => Confirmation & { label: string }> = {
   accept: (node) => ({
     label: 'Accept',
-    title: `Accept the concerns of ${node}?`,
+    title: `Accept the concerns of “${node}”?`,
     text: 'Its work then counts as verified, and the report says that you accepted them. This cannot be taken back.',
     button: 'Accept the concerns',
   }),
   retry: (node) => ({
     label: 'Retry',
-    title: `Retry ${node}?`,
+    title: `Retry “${node}”?`,
     text: 'It starts again with a new session, and so do the nodes that depend on it. Its changes so far stay.',
     field: 'A hint for the agent (optional)',
     button: 'Retry the node',
   }),
   skip: (node) => ({
     label: 'Skip',
-    title: `Skip ${node}?`,
+    title: `Skip “${node}”?`,
     text: 'Whatever it is doing is stopped. The nodes that have a hard edge from it are skipped too.',
     button: 'Skip the node',
   }),
   undo: (node) => ({
     label: 'Undo',
-    title: `Undo ${node}?`,
+    title: `Undo “${node}”?`,
     text: 'Its changes are taken out of your files, and later edits are kept. If they conflict, nothing is changed.',
     button: 'Undo the changes',
     isDanger: true,
@@ -95,7 +95,7 @@ export function NodeButtons({
       {actions
         .filter((action) => isAllowed[action] && !loop.heading.readOnly)
         .map((action) => {
-          const { label, ...confirm } = NODE_ACTIONS[action](node.id);
+          const { label, ...confirm } = NODE_ACTIONS[action](node.name);
           return (
             <ActionButton key={action} action={actionOn(loop, action, node.id)} done="Done." confirm={confirm}>
               {label}

@@ -32,7 +32,7 @@ export function Timeline({ loop, selected, hrefOf }: Props): JSX.Element {
   const now = useNow(endedAt === undefined ? Math.max(2000, Math.round(loop.ms / 600_000) * 1000) : undefined);
   const end = Math.max(endedAt ?? now, startedAt + 1);
   const percent = (ms: number): string => `${(100 * ms) / (end - startedAt)}%`;
-  const ticks = ticksOf(startedAt, end, zoom * (innerWidth < 700 ? 3 : 8));
+  const ticks = ticksOf(startedAt, end, zoom * (innerWidth < 700 ? 5 : 9));
   const wanted = filter.trim().toLowerCase();
   const rows = loop.nodes
     .map((node, index) => ({ node, look: nodeLook(node), bars: loop.bars[index] ?? [] }))
