@@ -27,7 +27,7 @@ export function streamViews(context: Context, projects: () => Project[], queries
         const { data, paths, json } = await answer(all, query);
         watched.push(...paths);
         // The page keeps its clocks running by itself.
-        const gist = JSON.stringify(data, (key, value) => (key === 'ms' ? undefined : value));
+        const gist = JSON.stringify(data).replace(/"ms":\d+/g, '');
         if (gist === sent[index]) continue;
         sent[index] = gist;
         await stream.writeSSE({ event: String(index), data: json() });

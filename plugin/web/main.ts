@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import { serve } from '@hono/node-server';
 import { errorCode, LmasError } from '../../runtime/errors.ts';
 import { writeAs } from '../../runtime/log/records.ts';
@@ -17,6 +18,8 @@ const LOOPBACK = '127.0.0.1';
 /** Returns once the server listens. It then keeps the process alive. */
 export async function serveUi(options: UiOptions): Promise<void> {
   writeAs('ui');
+  // By default V8 lets the garbage of one large replay double the size of a process that may stay open for days.
+  setFlagsFromString('--heap-growing-percent=20 --semi-space-growth-factor=1');
   const current = findProjectAround('.');
   requireUser(current);
   const access = new Access();

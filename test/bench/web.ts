@@ -1,5 +1,5 @@
 import { mkdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createHome } from '../../fixtures/hosts/home.ts';
 import { until } from '../../fixtures/until.ts';
@@ -40,7 +40,8 @@ export async function benchWeb(): Promise<Row[]> {
   }
 
   try {
-    const [manyRuns, large] = [home.createProject(), home.createProject({ 'graph.yaml': layeredGraph() })];
+    // The loop is outside git, where it is played several times faster.
+    const [manyRuns, large] = [home.createProject(), dirname(home.write('large/graph.yaml', layeredGraph()))];
     const run = await runWithCopies(manyRuns);
     const overview = await visit((ui) => String(ui.url), '.row.project');
     const output = await visit((ui) => ui.pageOf(manyRuns, run), '.output:has-text("the last line")');
@@ -114,8 +115,9 @@ async function eventDelay(page, log) {
       (label) => {
         const badge = document.querySelector('.page-head');
         window.shownAt = new Promise((resolve) => {
-          const check = () => badge.textContent.includes(label) && requestAnimationFrame(() => resolve(Date.now()));
-          new MutationObserver(check).observe(badge, { subtree: true, characterData: true, childList: true });
+          new MutationObserver(
+            () => badge.textContent.includes(label) && requestAnimationFrame(() => resolve(Date.now())),
+          ).observe(badge, { subtree: true, characterData: true, childList: true });
         });
       },
       isPause ? 'Paused' : 'Interrupted',

@@ -1,15 +1,17 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { ViewData } from '../answer.ts';
 import { href, type LogAddress } from './address.ts';
+import type { Loaded } from './api.ts';
 import { bytes } from './format.ts';
-import { useLive } from './live.ts';
 import { Card, SCROLLS } from './parts/layout.tsx';
+
+type Props = LogAddress & Loaded<ViewData<'output'>> & { isLive: boolean };
 
 /** A reader who is within so many pixels of the end is following it. */
 const NEAR_END = 40;
 
-export function Output({ project, kind, id, file, at, isLive }: LogAddress & { isLive: boolean }): JSX.Element {
-  const { data, error } = useLive({ view: 'output', project, id, file, at });
+export function Output({ project, kind, id, file, at, isLive, data, error }: Props): JSX.Element {
   const box = useRef<HTMLPreElement>(null);
   const [isFollowing, setFollowing] = useState(true);
   const shown = useRef(data);

@@ -9,8 +9,9 @@ import { lookOf } from './parts/status.tsx';
 import { Ago, Span } from './parts/time.tsx';
 
 export function RunPage(address: LogAddress): JSX.Element {
-  const { project, id } = address;
+  const { project, id, file, at } = address;
   const loaded = useLive({ view: 'run', project, id });
+  const output = useLive({ view: 'output', project, id, file, at });
   const run = loaded.data;
   if (!run) return <Pending {...loaded} />;
   const { heading, startedAt, endedAt, slurm, session, partOf, todo } = run;
@@ -53,7 +54,7 @@ export function RunPage(address: LogAddress): JSX.Element {
           <Command text={todo.command} />
         </Notice>
       )}
-      <Output {...address} isLive={isLive} />
+      <Output {...address} {...output} isLive={isLive} />
       <Card title="Details">
         <div class="card-body listed">
           <Facts

@@ -28,8 +28,7 @@ export function Timeline({ loop, selected, hrefOf }: Props): JSX.Element {
   const [filter, setFilter] = useState('');
   const [count, setCount] = useState(PAGE);
   const { startedAt, endedAt } = loop;
-  // The longer the loop has run, the longer it takes for a bar to grow by a pixel.
-  const now = useNow(endedAt === undefined ? Math.max(2000, Math.round(loop.ms / 600_000) * 1000) : undefined);
+  const now = useNow(endedAt === undefined ? (loop.ms < 60_000 ? 2000 : 10_000) : undefined);
   const end = Math.max(endedAt ?? now, startedAt + 1);
   const percent = (ms: number): string => `${(100 * ms) / (end - startedAt)}%`;
   const ticks = ticksOf(startedAt, end, zoom * (innerWidth < 700 ? 5 : 9));
