@@ -119,7 +119,7 @@ function mostUrgent(nodes: NodeView[]): string | undefined {
   return (nodes.find(({ status }) => status === 'WIP') ?? nodes.find(isTroubled))?.id;
 }
 
-/** Dagre recurses along the longest chain, and a chain of some thousands overflows the stack. */
+/** Dagre recurses along the longest chain, and a chain of 2,000 overflows the stack. */
 function tryLayout(ids: string[], edges: GraphData['edges']): Layout | undefined {
   try {
     return layOutGraph(ids, edges);

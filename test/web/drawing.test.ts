@@ -1,0 +1,58 @@
+import { readdirSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { BOX, layOutGraph } from '../../plugin/web/page/loop/layout.ts';
+import { loopPageView } from '../../plugin/web/views/loop.ts';
+import { packagePath } from '../../runtime/package.ts';
+import { stateFolderKey } from '../../runtime/system/known-projects.ts';
+import { realWorld } from '../../runtime/system/world.ts';
+import { driverIn, folderWith, reaches, WORKING } from '../runtime/loops/stand-in.ts';
+import { graphOf } from '../support/loops.ts';
+
+async function barsOf(project, id) {
+  const { data } = await loopPageView({ projects: [project], project: stateFolderKey(project.stateDir), id });
+  return Object.fromEntries(data.nodes.map((node, index) => [node.id, data.bars[index]]));
+}
+
+const told = (bars) => bars.map(({ is, attempt, failed }) => `${is} ${attempt}${failed ? ' failed' : ''}`).join(', ');
+
+test("the timeline of the sample's night has each attempt, sleep and wait, in order and with no overlap", async () => {
+  const stateDir = packagePath('.lmas.example');
+  const bars = await barsOf({ root: stateDir, stateDir, world: realWorld }, readdirSync(`${stateDir}/loops`).sort()[0]);
+  expect(told(bars.email)).toBe('work 1, gate 1 failed, work 2, gate 2 failed, review 2');
+  expect(told(bars.range)).toMatch(/^work 1, waiting 1, work 1, gate 1, review 1, landing 1/);
+  expect(told(bars.index)).toMatch(/^work 1, sleep 1, work 1/);
+  for (const ofNode of Object.values(bars)) {
+    const times = ofNode.flatMap(({ from, to }) => [from, to]);
+    expect(times).toEqual(times.filter(Number.isFinite).toSorted((a, b) => a - b));
+  }
+});
+
+test('the time in which no process drove a loop is not shown as work', async () => {
+  const dir = folderWith(graphOf({ a: {} }));
+  const first = driverIn(dir, () => WORKING);
+  const log = await first.start();
+  await expect.poll(() => first.prompts.length).toBe(1);
+  await first.stop();
+  const lastHeard = log.refresh().updatedAt;
+  expect((await barsOf(first.project, log.id)).a).toMatchObject([{ is: 'work', to: lastHeard }]);
+
+  driverIn(dir);
+  await reaches(log, { status: 'completed' });
+  const { a } = await barsOf(first.project, log.id);
+  expect(a.slice(0, 3)).toMatchObject([
+    { is: 'work', to: lastHeard },
+    { is: 'stopped', from: lastHeard },
+    { is: 'work' },
+  ]);
+});
+
+test.each([6, 300])('in a chain of %i nodes that all feed the last, every edge runs from left to right', (count) => {
+  const ids = ['__proto__', 'constructor', ...Array.from({ length: count - 2 }, (_, index) => `n${index}`)];
+  const edges = [
+    ...ids.slice(1).map((to, index) => ({ from: ids[index], to, type: 'hard' })),
+    ...ids.slice(0, -2).map((from) => ({ from, to: ids.at(-1), type: 'soft' })),
+  ];
+  const { corners, paths } = layOutGraph(ids, edges);
+  expect(edges.filter(({ from, to }) => !(corners.get(from).x + BOX.width < corners.get(to).x))).toEqual([]);
+  expect([...paths.values()].join('').match(/M\d/g)).toHaveLength(edges.length);
+});
