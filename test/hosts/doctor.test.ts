@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { processesOf } from '../support/engines.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
 import { HOLD, read, release } from '../support/runs.ts';
 import { runDirs, startsJob } from '../support/shell-handoff.ts';
@@ -49,6 +50,8 @@ onEachOpenCode({ lmas: false, start: false, password: 'sesame' }, (host) => {
 
     const { exitCode, stdout } = await doctor(['--directory', project.dir]);
     expect(stdout).toMatch(/ok +OpenCode \S+ loaded the plugin/);
+    expect(stdout).toMatch(/ok +It starts headless/);
+    await expect.poll(() => processesOf(home, /opencode/).map((entry) => entry.command())).toEqual([]);
     expect(stdout).toMatch(/warn .* turns off Oh My OpenAgent's todo-continuation-enforcer, as/);
     expect(stdout).toMatch(/warn .* also lists "..\/..\/old"/);
     expect(exitCode).toBe(0);
