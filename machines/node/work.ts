@@ -8,6 +8,8 @@ export const Work = z.object({
   /** A turn or a job of the node may have written since `last`, so further changes are its own. */
   isBusy: z.boolean(),
   hasServices: z.boolean().optional(),
+  /** Files in which someone else's edit conflicts with the node's. `base` lacks that edit, so it looks like the node's. */
+  mixed: z.array(z.string()).optional(),
   /** Until the work has landed: its worktree, the name that it was acquired under, and the user's tree that it builds on. */
   worktree: z.object({ folder: z.string(), key: z.string(), origin: z.string() }).optional(),
 });

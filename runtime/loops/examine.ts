@@ -59,12 +59,27 @@ export async function examine(
   const rebased = isOthers ? await context.examiner.rebase(workspace, oldBase, last, now) : oldBase;
   const base = { ...rebased, tree: await withApprovedGraph(context, workspace, rebased.tree, now.tree) };
   const moved = movementOf(await workspace.changes(last.tree, now.tree));
-  const work = { base, last: now, ...running, worktree };
+  const mixed = isOthers && node.work ? await mixedPaths(workspace, node.work, last.tree, now.tree) : node.work?.mixed;
+  const work = { base, last: now, ...running, worktree, mixed };
   return {
     work,
     moved,
     findings: isBusy || needsFindings ? await findingsOf(context, node, workspace, work) : undefined,
   };
+}
+
+/** The work's `mixed` paths, once someone else's change from `from` to `to` is merged into its base. */
+export async function mixedPaths(
+  workspace: Workspace,
+  { base, mixed }: Work,
+  from: string,
+  to: string,
+): Promise<string[] | undefined> {
+  if (base.tree === from) return mixed;
+  // A clean merge gives the same files from either side. A conflict leaves each side as it was.
+  const sides = [await workspace.rebase(base.tree, from, to), await workspace.rebase(to, from, base.tree)] as const;
+  const conflicts = (await workspace.changes(...sides)).map(({ path }) => path);
+  return conflicts.length > 0 ? [...new Set([...(mixed ?? []), ...conflicts])] : mixed;
 }
 
 /** The ignored files that a worktree for these nodes needs: those that the graph lists, and the outputs of earlier nodes. */

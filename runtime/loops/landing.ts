@@ -4,7 +4,7 @@ import { returnMerge } from '../../machines/node/verdicts.ts';
 import type { Work } from '../../machines/node/work.ts';
 import type { Span, Worktree } from '../ports/workspace.ts';
 import type { LoopContext } from './context.ts';
-import { ignoredInputs } from './examine.ts';
+import { ignoredInputs, mixedPaths } from './examine.ts';
 
 /** After this many merges the user's edits to other files are left to the final check, or saving could hold the queue. */
 const MOST_FULL_MERGES = 2;
@@ -33,7 +33,8 @@ export async function merge(context: LoopContext, node: NodeState): Promise<Loop
   const last = await examiner.checkpoint(worktree);
   const { rest } = await examiner.rebase(worktree, work.base, work.last, last);
   const base = { tree: await worktree.rebase(work.base.tree, span.before, origin), rest };
-  const merged = { ...work, base, last, worktree: { folder: worktree.folder, key, origin } };
+  const mixed = await mixedPaths(worktree, work, span.before, origin);
+  const merged = { ...work, base, last, mixed, worktree: { folder: worktree.folder, key, origin } };
   return { type: 'landing.merged', node: node.spec.id, work: merged, conflicts };
 }
 
