@@ -34,6 +34,8 @@ export async function startLoop(
       throw new LmasError('The loop did not start.', loop.context.reason);
     return log;
   } catch (error) {
+    // Once a driver has prepared the loop, its nodes may have work that only this log knows of.
+    if (log.refresh().state.preparation) return log;
     store.remove(id);
     throw error;
   }
