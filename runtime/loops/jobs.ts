@@ -32,6 +32,14 @@ export function ownerFormat(project: Project, handoff: Handoff | undefined): num
   return handoff && loopOf(project, handoff)?.format;
 }
 
+/** The jobs that a role's session has not been told of. A watcher may be trying to wake it, which always fails. */
+export function openJobs(project: Project, session: string): RunLog[] {
+  return runStore(project)
+    .unfinished()
+    .filter(({ readOnly, state }) => !readOnly && state.created.handoff?.session === session)
+    .filter(({ state }) => state.handoff?.status === 'active');
+}
+
 /** The runs that the loop is waiting for. */
 export function awaitedRuns(project: Project, { active, final }: LoopState): RunLog[] {
   const ofNodes = [...active].flatMap(({ snapshot: { context } }) => [

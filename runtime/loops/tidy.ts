@@ -1,16 +1,18 @@
 import { concernsOf } from '../../machines/loop/concerns.ts';
 import type { Commit, LoopEventOf } from '../../machines/loop/events.ts';
 import type { NodeState, PendingCleanup } from '../../machines/loop/state.ts';
+import { listNames } from '../../machines/node/concerns/concern.ts';
 import type { Usage } from '../../machines/node/events.ts';
 import { explain } from '../errors.ts';
 import type { Agents } from '../ports/agent.ts';
-import { openHandoffs, servicesOf } from '../runs/session-runs.ts';
+import { servicesOf } from '../runs/session-runs.ts';
 import { runStore } from '../runs/store.ts';
 import { cancelRun, releaseHandoff } from '../runs/wait.ts';
 import { firstLine, oneLine, printable } from '../text.ts';
 import { type LoopContext, unswap, workspaceOf } from './context.ts';
 import { sessionOf } from './driver.ts';
 import { examine } from './examine.ts';
+import { openJobs } from './jobs.ts';
 import { writeWork } from './landing.ts';
 
 const REASON = 'its loop no longer waits for it';
@@ -52,7 +54,7 @@ export async function stopRuns(
   { node, sessions, runs, folder, landing }: PendingCleanup,
 ): Promise<{ hasJobs: boolean; hasLanded: boolean }> {
   const { project } = context;
-  const jobs = sessions.flatMap(({ session }) => openHandoffs(project, session));
+  const jobs = sessions.flatMap(({ session }) => openJobs(project, session));
   for (const job of jobs) await releaseHandoff(job, REASON);
   const services = sessions.flatMap(({ session }) => servicesOf(project, session));
   for (const run of [...services, ...runs.map((id) => runStore(project).open(id))]) {
@@ -85,6 +87,7 @@ async function stopSessions(
 /** A commit that cannot be made leaves the work in the tree, and holds up no other node. */
 async function commitWork({ log, workspaces }: LoopContext, node: NodeState): Promise<Commit> {
   const { spec, attempts, work } = node;
+  if (work?.mixed) return { skipped: `its changes cannot be told from other edits in ${listNames(work.mixed)}` };
   const attempt = attempts.at(-1);
   const reviews =
     attempt?.sessions.filter(({ role }) => role !== 'executor').map(({ role }) => role.replace('_', ' ')) ?? [];

@@ -7,10 +7,10 @@ import { readResult, type TurnResult } from '../../machines/node/results.ts';
 import { roleOf } from '../../machines/node/view.ts';
 import { withoutLogs } from '../../machines/node/work.ts';
 import type { Progress, TurnRef, TurnState } from '../ports/agent.ts';
-import { openHandoffs } from '../runs/session-runs.ts';
 import { clip, oneLine } from '../text.ts';
 import { workspaceOf } from './context.ts';
 import type { DrivenLoop } from './driver.ts';
+import { openJobs } from './jobs.ts';
 import { examplesFor } from './prompts.ts';
 
 const LONGEST_DETAIL = 500;
@@ -30,7 +30,7 @@ export async function endOfTurn(
   activity.delete(session.id);
   // A job stays open until its wake is sent, so one whose wake is still to be sent must not put the node back to sleep.
   const known = new Set(node.attempts.at(-1)?.jobs.map(({ run }) => run));
-  const jobs = openHandoffs(project, session.id).flatMap(({ id }) => (known.has(id) ? [] : id));
+  const jobs = openJobs(project, session.id).flatMap(({ id }) => (known.has(id) ? [] : id));
   const recorded = sessionIn(node.attempts, node.snapshot.context.conversation)?.usage ?? NO_USAGE;
   const usage = await agents(session.agent)
     .usage(session)
