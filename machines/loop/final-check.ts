@@ -91,7 +91,10 @@ export function endFinalRun(state: LoopState, final: FinalCheck, result: RunResu
   final.run = undefined;
   if (result?.outcome === 'lost' && ++final.lostRuns < MOST_LOST_RUNS) return;
   const run = final.runs.shift();
-  if (run && result && result.outcome !== 'succeeded') {
+  if (run && result?.outcome === 'succeeded') {
+    // A gate that has passed without its service cannot fail for the lack of it.
+    for (const id of run.nodes) Object.assign(nodeOf(state, id).evidence ?? {}, { hasServices: false });
+  } else if (run && result) {
     if (run.kind === 'setup') final.failedSetup = `${endingOf(result)}.\n${result.report}`;
     else blame(state, final, run, result);
   }
