@@ -1,4 +1,4 @@
-import { editsSinceDelegation, type Facts } from './authorship.ts';
+import { editsSinceDelegation, type Facts, isDelegated } from './authorship.ts';
 import { brokenLink, type Link, owedInspection } from './chain.ts';
 import type { EventOf } from './events.ts';
 import {
@@ -88,7 +88,9 @@ function mend({ name, status, detail }: Link, review: Review, facts: Facts): Nex
     case 'gates':
       return users('build', `${detail}; this shows the graph for a new loop, unless a node has been retried`);
     case 'build':
-      return agents('build', detail);
+      return sinceAuthorization(review).some(isDelegated) && editsSinceDelegation(review, facts).length > 0
+        ? users('authorize --builder claude', `${detail}, and the code has been edited since; or undo those edits`)
+        : agents('build', detail);
     case 'proof':
       if (status === 'failed') return fix(detail, review, facts);
       return agents('proof', status === 'missing' && isByHand(review) ? 'once the plan is built' : detail);

@@ -90,7 +90,9 @@ export function whyNotBuild(review: Review, facts: Facts, asked: Asked): Refusal
   if (edits.length > 0) {
     return {
       what: `The checkout has changed since the builder left it: ${listPaths(edits)}.`,
-      remedy: 'Undo those edits, or finish the fix by hand and run `lmas review proof`.',
+      remedy: brokenLink(review, facts, 'proof')
+        ? 'Undo those edits, or go on by hand with `lmas review authorize --builder claude`.'
+        : 'Undo those edits, or finish the fix by hand and run `lmas review proof`.',
     };
   }
   return whyNotAnswers(inspection, asked.answers) ?? whyNotResume(lastCompleted(ofKind(entries, 'build')), asked);
