@@ -27,7 +27,7 @@ export function tabSeparatedRuns(runs: ListedRun[]): string {
 
 /** A quoted command as a person would have typed it, for places where it is only read. */
 export function displayCommand(quoted: string): string {
-  const script = /^'[^']*\b(?:ba|z|da|k)?sh' '-l?c' '(.*?)'?$/s.exec(quoted)?.[1];
+  const script = /^'[^']*\b(?:ba|z|da|k)?sh' (?:'--norc' )?'-[le]?c' '(.*?)'?$/s.exec(quoted)?.[1];
   return script?.replaceAll(String.raw`'\''`, "'") ?? quoted.replace(/(?<=^| )'([\w@%+=:,./-]+)'(?= |$)/g, '$1');
 }
 

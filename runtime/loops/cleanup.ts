@@ -5,6 +5,7 @@ import { concernsOf } from '../../machines/loop/concerns.ts';
 import { wantsWorktrees } from '../../machines/loop/schedule.ts';
 import type { LoopState, NodeState } from '../../machines/loop/state.ts';
 import { isOpen } from '../../machines/loop/state.ts';
+import { ifPresent } from '../errors.ts';
 import type { LogStore } from '../log/store.ts';
 import type { Session } from '../ports/agent.ts';
 import type { Project } from '../ports/project.ts';
@@ -45,7 +46,7 @@ export async function clearLoops(
     if (isOurs) await stopLoop(contextOf(log), abort);
     // Nothing is deleted through a link, which a cloned project could point anywhere.
     const isInside = log.dir === join(project.world.store.resolve(store.dir) ?? '', id);
-    if (isInside) forgetWebhook(log);
+    if (isInside) ifPresent(() => forgetWebhook(log));
     // If its work cannot be saved, nothing of it is deleted, and the loop is archived all the same.
     const kept = isOurs && isInside ? await removeWorkspaces(contextOf(log)).catch(() => [log.dir]) : [];
     const archived = archive(project, store, id);
