@@ -29,7 +29,7 @@ function mayClaim(driven: DrivenLoop): boolean {
   const { isAlive } = project.world.jobs;
   if (state.opening.host !== host || isAlive(state.driver) || hasMoved(log)) return false;
   // Of two loops that were started at once, one is about to be taken back.
-  if (state.driver === undefined && openLoops(project).length > 1) return false;
+  if (state.driver === undefined && openLoops(project, { except: log.id }).length > 0) return false;
   return isKeptFor(driven) || (adoptsOrphans && !isAlive(state.holder) && !loopDefinition.isFinished(state));
 }
 

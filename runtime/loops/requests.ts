@@ -171,7 +171,7 @@ export async function settleUndriven(context: LoopContext): Promise<void> {
 /** Appends what `decide` makes of a loop that may have ended, and sees to what follows from it. */
 export async function reopenBy(context: LoopContext, decide: (state: LoopState) => LoopEvent): Promise<void> {
   if (context.log.state.loop.value === 'cancelled') throw hasEnded(context.log.state);
-  const other = openLoops(context.project).find(({ id }) => id !== context.log.id);
+  const [other] = openLoops(context.project, { except: context.log.id });
   if (other) throw unfinishedLoop(other);
   await overrule(context, () => context.log.append(decide));
 }

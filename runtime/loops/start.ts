@@ -60,7 +60,7 @@ export async function awaitClaim(log: LoopLog): Promise<void> {
 async function outlastRivals(project: Project, id: string): Promise<void> {
   const { clock } = project.world;
   for (const deadline = clock.now() + RIVAL_MS; ; await clock.sleep(RIVAL_POLL_MS)) {
-    const rival = openLoops(project).find((log) => log.id !== id);
+    const [rival] = openLoops(project, { except: id });
     if (!rival) return;
     if (rival.id < id || rival.state.driver !== undefined || clock.now() >= deadline) throw unfinishedLoop(rival);
   }

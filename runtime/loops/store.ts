@@ -23,10 +23,12 @@ export function archiveDir(project: Project): string {
 }
 
 /** The running and paused loops of this working tree that are ours to act on. There is at most one for long. */
-export function openLoops(project: Project): LoopLog[] {
-  return loopStore(project)
-    .unfinished()
-    .filter((log) => !log.readOnly && isOpen(log.state) && !isOfAnotherTree(project, log));
+export function openLoops(project: Project, { except }: { except?: string } = {}): LoopLog[] {
+  const store = loopStore(project);
+  return store
+    .unfinishedIds()
+    .flatMap((id) => (id === except ? [] : store.open(id)))
+    .filter((log) => log.isReadable && !log.readOnly && isOpen(log.state) && !isOfAnotherTree(project, log));
 }
 
 /** The loop that a command means: the open one, or else the last. It may be damaged, empty or not ours. */
