@@ -7,7 +7,7 @@ import { concernsOf } from './concerns.ts';
 import type { LoopEventOf, LoopOwnEvent } from './events.ts';
 import { beginFinalCheck, endFinalRun } from './final-check.ts';
 import { loopMachine } from './machine.ts';
-import { type LoopState, layOut, nodeOf } from './state.ts';
+import { type LoopState, layOut, NEW_NODE, nodeOf } from './state.ts';
 
 export function applyToLoop(state: LoopState, event: Dated<LoopOwnEvent>): void {
   const before = state.loop;
@@ -149,6 +149,11 @@ function amend(state: LoopState, event: Dated<LoopEventOf<'loop.amended'>>): voi
       reset(state, node, { why: 'marked', reason: 'it was taken out of the graph' });
     state.removed.push(node);
   }
+  // A node that is put back goes on from its own work, as one that is retried does.
+  for (const node of state.removed.filter(({ spec }) => specs.has(spec.id))) {
+    state.nodes.set(node.spec.id, Object.assign(node, { snapshot: NEW_NODE, finalConcerns: [], keeps: undefined }));
+  }
+  state.removed = state.removed.filter(({ spec }) => !specs.has(spec.id));
   const { file, graph, flags, templates, guidance } = event;
   state.opening = { ...state.opening, file, graph, flags, templates, guidance };
   Object.assign(state, layOut(graph, state.nodes), { isPrepared: false, final: 'due' });
