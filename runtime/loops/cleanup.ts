@@ -148,7 +148,8 @@ function archive<Opening extends Typed, Event extends Typed, State>(
 ): string {
   const archived = join(archiveDir(project), basename(store.dir), id);
   project.world.store.makeFolder(dirname(archived));
-  project.world.store.move(join(store.dir, id), archived);
+  // A loop that failed to start may have taken itself back meanwhile.
+  ifPresent(() => project.world.store.move(join(store.dir, id), archived));
   store.markFinished(id);
   return archived;
 }

@@ -84,7 +84,8 @@ export async function mixedPaths(
 
 /** The ignored files that a worktree for these nodes needs: those that the graph lists, and the outputs of earlier nodes. */
 export function ignoredInputs(state: LoopState, ids: string[]): string[] {
-  const earlier = new Set(ids);
+  // A node that was taken out of the graph may still have a landing to finish.
+  const earlier = new Set(ids.filter((id) => state.topology.has(id)));
   for (const id of earlier) for (const { from } of state.topology.upstream(id)) earlier.add(from);
   const done = [...earlier].filter((id) => state.frontier.status(id) === 'DONE');
   return [...state.opening.graph.policy.copy, ...done.flatMap((id) => nodeOf(state, id).spec.gate.filesExist)];

@@ -82,10 +82,11 @@ export function recordMove(log: LoopLog, session?: string): void {
 /** Returns the dependants that had been started or finished, and are now open again. */
 export async function retryNode(context: LoopContext, typed: string, hint?: string): Promise<string[]> {
   const { log } = context;
-  const node = findNode(log.state, typed);
   let reopened: string[] = [];
   if (hint) requireFormat(log);
-  await reopenBy(context, ({ frontier, topology }) => {
+  await reopenBy(context, (state) => {
+    const { frontier, topology } = state;
+    const node = findNode(state, typed);
     const blocker = frontier.blocker(node)?.from;
     if (blocker !== undefined)
       throw new LmasError(
@@ -99,18 +100,18 @@ export async function retryNode(context: LoopContext, typed: string, hint?: stri
 }
 
 export async function skipNode(context: LoopContext, typed: string): Promise<void> {
-  const node = findNode(context.log.state, typed);
-  await reopenBy(context, ({ frontier }) => {
-    if (frontier.status(node) !== 'DONE') return { type: 'loop.skipped', node };
+  await reopenBy(context, (state) => {
+    const node = findNode(state, typed);
+    if (state.frontier.status(node) !== 'DONE') return { type: 'loop.skipped', node };
     throw new LmasError(`${node} is already DONE.`, 'Name a node that is not.');
   });
 }
 
 /** Returns the concerns that were accepted. */
 export function acceptNode(log: LoopLog, typed: string): Concern[] {
-  const node = findNode(log.state, typed);
   let accepted: Concern[] = [];
   log.append((state) => {
+    const node = findNode(state, typed);
     accepted = concernsOf(state, nodeOf(state, node)).open;
     if (accepted.length === 0)
       throw new LmasError(`${node} has no concern to accept.`, 'See `lmas loop status` or /loop-status.');

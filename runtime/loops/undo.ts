@@ -12,12 +12,12 @@ export async function undoNode(context: LoopContext, typed: string): Promise<Und
   const id = findNode(log.state, typed);
   requireFormat(log);
   await finishUndo(context);
-  if (!nodeOf(log.state, id).work) throw hasNoWork(id);
+  if (!log.state.nodes.get(id)?.work) throw hasNoWork(id);
   const wasRunning = log.state.loop.value === 'running';
   await (wasRunning ? pauseLoop(log, `${id} is being undone`) : awaitQuiet(log));
   try {
     await settleUndriven(context);
-    const node = nodeOf(log.refresh().state, id);
+    const node = nodeOf(log.refresh().state, findNode(log.state, id));
     const { work } = node;
     requireAtRest(context, id);
     const after = await endOfWork(context, node);
