@@ -6,7 +6,7 @@ import { NO_USAGE, sessionIn } from '../../machines/node/history.ts';
 import { readResult, type TurnResult } from '../../machines/node/results.ts';
 import { roleOf } from '../../machines/node/view.ts';
 import { withoutLogs } from '../../machines/node/work.ts';
-import type { Progress, TurnRef, TurnState } from '../ports/agent.ts';
+import type { TurnRef, TurnState } from '../ports/agent.ts';
 import { clip, oneLine } from '../text.ts';
 import { workspaceOf } from './context.ts';
 import type { DrivenLoop } from './driver.ts';
@@ -15,8 +15,6 @@ import { examplesFor } from './prompts.ts';
 
 const LONGEST_DETAIL = 500;
 const MOST_VOID_PATHS = 10;
-/** At a turn's deadline, a provider that has been silent for this long, or for half of the turn, is to blame. */
-const SILENCE_MS = 120_000;
 
 /** The event for a turn that has ended, or was stopped when it was last `seen`. */
 export async function endOfTurn(
@@ -38,15 +36,10 @@ export async function endOfTurn(
   const facts = { node: node.spec.id, usage, jobs };
 
   if (seen.is === 'answered') return { type: 'turn.ended', ...facts, result: await resultOf(driven, node, seen) };
-  const interruption = interruptionOf(driven, seen, turn);
+  const interruption = interruptionOf(seen, turn);
   if (!interruption) return { type: 'turn.ended', ...facts, result: { kind: 'late' } };
   const wasSent = seen.is === 'failed' ? !seen.isUnsent : seen.is !== 'unsent';
   return { type: 'turn.interrupted', ...facts, ...interruption, wasSent };
-}
-
-/** How long the turn has waited for its provider with no sign from it. */
-export function silenceOf({ isWaitingForModel, activeAt = 0 }: Progress, { startedAt }: Turn, now: number): number {
-  return isWaitingForModel ? now - Math.max(activeAt, startedAt) : 0;
 }
 
 export function brief(message: string): string {
@@ -67,7 +60,7 @@ async function resultOf(
 }
 
 /** Undefined if the agent itself is to blame for a turn that was stopped. */
-function interruptionOf({ log }: DrivenLoop, seen: TurnState, turn: Turn): Interruption | undefined {
+function interruptionOf(seen: TurnState, turn: Turn): Interruption | undefined {
   const { stopping, isOrphan, wasRetried } = turn;
   if (seen.is === 'failed') {
     // An overload that is reported inside a stream has no status. That the host retried it says what it is.
@@ -76,9 +69,7 @@ function interruptionOf({ log }: DrivenLoop, seen: TurnState, turn: Turn): Inter
   }
   if (stopping === 'pause') return { cause: 'pause' };
   if (stopping === 'empty') return { cause: 'outage', detail: 'its answers are empty' };
-  const limit = Math.min(SILENCE_MS, log.state.opening.graph.policy.subagentTimeoutMs / 2);
-  const isSilent = seen.is === 'working' && silenceOf(seen, turn, log.world.clock.now()) >= limit;
-  if (stopping === 'silent' || isSilent) return { cause: 'outage', detail: 'it does not answer' };
+  if (stopping === 'silent') return { cause: 'outage', detail: 'it does not answer' };
   if (stopping && ['working', 'aborted', 'cut'].includes(seen.is)) return undefined;
   return { cause: seen.is === 'aborted' && !isOrphan ? 'user' : 'restart' };
 }

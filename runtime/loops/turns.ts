@@ -16,11 +16,13 @@ import { writeActivity } from './activity.ts';
 import { type DrivenLoop, sessionOf } from './driver.ts';
 import { markDelivered } from './jobs.ts';
 import { composePrompt } from './prompts.ts';
-import { brief, endOfTurn, silenceOf } from './turn-end.ts';
+import { brief, endOfTurn } from './turn-end.ts';
 
 const MOST_REPEATED_FAILURES = 8;
 const MOST_EMPTY_STEPS = 5;
 const LONGEST_SILENCE_MS = 600_000;
+/** At a turn's deadline, a provider that has been silent for this long, or for half of the turn, is to blame. */
+const SILENCE_MS = 120_000;
 
 export async function openSession(
   { log, agents }: DrivenLoop,
@@ -87,10 +89,14 @@ export async function stopTurn(driven: DrivenLoop, node: NodeState): Promise<Loo
   const turn = turnOf(driven, node);
   if (!turn) return undefined;
   const agent = driven.agents(turn.session.agent);
-  // A session that the user has deleted cannot be read, and its turn must end in the log all the same.
-  const seen = await agent.look(turn).catch((): TurnState => ({ is: 'cut' }));
-  if (seen.is !== 'answered') await agent.abort(turn.session);
-  return endOfTurn(driven, node, seen, turn);
+  const look = (): Promise<TurnState | undefined> => agent.look(turn).catch(() => undefined);
+  const seen = await look();
+  // Recorded first, since a turn that has been aborted no longer shows who was to blame.
+  if (turn.stopping === 'deadline' && (!seen || (seen.is === 'working' && isProviderToBlame(driven, seen, turn))))
+    return { type: 'turn.stopping', node: node.spec.id, cause: 'silent' };
+  if (seen?.is !== 'answered') await agent.abort(turn.session);
+  // The program has taken the abort, so a session that still cannot be read was deleted. Its turn must end all the same.
+  return endOfTurn(driven, node, seen ?? (await look()) ?? { is: 'cut' }, turn);
 }
 
 function turnOf({ log }: DrivenLoop, { snapshot }: NodeState): (Turn & TurnRef) | undefined {
@@ -117,6 +123,16 @@ function whyStop(progress: Progress, turn: Turn, now: number): StopCause | undef
   if ((progress.repeatedFailures ?? 0) >= MOST_REPEATED_FAILURES) return 'repeating';
   if ((progress.emptySteps ?? 0) >= MOST_EMPTY_STEPS) return 'empty';
   return silenceOf(progress, turn, now) >= LONGEST_SILENCE_MS ? 'silent' : undefined;
+}
+
+function isProviderToBlame({ log }: DrivenLoop, progress: Progress, turn: Turn): boolean {
+  const limit = Math.min(SILENCE_MS, log.state.opening.graph.policy.subagentTimeoutMs / 2);
+  return silenceOf(progress, turn, log.world.clock.now()) >= limit;
+}
+
+/** How long the turn has waited for its provider with no sign from it. */
+function silenceOf({ isWaitingForModel, activeAt = 0 }: Progress, { startedAt }: Turn, now: number): number {
+  return isWaitingForModel ? now - Math.max(activeAt, startedAt) : 0;
 }
 
 /** One turn can take hundreds of steps, so neither the status nor a budget waits for its end. */
