@@ -11,7 +11,15 @@ export const Work = z.object({
   /** Files in which someone else's edit conflicts with the node's. `base` lacks that edit, so it looks like the node's. */
   mixed: z.array(z.string()).optional(),
   /** Until the work has landed: its worktree, the name that it was acquired under, and the user's tree that it builds on. */
-  worktree: z.object({ folder: z.string(), key: z.string(), origin: z.string() }).optional(),
+  worktree: z
+    .object({
+      folder: z.string(),
+      key: z.string(),
+      origin: z.string(),
+      /** What the node had changed in the user's tree before it was reopened. */
+      earlier: z.object({ before: z.string(), after: z.string() }).optional(),
+    })
+    .optional(),
 });
 export type Work = z.infer<typeof Work>;
 

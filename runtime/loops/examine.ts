@@ -7,8 +7,10 @@ import { type Findings, movementOf, type Work } from '../../machines/node/work.t
 import { sha256 } from '../hash.ts';
 import type { Workspace } from '../ports/workspace.ts';
 import { servicesOf } from '../runs/session-runs.ts';
+import type { RunLog } from '../runs/store.ts';
 import type { LoopContext } from './context.ts';
 import { type DrivenLoop, sessionOf } from './driver.ts';
+import { openJobs } from './jobs.ts';
 
 export type Examined = Pick<EventOf<'work.examined'>, 'work' | 'moved' | 'findings'>;
 
@@ -24,7 +26,9 @@ export async function examineNode(driven: DrivenLoop, node: NodeState): Promise<
     await agents(session.agent).abort(sessionOf(log.state, session));
   }
   const hasServices = session !== undefined && servicesOf(project, session.session).length > 0;
-  const running = { isBusy: hasServices || jobs.length > 0, hasServices };
+  // An answer or a concern can reach a session while its job still runs.
+  const hasJobs = jobs.length > 0 || (session !== undefined && openJobs(project, session.session).some(isRunning));
+  const running = { isBusy: hasServices || hasJobs, hasServices };
   const needsFindings = value !== 'executing' && !context.since.gate;
   if (!context.isIsolated) {
     return {
@@ -41,8 +45,14 @@ export async function examineNode(driven: DrivenLoop, node: NodeState): Promise<
   const tree = known && node.work ? node.work.last.tree : await workspaces.project.snapshot();
   const worktree = await workspaces.acquire(key, tree, ignoredInputs(log.state, [node.spec.id]));
   const examined = await examine(driven, node, worktree, running, needsFindings);
-  examined.work.worktree = { folder: worktree.folder, key, origin: known?.origin ?? examined.work.last.tree };
+  const [before, after] = [examined.work.base.tree, examined.work.last.tree];
+  const first = { key, origin: after, earlier: before === after ? undefined : { before, after } };
+  examined.work.worktree = { ...(known ?? first), folder: worktree.folder };
   return { type: 'work.examined', node: node.spec.id, ...examined };
+}
+
+function isRunning({ state }: RunLog): boolean {
+  return state.run.status !== 'done';
 }
 
 /** What has changed since the last look is the node's own if it was busy, and otherwise goes into its base. */

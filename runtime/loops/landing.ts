@@ -34,7 +34,7 @@ export async function merge(context: LoopContext, node: NodeState): Promise<Loop
   const { rest } = await examiner.rebase(worktree, work.base, work.last, last);
   const base = { tree: await worktree.rebase(work.base.tree, span.before, origin), rest };
   const mixed = await mixedPaths(worktree, work, span.before, origin);
-  const merged = { ...work, base, last, mixed, worktree: { folder: worktree.folder, key, origin } };
+  const merged = { ...work, base, last, mixed, worktree: { ...work.worktree, folder: worktree.folder, key, origin } };
   return { type: 'landing.merged', node: node.spec.id, work: merged, conflicts };
 }
 

@@ -61,8 +61,7 @@ async function endOfWork(context: LoopContext, node: NodeState): Promise<string>
   // A landing that was cut short is finished first, so that all of it can be taken back.
   const landing = unfinishedLanding(context.log.state, node);
   const hasLanded = landing !== undefined && 'landed' in (await writeWork(context, node, landing));
-  // The tree that a worktree started from has what the node landed before it was reopened.
-  return hasLanded ? work.last.tree : work.worktree.origin;
+  return hasLanded ? work.last.tree : (work.worktree.earlier?.after ?? work.base.tree);
 }
 
 function unfinishedLanding({ cleanups }: LoopState, node: NodeState): string | undefined {
@@ -98,10 +97,12 @@ async function takeBack(
   { work, findings }: NodeState,
   { id, after }: { id: string; after: string },
 ): Promise<Partial<UndoResult>> {
-  if (work?.mixed) return { conflicts: work.mixed };
-  if (!work || (work.worktree && work.base.tree === after)) return {};
+  const earlier = work?.worktree?.earlier;
+  const before = earlier?.after === after ? earlier.before : work?.base.tree;
+  if (!work || before === undefined || (work.worktree && before === after)) return {};
+  if (work.mixed) return { conflicts: work.mixed };
   const ignored = work.worktree ? [] : work.isBusy ? await project.missingIgnored() : (findings?.lostIgnored ?? []);
-  return project.undo(id, { before: work.base.tree, after }, ignored);
+  return project.undo(id, { before, after }, ignored);
 }
 
 function hasNoWork(id: string): LmasError {
