@@ -129,11 +129,11 @@ function keepExamined(node: NodeState, { work, findings, moved }: EventOf<'work.
   node.findings = findings ?? node.findings;
 }
 
-/** `swapped` and `worktree` are as they were before the event. */
+/** `conversation`, `swapped` and `worktree` are as they were before the event. */
 function oweCleanup(
   state: LoopState,
   node: NodeState,
-  { swapped, worktree }: Pick<NodeContext, 'swapped'> & Pick<Work, 'worktree'>,
+  { conversation, swapped, worktree }: Pick<NodeContext, 'conversation' | 'swapped'> & Pick<Work, 'worktree'>,
   event: NodeEvent,
 ): void {
   if (event.type === 'gate.dropped' && swapped) {
@@ -142,7 +142,9 @@ function oweCleanup(
   const isFinished = node.snapshot.status === 'done';
   if (!isFinished && event.type !== 'attempt.failed') return;
   const executors = node.attempts.at(-1)?.sessions.filter(({ role }) => role === 'executor') ?? [];
-  const sessions = node.work?.hasServices ? executors : [];
+  // A session that has outgrown its model is never told of its jobs, so their wakes have to be given up.
+  const hasUntoldJobs = conversation.next.say === 'wake' && conversation.interruption?.cause === 'overflow';
+  const sessions = node.work?.hasServices || hasUntoldJobs ? executors : [];
   const releases = isFinished ? worktree?.key : undefined;
   const commits = event.type === 'node.passed' && state.opening.graph.policy.commit;
   if (sessions.length > 0 || releases || commits) state.cleanups.push({ node, sessions, runs: [], releases, commits });
