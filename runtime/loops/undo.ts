@@ -41,6 +41,13 @@ export async function finishUndo(context: LoopContext): Promise<void> {
 function requireAtRest({ log: { state, world } }: LoopContext, id: string): void {
   const isStopping = world.jobs.isAlive(state.driver) && owedLoop(state, 0).some((owed) => owed.do !== 'announce');
   if (state.loop.value === 'running' || isStopping) throw isStillAtWork();
+  const node = state.nodes.get(id);
+  if (node && state.active.has(node) && node.snapshot.context.conversation.turn && !node.work?.worktree) {
+    throw new LmasError(
+      `Nothing was undone: the loop's driver has died, and the turn of ${id} may still be writing in the project.`,
+      'Start a driver by `lmas loop run` or /resume-loop, and undo it then.',
+    );
+  }
   // What the undo writes would count as that node's work.
   const dropped = isOpen(state) ? state.cleanups.flatMap(({ node }) => node ?? []) : [];
   const other = [...state.active, ...dropped].find(
