@@ -26,8 +26,8 @@ export function owedTurn(
   if (turn?.stopping) return { do: 'stop' };
   const trouble = troubleOf(conversation, now) ?? leave.budget;
   if (trouble) return pause(task, trouble.cause, trouble.reason);
-  if (turn)
-    return now < (turn.deadline ?? Infinity) ? { do: 'poll' } : { type: 'turn.stopping', node, cause: 'deadline' };
+  // Past the deadline too, since only a look at the turn can tell whether the agent or its provider is to blame.
+  if (turn) return { do: 'poll' };
   if (!leave.mayStartTurn || now < nextTryAt(conversation)) return undefined;
   if (!conversation.session) return { do: 'open' };
   return { type: 'turn.started', node, deadline: now + task.policy.subagentTimeoutMs };

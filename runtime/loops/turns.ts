@@ -56,6 +56,8 @@ export async function pollTurn(driven: DrivenLoop, node: NodeState): Promise<Loo
   const turn = turnOf(driven, node);
   if (!turn) return undefined;
   const agent = driven.agents(turn.session.agent);
+  // Read first: if the machine sleeps during the look, the deadline has yet to be moved.
+  const now = driven.log.world.clock.now();
   const seen = await agent.look(turn);
   const hold = (cause: Hold['cause'], detail: string): LoopEvent | undefined =>
     turn.hold?.detail === detail && !turn.isOrphan
@@ -64,10 +66,11 @@ export async function pollTurn(driven: DrivenLoop, node: NodeState): Promise<Loo
 
   switch (seen.is) {
     case 'unsent':
+      if (isLate(turn, now)) return { type: 'turn.stopping', node: node.spec.id, cause: 'deadline' };
       await sendPrompt(driven, node, turn);
       return giveDeadline(driven, node, turn);
     case 'working': {
-      const cause = whyStop(seen, turn, driven.log.world.clock.now());
+      const cause = whyStop(driven, seen, turn, now);
       if (cause) return { type: 'turn.stopping', node: node.spec.id, cause };
       return giveDeadline(driven, node, turn) ?? noteProgress(driven, node, turn, seen);
     }
@@ -91,9 +94,6 @@ export async function stopTurn(driven: DrivenLoop, node: NodeState): Promise<Loo
   const agent = driven.agents(turn.session.agent);
   const look = (): Promise<TurnState | undefined> => agent.look(turn).catch(() => undefined);
   const seen = await look();
-  // Recorded first, since a turn that has been aborted no longer shows who was to blame.
-  if (turn.stopping === 'deadline' && (!seen || (seen.is === 'working' && isProviderToBlame(driven, seen, turn))))
-    return { type: 'turn.stopping', node: node.spec.id, cause: 'silent' };
   if (seen?.is !== 'answered') await agent.abort(turn.session);
   // The program has taken the abort, so a session that still cannot be read was deleted. Its turn must end all the same.
   return endOfTurn(driven, node, seen ?? (await look()) ?? { is: 'cut' }, turn);
@@ -119,15 +119,16 @@ function giveDeadline({ log }: DrivenLoop, node: NodeState, turn: Turn): LoopEve
   return { type: 'turn.continued', node: node.spec.id, deadline };
 }
 
-function whyStop(progress: Progress, turn: Turn, now: number): StopCause | undefined {
+function whyStop({ log }: DrivenLoop, progress: Progress, turn: Turn, now: number): StopCause | undefined {
   if ((progress.repeatedFailures ?? 0) >= MOST_REPEATED_FAILURES) return 'repeating';
   if ((progress.emptySteps ?? 0) >= MOST_EMPTY_STEPS) return 'empty';
-  return silenceOf(progress, turn, now) >= LONGEST_SILENCE_MS ? 'silent' : undefined;
+  const silence = silenceOf(progress, turn, now);
+  if (!isLate(turn, now)) return silence >= LONGEST_SILENCE_MS ? 'silent' : undefined;
+  return silence >= Math.min(SILENCE_MS, log.state.opening.graph.policy.subagentTimeoutMs / 2) ? 'silent' : 'deadline';
 }
 
-function isProviderToBlame({ log }: DrivenLoop, progress: Progress, turn: Turn): boolean {
-  const limit = Math.min(SILENCE_MS, log.state.opening.graph.policy.subagentTimeoutMs / 2);
-  return silenceOf(progress, turn, log.world.clock.now()) >= limit;
+function isLate({ deadline = Infinity }: Turn, now: number): boolean {
+  return now >= deadline;
 }
 
 /** How long the turn has waited for its provider with no sign from it. */

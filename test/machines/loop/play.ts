@@ -142,6 +142,7 @@ export function play(graph, world = {}) {
       case 'open':
         return { type: 'session.opened', node, role, session: `session${loop.events.length}`, model: MODEL };
       case 'poll':
+        if (loop.now >= conversation.turn.deadline) return { type: 'turn.stopping', node, cause: 'deadline' };
         return ask(role, { ...ended, result: RESULTS[role] });
       case 'stop':
         return conversation.turn.stopping === 'pause'

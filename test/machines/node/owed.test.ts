@@ -136,6 +136,7 @@ describe('time', () => {
     const loop = play(single(), { executor: () => null }).run();
     loop.now = DAY_MS;
     expect(loop.record({ type: 'driver.claimed', driver: 'next' }).owed()).toEqual([{ do: 'poll', node: 'a' }]);
+    expect(loop.conversation().turn.deadline).toBeUndefined();
   });
 });
 
@@ -154,6 +155,7 @@ describe('trouble', () => {
     const loop = play(single(), { executor: () => null }).run();
     loop.record({ type: 'turn.held', node: 'a', cause: 'outage', detail: 'Overloaded' }).now = DAY_MS - 1;
     expect(loop.owed()).toEqual([{ do: 'poll', node: 'a' }]);
+    expect(loop.conversation().turn.deadline).toBeUndefined();
     loop.now = DAY_MS;
     expect(loop.run().view().status).toBe('paused');
   });
