@@ -103,9 +103,14 @@ async function removeWorkspaces(context: LoopContext): Promise<string[]> {
   const nodes = [...log.state.nodes.values(), ...log.state.removed];
   const saved: string[] = [];
   for (const [index, node] of nodes.entries()) {
+    const path = join(log.dir, 'saved', `${index + 1}-${node.spec.id.replace(/[^\w-]/g, '_').slice(0, 60)}.patch`);
+    // A cleanup that was cut short has saved this from a worktree that it then removed.
+    if (log.world.store.exists(path) && !log.world.store.exists(node.work?.worktree?.folder ?? log.dir)) {
+      saved.push(path);
+      continue;
+    }
     const patch = await patchToSave(context, node);
     if (patch === '') continue;
-    const path = join(log.dir, 'saved', `${index + 1}-${node.spec.id.replace(/[^\w-]/g, '_').slice(0, 60)}.patch`);
     log.world.store.makeFolder(dirname(path));
     log.world.store.write(path, patch, { durable: true });
     saved.push(path);
