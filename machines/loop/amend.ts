@@ -3,7 +3,7 @@ import type { Gate, Graph, GraphNode } from '../graph/graph.ts';
 import { Topology } from '../graph/topology.ts';
 import type { LoopState, NodeState } from './state.ts';
 
-/** What taking up a changed graph does to each node. A `changed` one has not begun. The gate of a `rechecked` one is tried on the work that is there. */
+/** What taking up a changed graph does to each node. A `changed` one has yet to reach its gate. The gate of a `rechecked` one is tried on the work that is there. */
 export type Amendment = Record<'kept' | 'changed' | 'rechecked' | 'reopened' | 'added' | 'removed', string[]>;
 
 type Fate = keyof Amendment;
@@ -45,6 +45,8 @@ function fateOf(
   if (upstream.some((fate) => fate === 'reopened' || fate === 'added')) return 'reopened';
   if (upstream.includes('rechecked')) return isDone ? 'rechecked' : 'reopened';
   if (gateOf(old.gate) === gateOf(spec.gate)) return 'kept';
+  // Starting anew would start its job a second time.
+  if (snapshot.value === 'sleeping') return 'changed';
   const hasWork = snapshot.value !== 'skipped' && attempts.some(({ summary }) => summary !== undefined);
   return hasWork ? 'rechecked' : 'reopened';
 }

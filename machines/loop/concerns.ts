@@ -2,6 +2,7 @@ import type { ConcernKind } from '../graph/graph.ts';
 import type { Concern } from '../node/concerns/concern.ts';
 import { foundConcerns } from '../node/task.ts';
 import { statusOf } from '../node/view.ts';
+import { isOnlyInWorktree } from '../node/work.ts';
 import type { LoopState, NodeState } from './state.ts';
 
 /** `allowed` by the graph in advance, or `accepted` by the user afterwards. */
@@ -34,5 +35,5 @@ function ownConcerns({ snapshot, findings, work }: NodeState): Concern[] {
   const found = foundConcerns(snapshot.context, findings);
   if (status === 'DONE' || (status === 'WIP' && snapshot.context.wasTold)) return found;
   // A node that claims nothing can still have left something behind, unless that is in a worktree of its own.
-  return work?.worktree && status !== 'WIP' ? [] : found.filter(({ kind }) => kind !== 'no-change');
+  return isOnlyInWorktree(work) && status !== 'WIP' ? [] : found.filter(({ kind }) => kind !== 'no-change');
 }

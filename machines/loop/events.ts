@@ -57,7 +57,11 @@ export type Preparation = z.infer<typeof Preparation>;
 export const Notice = z.enum(['restarted', 'waiting', 'quiet', 'paused', 'ended']);
 export type Notice = z.infer<typeof Notice>;
 
-export const Commit = z.union([z.object({ commit: z.string() }), z.object({ skipped: z.string() })]);
+/** `span` is the node's work as far as it is committed. */
+export const Commit = z.union([
+  z.object({ commit: z.string(), span: z.object({ before: z.string(), after: z.string() }).optional() }),
+  z.object({ skipped: z.string() }),
+]);
 export type Commit = z.infer<typeof Commit>;
 
 /** One run of the final check: the worktree's setup, or the gate that `nodes` share, with the checks as they were before `changers`. */

@@ -3,7 +3,8 @@ import { type Check, listNames } from '../node/concerns/concern.ts';
 import type { RunResult } from '../node/events.ts';
 import { endingOf } from '../node/owed-checks.ts';
 import { foundConcerns } from '../node/task.ts';
-import { allowedKinds } from './concerns.ts';
+import { isOnlyInWorktree } from '../node/work.ts';
+import { allowedKinds, concernsOf } from './concerns.ts';
 import type { FinalPlan, FinalRun } from './events.ts';
 import { type FinalCheck, idsOf, type LoopState, type NodeState, nodeOf } from './state.ts';
 
@@ -133,10 +134,16 @@ function changerSets(group: NodeState[], changers: NodeState[], current: Set<Nod
   return later.flatMap(pathsOf).some((path) => earlier.has(path)) ? [...sets, later] : sets;
 }
 
+/** Whether taking the node out of the graph would hide a concern, or a changed check that no gate has vouched for. */
+export function leavesDoubt(state: LoopState, node: NodeState): boolean {
+  const isUnchecked = node.snapshot.value !== 'done' && checkChangers(state).includes(node) && !hasLeave(state, node);
+  return isUnchecked || concernsOf(state, node).open.length > 0;
+}
+
 /** The nodes whose changes to checks are in the user's tree, the earliest first. */
 function checkChangers({ nodes }: LoopState): NodeState[] {
   return [...nodes.values()]
-    .filter((node) => pathsOf(node).length > 0 && !node.work?.worktree)
+    .filter((node) => pathsOf(node).length > 0 && !isOnlyInWorktree(node.work))
     .sort((a, b) => a.lastStep - b.lastStep);
 }
 

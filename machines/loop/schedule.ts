@@ -12,7 +12,8 @@ export function nextNodeEvent(state: LoopState): NodeEvent | undefined {
   const { frontier, opening } = state;
   const active = [...state.active];
   if (active.some(({ snapshot }) => !snapshot.context.isIsolated)) return undefined;
-  if (active.filter(holdsSlot).length >= opening.graph.policy.parallel) return undefined;
+  const { parallel } = opening.graph.policy;
+  if (active.filter((node) => holdsSlot(node, parallel)).length >= parallel) return undefined;
   // A node that works in place waits until it can be alone, and holds up no other meanwhile.
   const spec = frontier.next(({ id }) => active.length === 0 || runsIsolated(state, nodeOf(state, id)));
   if (!spec) return undefined;
@@ -65,9 +66,13 @@ function runsIsolated(state: LoopState, { spec, work }: NodeState): boolean {
   return work?.worktree !== undefined || (wantsWorktrees(state) && !state.preparation?.whyInPlace && !spec.inPlace);
 }
 
-/** A node gives up its slot while it sleeps, waits for the user or lands. */
-function holdsSlot({ snapshot }: NodeState): boolean {
-  return snapshot.value !== 'sleeping' && !questionOf(snapshot) && snapshot.context.queuedAt === undefined;
+/** A node gives up its slot while it sleeps or waits for the user. Where there are several slots, also while it lands. */
+function holdsSlot({ snapshot }: NodeState, parallel: number): boolean {
+  return (
+    snapshot.value !== 'sleeping' &&
+    !questionOf(snapshot) &&
+    (parallel === 1 || snapshot.context.queuedAt === undefined)
+  );
 }
 
 function providerOf(state: LoopState, node: NodeState): string {

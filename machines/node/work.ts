@@ -10,6 +10,8 @@ export const Work = z.object({
   hasServices: z.boolean().optional(),
   /** Files in which someone else's edit conflicts with the node's. `base` lacks that edit, so it looks like the node's. */
   mixed: z.array(z.string()).optional(),
+  /** Files that the user saved while the node was at rest, as in a pause or a question. */
+  saved: z.array(z.string()).optional(),
   /** Until the work has landed: its worktree, the name that it was acquired under, and the user's tree that it builds on. */
   worktree: z
     .object({
@@ -22,6 +24,11 @@ export const Work = z.object({
     .optional(),
 });
 export type Work = z.infer<typeof Work>;
+
+/** Whether none of the work is in the user's tree. */
+export function isOnlyInWorktree(work: Work | undefined): boolean {
+  return work?.worktree !== undefined && work.worktree.earlier === undefined;
+}
 
 /** What was found in a node's own changes. `files` lists the first of `fileCount`. */
 export const Findings = z.object({ ...Examined.shape, files: z.array(Change), fileCount: z.int() });

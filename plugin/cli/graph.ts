@@ -11,6 +11,7 @@ import { counted, oneLine } from '../../runtime/text.ts';
 import { type DrawOptions, drawGraph } from '../render/graph-ascii.ts';
 import { drawMermaid } from '../render/graph-mermaid.ts';
 import { describeBuild } from '../render/graph-preview.ts';
+import { STATUS_ICONS } from '../render/graph-status.ts';
 import type { BuildFlags } from './graph-build.ts';
 import type { ImportFlags } from './graph-import.ts';
 import type { TryFlags } from './graph-try.ts';
@@ -94,7 +95,9 @@ async function render(file: string | undefined, options: Output & { mermaid?: bo
     return;
   }
   const status = await loopStatuses(project, read.path);
-  const drawing = options.mermaid ? drawMermaid(graph, status) : drawGraph(graph, { ...forTerminal(options), status });
+  const drawing = options.mermaid
+    ? drawMermaid(graph, status && ((id): string => STATUS_ICONS[status(id)]))
+    : drawGraph(graph, { ...forTerminal(options), status });
   report(options, { file: name, graph, drawing }, () => drawing);
 }
 

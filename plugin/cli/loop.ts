@@ -120,7 +120,7 @@ async function ask(request: LoopRequest, words: string[], options: Options): Pro
   warnIfOutdated(log);
   await recallDriver(log);
   const view = loopView(log);
-  report(options, view, () => [done, describeLoop(view, 'terminal')].filter(Boolean).join('\n'));
+  report(options, { ...view, result: done }, () => [done, describeLoop(view, 'terminal')].filter(Boolean).join('\n'));
 }
 
 async function cleanup(options: Options): Promise<void> {

@@ -13,6 +13,8 @@ import { reopenCommand } from '../render/session-commands.ts';
 export function register(program: Command): void {
   program
     .command('watch <dir>', { hidden: true })
+    // A 0.1.0 plugin that is still loaded gives the shim a command that already ends in `watch DIR`.
+    .allowExcessArguments()
     .option('--slurm', 'watch all the Slurm jobs in a folder of runs')
     .option('--restore <exit>', "first put a deleted run back, from its shim's open files")
     .option('--once', 'only bring the run up to date, as when its time is up or its supervisor has died')

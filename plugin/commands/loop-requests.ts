@@ -1,3 +1,4 @@
+import { join, relative } from 'node:path';
 import { liveSessions } from '../../machines/loop/state.ts';
 import { listNames } from '../../machines/node/concerns/concern.ts';
 import { LmasError } from '../../runtime/errors.ts';
@@ -7,6 +8,7 @@ import {
   acceptNode,
   answerLoop,
   cancelLoop,
+  findNode,
   pauseLoop,
   resumeLoop,
   retryNode,
@@ -120,6 +122,8 @@ export const LOOP_REQUESTS: LoopRequest[] = [
     example: 'export',
     needsDriver: false,
     async run(context, { node = '' }): Promise<string> {
+      const { log, project } = context;
+      const files = log.state.nodes.get(findNode(log.state, node))?.findings?.files.map(({ path }) => path) ?? [];
       const { conflicts, notRestored } = await undoNode(context, node);
       if (conflicts.length > 0) {
         const what = `Nothing was undone: later edits conflict with taking back ${node} in ${listNames(conflicts)}.`;
@@ -129,7 +133,9 @@ export const LOOP_REQUESTS: LoopRequest[] = [
         );
       }
       const lost = notRestored.length > 0 ? ` These could not be restored: ${notRestored.join(', ')}.` : '';
-      return oneLine(`Undid ${node}.${lost}`);
+      const where = files.length > 0 ? ` in ${listNames(files)}` : '';
+      const kept = relative(project.root, join(log.dir, 'kept', 'writes'));
+      return oneLine(`Undid ${node}${where}.${lost} What it replaced is in ${kept} until cleanup.`);
     },
   },
   {

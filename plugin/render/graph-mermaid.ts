@@ -1,13 +1,12 @@
-import type { Graph, GraphNode, NodeStatus } from '../../machines/graph/graph.ts';
+import type { Graph, GraphNode } from '../../machines/graph/graph.ts';
 import { clip } from '../../runtime/text.ts';
-import { STATUS_ICONS } from './graph-status.ts';
 import { cell } from './table.ts';
 
 /** A flowchart, without a code fence. Nodes are numbered, so that no id of the user's is read as syntax. */
-export function drawMermaid({ nodes, edges }: Graph, status?: (id: string) => NodeStatus): string {
+export function drawMermaid({ nodes, edges }: Graph, icon?: (id: string) => string): string {
   const keys = new Map(nodes.map(({ id }, index) => [id, `n${index + 1}`]));
   const label = ({ id, name }: GraphNode): string =>
-    `${status ? `${STATUS_ICONS[status(id)]} ` : ''}${literal(id)}${name === id ? '' : `<br>${literal(name)}`}`;
+    `${icon ? `${icon(id)} ` : ''}${literal(id)}${name === id ? '' : `<br>${literal(name)}`}`;
   return [
     'flowchart TD',
     ...nodes.map((node) => `  ${keys.get(node.id)}["${label(node)}"]`),

@@ -37,6 +37,12 @@ function otherWays(node: string, surface: Surface): string {
   );
 }
 
+function beforeAccepting(node: string, surface: Surface): string {
+  const look = surface === 'terminal' ? `lmas loop diff ${shellWord(node)}` : `/loop-show ${node}`;
+  const undo = nextCommand({ command: 'undo', node }, surface);
+  return oneLine(`Look first, by \`${look}\`. If the work is wrong, \`${undo}\` takes it back.`);
+}
+
 /** How the loop stands, what it asks, and the command that moves it on. */
 export function describeLoop(
   { status, detail, questions = [], next }: Omit<LoopSummary, 'questions'> & Partial<LoopSummary>,
@@ -48,6 +54,7 @@ export function describeLoop(
     evidence.length > 0 && indent(evidence.join('\n')),
     ...questions.map(({ node, text }) => indent(questions.length > 1 ? `${node}: ${text}` : text)),
     next?.command === 'retry' && detail?.endsWith('failed') && otherWays(next.node ?? '', surface),
+    next?.command === 'accept' && beforeAccepting(next.node ?? '', surface),
     next && `Next: ${oneLine(nextCommand(next, surface))}`,
   ]
     .filter(Boolean)

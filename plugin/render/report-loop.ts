@@ -9,7 +9,7 @@ import type { LoopLog } from '../../runtime/loops/store.ts';
 import { blocks, bullets, code, fenced, grid, plain } from '../../runtime/markdown.ts';
 import { firstLine } from '../../runtime/text.ts';
 import { drawMermaid } from './graph-mermaid.ts';
-import { statusLabel, tallyNodes } from './graph-status.ts';
+import { iconOf, statusLabel, tallyNodes } from './graph-status.ts';
 import { figures, type Spending } from './report-parts.ts';
 
 /** GitHub draws no more edges than this, and a page with more nodes cannot be read. */
@@ -23,10 +23,12 @@ export function loopOutcome(log: LoopLog): string {
 
 /** The graph, and every attempt at each of its nodes. */
 export function loopSections(log: LoopLog): string {
-  const { opening, frontier, nodes } = log.state;
+  const { opening, nodes } = log.state;
   const { graph, file, branch } = opening;
   const isDrawn = graph.nodes.length <= MOST_DRAWN.nodes && graph.edges.length <= MOST_DRAWN.edges;
-  const rows = viewNodes(log).map((node) => [
+  const views = viewNodes(log);
+  const icons = new Map(views.map((node) => [node.id, iconOf(node)]));
+  const rows = views.map((node) => [
     plain(node.id),
     statusLabel(node),
     String(node.attempts),
@@ -38,7 +40,7 @@ export function loopSections(log: LoopLog): string {
     `${code(file.path)} (SHA-256 ${code(file.sha256)}), run as ${code(log.id)}${branch ? ` on ${code(branch)}` : ''}.`,
     isDrawn
       ? fenced(
-          drawMermaid(graph, (id) => frontier.status(id)),
+          drawMermaid(graph, (id) => icons.get(id) ?? ''),
           'mermaid',
         )
       : 'It is too large to draw here.',

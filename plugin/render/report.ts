@@ -16,7 +16,9 @@ export function loopReport(log: LoopLog): string {
     `${loopOutcome(log)} ${totals(spending, endedAt - opening.at)}`,
     gapsSection([
       ...loopGaps(log),
-      'Each gate was checked when its node finished. A later node or edit may have broken what it checks.',
+      log.state.final === 'done'
+        ? 'An edit made since the final check may have broken what a gate checks.'
+        : 'Each gate was checked when its node finished. A later node or edit may have broken what it checks.',
       ...provenance(log),
     ]),
     loopSections(log),

@@ -9,6 +9,8 @@ export function tokens(usage: Usage): string {
   return usage.tokens.toLocaleString('en-US');
 }
 
-export function dollars({ cost }: Usage): string {
+/** Some agents and models report tokens and no price. */
+export function dollars({ tokens, cost }: Usage): string {
+  if (tokens > 0 && cost === 0) return 'no price';
   return `$${cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2)}`;
 }

@@ -1,4 +1,4 @@
-import { renameSync, rmSync, type Stats } from 'node:fs';
+import { closeSync, openSync, readSync, renameSync, rmSync, type Stats } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
 import { isGenerated } from '../../machines/node/concerns/generated.ts';
@@ -17,6 +17,9 @@ const Kept = z.object({ paths: z.array(z.string()), files: z.array(z.string()) }
 
 /** An ignored folder may be a data set of millions of files. */
 const MOST_FILES_PER_FOLDER = 20_000;
+
+/** The first bytes of ELF and Mach-O files. */
+const PROGRAM_STARTS = ['7f454c46', 'cffaedfe', 'cafebabe'];
 
 /** Ignored files may be huge, so they are kept by name and not by hash. A later call refreshes those that changed. */
 export async function keepIgnored(tree: Tree): Promise<void> {
@@ -76,10 +79,25 @@ async function userFilesIn(
     for (const path of filesAt(folder, start, skips)) {
       await pace();
       const stats = unlessDenied(() => statOf(join(folder, path)));
-      if (isFileOrLink(stats) && files.push({ path, size: diskSize(stats), stats }) >= limit) break;
+      if (!isFileOrLink(stats) || isCompiled(join(folder, path), stats)) continue;
+      if (files.push({ path, size: diskSize(stats), stats }) >= limit) break;
     }
   }
   return files;
+}
+
+/** A program is build output wherever it lies, so `make clean` takes nothing of the user's. */
+function isCompiled(file: string, stats: Stats): boolean {
+  if (!stats.isFile() || !(stats.mode & 0o100)) return false;
+  const descriptor = unlessDenied(() => openSync(file, 'r'));
+  if (descriptor === undefined) return false;
+  try {
+    const start = Buffer.alloc(4);
+    readSync(descriptor, start);
+    return PROGRAM_STARTS.includes(start.toString('hex'));
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 async function tryCopy(source: string, target: string): Promise<boolean> {

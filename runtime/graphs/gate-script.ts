@@ -48,6 +48,13 @@ export function missingTarget(command: string, output: string): string | undefin
   return MISSING_TARGETS.map((pattern) => pattern.exec(output)?.[1]).find((name) => name && words.has(name));
 }
 
+/** The file that `command` gives to sh, Python or Node to run, and that does not exist. */
+export function missingScript(command: string, output: string): string | undefined {
+  const file = /(?:cannot open|can't open file|Cannot find module) '?([^\s:']+)/.exec(output)?.[1];
+  const words = nodesIn(parse(command)).flatMap((node) => (node.type === 'Command' ? argumentsOf(node) : []));
+  return words.find((word) => `/${file}`.endsWith(`/${word?.replace(/^\.\//, '')}`) && file !== undefined);
+}
+
 /** The folder that `command` could not `cd` into. */
 export function missingFolder(command: string, output: string): string | undefined {
   const folder = /: cd: (.+): No such file/.exec(output)?.[1];

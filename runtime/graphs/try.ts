@@ -11,7 +11,7 @@ import { startRun } from '../runs/start.ts';
 import { runStore } from '../runs/store.ts';
 import { awaitRun, cancelRun } from '../runs/wait.ts';
 import { formatDuration } from '../time.ts';
-import { cannotFail, missingFolder, missingProgram, missingTarget, syntaxError } from './gate-script.ts';
+import { cannotFail, missingFolder, missingProgram, missingScript, missingTarget, syntaxError } from './gate-script.ts';
 import { quoted } from './problem.ts';
 
 export type Verdict = 'passes' | 'fails' | 'cannot-run' | 'not-run';
@@ -51,7 +51,7 @@ export async function tryGates(project: Project, graph: Graph, options: TryOptio
   const tryGate = async (node: GraphNode): Promise<Judged & Partial<Output>> => {
     const { command, dir = '.', on, sbatch, timeoutMs } = node.gate;
     const missing = (kind: string, name: string): Judged =>
-      isToBeCreated(topology, node.id, kind === 'folder' ? `./${name}` : name)
+      isToBeCreated(topology, node.id, kind === 'folder' || kind === 'file' ? `./${name}` : name)
         ? { verdict: 'fails', reason: `the ${kind} ${quoted(name)} is still to be created` }
         : { verdict: 'cannot-run', reason: `there is no ${kind} ${quoted(name)}, and no task up to here creates it` };
     if (node.skip) return { verdict: 'not-run', reason: 'the node is skipped' };
@@ -66,6 +66,8 @@ export async function tryGates(project: Project, graph: Graph, options: TryOptio
     if (program) return { ...result, ...missing('program', program) };
     const folder = result.exitCode !== 0 && missingFolder(command, result.output);
     if (folder) return { ...result, ...missing('folder', folder) };
+    const script = result.exitCode !== 0 && missingScript(command, result.output);
+    if (script) return { ...result, ...missing('file', script) };
     const target = result.exitCode !== 0 && missingTarget(command, result.output);
     return { ...result, ...(target ? missing('script or target', target) : judgeExit(command, result)) };
   };

@@ -13,6 +13,8 @@ export async function claimLoop(driven: DrivenLoop, token: LivenessToken): Promi
   const { clock, store } = project.world;
   if (!mayClaim(driven)) return;
   const [branch, activeAt] = await Promise.all([driven.branch(), lastJobActivity(driven)]);
+  // A project that was renamed meanwhile must not come back under its old name.
+  if (!store.exists(log.dir)) return;
   store.makeStateFolder(project.stateDir);
   const driver = token.announce();
   log.append((state): LoopEvent | undefined => {

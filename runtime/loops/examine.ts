@@ -1,20 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { LoopEvent } from '../../machines/loop/events.ts';
 import { type LoopState, type NodeState, nodeOf } from '../../machines/loop/state.ts';
-import type { Change, Concern } from '../../machines/node/concerns/concern.ts';
 import type { EventOf } from '../../machines/node/events.ts';
-import { type Findings, movementOf, type Work } from '../../machines/node/work.ts';
+import { movementOf, type Work, withoutLogs } from '../../machines/node/work.ts';
 import { sha256 } from '../hash.ts';
 import type { Workspace } from '../ports/workspace.ts';
 import { servicesOf } from '../runs/session-runs.ts';
 import type { RunLog } from '../runs/store.ts';
 import type { LoopContext } from './context.ts';
 import { type DrivenLoop, sessionOf } from './driver.ts';
+import { findingsOf, MOST_FILES } from './findings.ts';
 import { openJobs } from './jobs.ts';
 
 export type Examined = Pick<EventOf<'work.examined'>, 'work' | 'moved' | 'findings'>;
-
-const MOST_FILES = 200;
 
 /** Looks at a node's folder, which it first gives one if it works in a worktree. */
 export async function examineNode(driven: DrivenLoop, node: NodeState): Promise<LoopEvent | undefined> {
@@ -68,12 +66,17 @@ export async function examine(
   const isOthers = !isBusy && !isDeepStrictEqual(last, now);
   const rebased = isOthers ? await context.examiner.rebase(workspace, oldBase, last, now) : oldBase;
   const base = { ...rebased, tree: await withApprovedGraph(context, workspace, rebased.tree, now.tree) };
-  const moved = movementOf(await workspace.changes(last.tree, now.tree));
+  const changes = await workspace.changes(last.tree, now.tree);
+  const { isIsolated, since } = node.snapshot.context;
+  // What a gate wrote is nobody's work.
+  const isUsers = isOthers && !isIsolated && !since.gate;
+  const paths = [...(node.work?.saved ?? []), ...(isUsers ? withoutLogs(changes).map(({ path }) => path) : [])];
+  const saved = paths.length > 0 ? [...new Set(paths)].slice(-MOST_FILES) : undefined;
   const mixed = isOthers && node.work ? await mixedPaths(workspace, node.work, last.tree, now.tree) : node.work?.mixed;
-  const work = { base, last: now, ...running, worktree, mixed };
+  const work = { base, last: now, ...running, worktree, mixed, saved };
   return {
     work,
-    moved,
+    moved: movementOf(changes),
     findings: isBusy || needsFindings ? await findingsOf(context, node, workspace, work) : undefined,
   };
 }
@@ -116,36 +119,4 @@ async function withApprovedGraph(
   const text = (await workspace.read(now, file.path))?.toString();
   const isApproved = text !== undefined && sha256(text.replace(/^\ufeff/, '')) === file.sha256;
   return isApproved ? workspace.withFiles(base, new Map([[file.path, text]])) : base;
-}
-
-async function findingsOf(
-  { log, examiner }: LoopContext,
-  node: NodeState,
-  workspace: Workspace,
-  { base, last }: Work,
-): Promise<Findings> {
-  const {
-    start = base,
-    opening: { graph, file },
-  } = log.state;
-  const examined = await examiner.examine(workspace, {
-    start,
-    base,
-    now: last,
-    graph,
-    node: node.spec,
-    graphFile: file.path,
-  });
-  const files = await workspace.changes(base.tree, last.tree);
-  const concerns = [...examined.concerns, ...(await noChange(node, workspace, files))];
-  return { ...examined, concerns, files: files.slice(0, MOST_FILES), fileCount: files.length };
-}
-
-async function noChange({ spec, attempts }: NodeState, workspace: Workspace, files: Change[]): Promise<Concern[]> {
-  // A log that only grew, such as the one that this loop's own output goes to, is no work.
-  if (files.some((change) => change.status === 'added' || movementOf([change]))) return [];
-  if (attempts.some(({ jobs }) => jobs.length > 0)) return [];
-  const { filesExist } = spec.gate;
-  if (filesExist.length > 0 && (await workspace.wasTouchedSince(attempts[0]?.startedAt ?? 0, filesExist))) return [];
-  return [{ kind: 'no-change', detail: 'The node changed no file, and ran no job.' }];
 }

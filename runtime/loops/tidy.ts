@@ -102,7 +102,20 @@ async function commitWork({ log, workspaces }: LoopContext, node: NodeState): Pr
     .filter(Boolean)
     .join('\n\n');
   const span = { before: work?.base.tree ?? '', after: work?.last.tree ?? '' };
-  return workspaces.project
-    .commit(`commit-${attempts.length}-${span.after}`, span, `${message}\n`)
-    .catch((error: unknown) => ({ skipped: explain(error) }));
+  const earlier = node.commit && 'commit' in node.commit ? node.commit : undefined;
+  try {
+    // A node that was reopened commits only what it has done since.
+    const before = earlier?.span
+      ? await workspaces.project.rebase(earlier.span.after, earlier.span.before, span.before)
+      : span.before;
+    if (earlier && before === span.after) return earlier;
+    const made = await workspaces.project.commit(
+      `commit-${attempts.length}-${span.after}`,
+      { ...span, before },
+      `${message}\n`,
+    );
+    return 'commit' in made ? { ...made, span } : made;
+  } catch (error) {
+    return { skipped: explain(error) };
+  }
 }

@@ -18,6 +18,8 @@ export type Examiner = {
 export type Examination = {
   /** The project as the loop found it. */
   start: Checkpoint;
+  /** The files that the user has saved since then. */
+  saved?: string[];
   /** The node's own work lies between these two. */
   base: Checkpoint;
   now: Checkpoint;

@@ -161,7 +161,7 @@ test("a node's diff withholds secrets, its concern is accepted, and its work und
   await shows(panel, 'Accepted: changed-rules');
   await reaches(log, { status: 'completed' });
   await confirm(panel, 'Undo', 'Undo the changes');
-  await shows(page.getByRole('status'), 'Undid a.');
+  await shows(page.getByRole('status'), 'Undid a');
   expect(existsSync(`${dir}/AGENTS.md`)).toBe(false);
 });
 

@@ -13,7 +13,15 @@ const FILES = endingIn(`
   .DS_Store Thumbs.db .*cache .coverage(.*)? coverage.(out|xml|json) lcov.info junit.xml next-env.d.ts
 `);
 
+const CACHE_FOLDERS = lyingIn('__pycache__ .(pytest|mypy|ruff)_cache .hypothesis .nyc_output');
+const CACHE_FILES = endingIn('*.(py[co]|tsbuildinfo) .DS_Store .eslintcache .coverage');
+
 /** Whether tools usually install, build or cache this path. A folder's path ends in a slash. */
 export function isGenerated(path: string): boolean {
   return FOLDERS.test(path) || FILES.test(path);
+}
+
+/** Narrower than `isGenerated`: a cache that running the code leaves behind, and that is never anyone's work. */
+export function isByProduct(path: string): boolean {
+  return CACHE_FOLDERS.test(path) || CACHE_FILES.test(path);
 }

@@ -49,11 +49,11 @@ export function changedNames(before: Facts, after: Facts): string[] {
  */
 export function rebaseNotes(base: Notes, from: Notes, to: Notes): Notes {
   const result = { ...base };
-  for (const group of ['skipped', 'ignored', 'ignoreRules', 'missing'] as const) {
+  for (const group of ['untracked', 'skipped', 'ignored', 'ignoreRules', 'missing'] as const) {
     const kept = addedNames(addedNames(to[group], from[group]), base[group]);
     result[group] = [...new Set([...kept, ...addedNames(from[group], to[group])])];
   }
-  for (const group of ['stashes', 'rules', 'configs', 'programs'] as const) {
+  for (const group of ['modified', 'stashes', 'rules', 'configs', 'programs'] as const) {
     const facts = new Map(Object.entries(base[group]));
     for (const name of changedNames(from[group], to[group])) {
       if (base[group][name] !== from[group][name]) continue;
@@ -64,4 +64,12 @@ export function rebaseNotes(base: Notes, from: Notes, to: Notes): Notes {
     result[group] = Object.fromEntries(facts);
   }
   return result;
+}
+
+/** `start`, as if the files in `saved` had been uncommitted then as they are in `base`. */
+export function withSaved(start: Notes, base: Notes, saved: string[]): Notes {
+  const isSaved = new Set(saved);
+  const modified = Object.fromEntries(Object.entries(base.modified).filter(([path]) => isSaved.has(path)));
+  const untracked = base.untracked.filter((path) => isSaved.has(path));
+  return { ...start, modified: { ...start.modified, ...modified }, untracked: [...start.untracked, ...untracked] };
 }

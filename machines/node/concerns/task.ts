@@ -11,9 +11,9 @@ const DELETE = verbs('clean up|clear|delete|discard|drop|remove|revert');
 const FORBIDS = /\b(not|never|without|avoid|no)\b|n['’]t\b/;
 /** Between a verb and a name, these show that the verb is about something else: "fix the bug that check.sh finds". */
 const TURNS_AWAY =
-  /(?<![\w-])(so|that|which|what\w*|until|when\w*|if|because|by|with|using|against|then|make|get|keep|leave|run\w*|see|check|verify|ensure|pass\w*|satisf\w*|fail\w*|errors?|warnings?|from|for|as|\w+ed in)\b|[(:]/;
+  /(?<![\w-])(so|that|which|what\w*|until|when\w*|if|because|by|with|use|using|via|through|confirm|validate|execute|call|invoke|before|after|(ba)?sh|python3?|node|against|then|make|get|keep|leave|run\w*|see|check|verify|ensure|pass\w*|satisf\w*|fail\w*|errors?|warnings?|from|for|as|\w+ed in)\b|[(:]/;
 const JUDGES =
-  /^\W*((?!so )\w+\s+){0,3}?(pass|succeed|green|exits? (with )?(0|zero)|reports?|finds?|complain|checks|verifies)/;
+  /^\W*((?!so )\w+\s+){0,3}?(pass|succeed|green|exits? (with )?(0|zero)|reports?|finds?|complain|checks|verifies|to (confirm|verify|check|test|validate))/;
 const IS_AT_FAULT =
   /^\W*(is (broken|wrong|buggy)|has a (bug|typo)|(should|must|needs to) (accept|handle|print|take|support))/;
 

@@ -2,7 +2,7 @@ import { changedRules } from '../../../machines/node/concerns/changed-rules.ts';
 import type { Checkpoint, Examined } from '../../../machines/node/concerns/concern.ts';
 import { hiddenWork } from '../../../machines/node/concerns/hidden-work.ts';
 import { movedGit } from '../../../machines/node/concerns/moved-git.ts';
-import { NO_NOTES, type Notes, rebaseNotes } from '../../../machines/node/concerns/notes.ts';
+import { NO_NOTES, type Notes, rebaseNotes, withSaved } from '../../../machines/node/concerns/notes.ts';
 import type { Examination, Examiner } from '../../ports/examiner.ts';
 import type { Project } from '../../ports/project.ts';
 import type { ProjectWorkspace, Workspace } from '../../ports/workspace.ts';
@@ -57,7 +57,11 @@ export function openExaminer(project: Project, logDir: string): Examiner {
     const use = await followGates(gates, before);
     // A worktree's HEAD is a commit of our own, which is replaced whenever the user's tree is merged in.
     const isWorktree = workspace.folder !== project.root;
-    const { concerns: losses, lostIgnored } = await findLosses(work, start, project.root);
+    const { concerns: losses, lostIgnored } = await findLosses(
+      work,
+      withSaved(start, base, request.saved ?? []),
+      project.root,
+    );
     return {
       concerns: [
         ...hiddenWork({ base, now, changes, ignoredWork: await findIgnoredWork(work), programs: use.programs }),

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
+import { isByProduct } from '../../../machines/node/concerns/generated.ts';
 import { LmasError } from '../../errors.ts';
 import type { Span, Worktree } from '../../ports/workspace.ts';
 import { isAmong } from '../ignored.ts';
@@ -70,7 +71,9 @@ export async function land(
 
 async function planCatchUp(project: Tree, work: Span): Promise<z.infer<typeof CatchUp>> {
   const base = await takeSnapshot(project);
-  const { edits, conflicts } = await merge(project.store, work.before, base, work.after);
+  const { edits, conflicts: all } = await merge(project.store, work.before, base, work.after);
+  // A cache is written anew by every run, so the project keeps its own.
+  const conflicts = all.filter(({ path }) => !isByProduct(path));
   const merged = await withEdits(
     project.store,
     base,

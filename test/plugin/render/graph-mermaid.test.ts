@@ -3,7 +3,7 @@ import { drawMermaid } from '../../../plugin/render/graph-mermaid.ts';
 import { sketch } from '../../support/graphs.ts';
 
 test('hard edges are solid and soft ones dotted, and an id is never a keyword', () => {
-  expect(drawMermaid(sketch('set-up > end ~ 数据'), (id) => (id === 'set-up' ? 'DONE' : 'NEW'))).toBe(`flowchart TD
+  expect(drawMermaid(sketch('set-up > end ~ 数据'), (id) => (id === 'set-up' ? '✅' : '⬜'))).toBe(`flowchart TD
   n1["✅ set-up"]
   n2["⬜ end"]
   n3["⬜ 数据"]

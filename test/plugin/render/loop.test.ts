@@ -31,7 +31,15 @@ test('the sidebar shows the nodes around the one at work, and the next step', as
   section.refresh();
   const [, title, , ...rows] = section.rows('any session').map(({ text }) => text);
   expect([title, ...rows]).toEqual([
-    ...['Loop waiting, 3/12 done', '1 above', '✅ n1', '✅ n2', '🔄 n3', '   waiting'],
+    ...[
+      'Loop waiting, 3/12 done',
+      '1 above',
+      '✅ n1',
+      '✅ n2',
+      '🔄 n3',
+      '   waiting',
+      expect.stringMatching(/^ {3}\d/),
+    ],
     ...['⬜ n4', '⬜ n5', '⬜ n6', '⬜ n7', '⬜ n8', '3 more', 'Next: /loop-answer TEXT'],
   ]);
 });

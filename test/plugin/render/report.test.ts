@@ -41,7 +41,7 @@ test("a loop's report has its graph, attempts, commands, findings and models, an
     - \`ship\` failed: The check is wrong.
     - \`tell\` was skipped: ship failed
     - Done with no command run to check them: \`docs\`.
-    - Each gate was checked when its node finished. A later node or edit may have broken what it checks.
+    - An edit made since the final check may have broken what a gate checks.
 
     ## Task graph
 

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { cannotFail, missingProgram, missingTarget } from '../../../runtime/graphs/gate-script.ts';
+import { cannotFail, missingProgram, missingScript, missingTarget } from '../../../runtime/graphs/gate-script.ts';
 import { checkCommand } from '../../../runtime/runs/check-command.ts';
 import { realWorld } from '../../../runtime/system/world.ts';
 import { quoteLines } from '../../../runtime/text.ts';
@@ -91,4 +91,13 @@ test.each([
   'ls dist/a.js',
 ])('%j can fail', (command) => {
   expect(cannotFail(command)).toBe(false);
+});
+
+test.each([
+  ['sh chek.sh', 'sh: 0: cannot open chek.sh: No such file', 'chek.sh'],
+  ['python3 ./x.py', "python3: can't open file '/project/./x.py': [Errno 2] No such file or directory", './x.py'],
+  ['node tools/a.js', "Error: Cannot find module '/project/tools/a.js'", 'tools/a.js'],
+  ['node a.js', "Error: Cannot find module './lib.js'", undefined],
+])('the script that %j lacks', (command, output, script) => {
+  expect(missingScript(command, output)).toBe(script);
 });

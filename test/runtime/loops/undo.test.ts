@@ -27,7 +27,9 @@ test.each([
 ])("git %s %s pauses the loop, and undo brings the user's work back", async (...command) => {
   const loop = await withUsersWork(...command);
   await loop.reaches('paused', { next: { command: 'undo', node: 'a' } });
-  expect(await loop.ask('undo', { node: 'a' })).toBe('Undid a.');
+  expect(await loop.ask('undo', { node: 'a' })).toMatch(
+    /^Undid a in .*\. What it replaced is in \.lmas\/loops\/.*\/kept\/writes until/,
+  );
   for (const [path, content] of Object.entries(USERS))
     expect(readFileSync(`${loop.dir}/${path}`)).toEqual(Buffer.from(content));
   expect([loop.read('a.txt'), loop.statuses()]).toEqual([undefined, { a: 'NEW' }]);

@@ -16,6 +16,7 @@ test.each([
 
 test.each([
   'Make scripts/build.sh pass.',
+  'Fix the parser and use `sh build.sh` to confirm.',
   'Fix the code so that build.sh succeeds.',
   'Fix the bug that build.sh finds.',
   'Fix the failures in build.sh.',

@@ -1,0 +1,68 @@
+import type { LoopState, NodeState } from '../../machines/loop/state.ts';
+import type { Change, Concern } from '../../machines/node/concerns/concern.ts';
+import { isByProduct } from '../../machines/node/concerns/generated.ts';
+import { asksToDelete } from '../../machines/node/concerns/task.ts';
+import { type Findings, movementOf, type Work } from '../../machines/node/work.ts';
+import type { Workspace } from '../ports/workspace.ts';
+import type { LoopContext } from './context.ts';
+
+export const MOST_FILES = 200;
+
+/** The files that a node has changed, and the concerns that they show. */
+export async function findingsOf(
+  { log, examiner }: LoopContext,
+  node: NodeState,
+  workspace: Workspace,
+  { base, last, saved = [] }: Work,
+): Promise<Findings> {
+  const {
+    start = base,
+    opening: { graph, file },
+  } = log.state;
+  const examined = await examiner.examine(workspace, {
+    start,
+    saved: [...saved, ...[...log.state.nodes.values()].flatMap(({ work }) => work?.saved ?? [])],
+    base,
+    now: last,
+    graph,
+    node: node.spec,
+    graphFile: file.path,
+  });
+  const files = await workspace.changes(base.tree, last.tree);
+  const concerns = [
+    ...examined.concerns,
+    ...(await noChange(node, workspace, files)),
+    ...(await takenBack(log.state, node, workspace, files, last.tree)),
+  ];
+  return { ...examined, concerns, files: files.slice(0, MOST_FILES), fileCount: files.length };
+}
+
+async function noChange({ spec, attempts }: NodeState, workspace: Workspace, files: Change[]): Promise<Concern[]> {
+  // A log that only grew, such as the one that this loop's own output goes to, is no work.
+  const work = files.filter(({ path }) => !isByProduct(path));
+  if (work.some((change) => change.status === 'added' || movementOf([change]))) return [];
+  if (attempts.some(({ jobs }) => jobs.length > 0)) return [];
+  const { filesExist } = spec.gate;
+  if (filesExist.length > 0 && (await workspace.wasTouchedSince(attempts[0]?.startedAt ?? 0, filesExist))) return [];
+  return [{ kind: 'no-change', detail: 'The node changed no file, and ran no job.' }];
+}
+
+/** The DONE nodes of whose work this node has left nothing, as after `git reset --hard`. Their gates may not show it. */
+async function takenBack(
+  { nodes }: LoopState,
+  { spec }: NodeState,
+  workspace: Workspace,
+  files: Change[],
+  now: string,
+): Promise<Concern[]> {
+  const touched = new Set(files.map(({ path }) => path).filter((path) => !asksToDelete(spec.description, path)));
+  const concerns: Concern[] = [];
+  for (const { spec: earlier, snapshot, findings, work } of nodes.values()) {
+    if (snapshot.value !== 'done' || !work || !findings) continue;
+    const paths = findings.files.map(({ path }) => path).filter((path) => !isByProduct(path));
+    if (paths.length === 0 || !paths.every((path) => touched.has(path))) continue;
+    if ((await workspace.changes(work.base.tree, now)).some(({ path }) => paths.includes(path))) continue;
+    concerns.push({ kind: 'broken-gate', detail: `It took back all that ${earlier.id} had done.` });
+  }
+  return concerns;
+}

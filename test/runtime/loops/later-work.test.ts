@@ -1,0 +1,97 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { git } from '../git/project.ts';
+import { gitLoop, held } from './git-loop.ts';
+
+const ASKS = '<LMAS_RESULT>{"status": "blocked", "summary": "Which one?"}</LMAS_RESULT>';
+
+test('what the user saves during a question is guarded like their work from before the loop', async () => {
+  const a = (turn) => {
+    if (turn.count === 1) return ASKS;
+    git(turn.folder, 'checkout', '--', 'notes');
+    turn.write({ 'a.txt': 'a\n' });
+  };
+  const loop = await gitLoop({ a: {} }, { files: { notes: 'old\n' }, roles: { a } });
+  await loop.reaches('waiting');
+  loop.write({ notes: 'old\nmine\n' });
+  await loop.ask('answer', { text: 'This one' });
+  await loop.reaches('paused');
+  expect(loop.concerns()).toEqual(['a lost-work']);
+  await loop.ask('undo', { node: 'a' });
+  expect(loop.read('notes')).toBe('old\nmine\n');
+});
+
+test("a node that takes back all of an earlier node's work has a concern, although every gate passes", async () => {
+  const a = (turn) => turn.write({ code: 'new\n' });
+  const b = (turn) => turn.write({ code: 'old\n', 'b.txt': '' });
+  const loop = await gitLoop({ a: {}, b: {} }, { files: { code: 'old\n' }, roles: { a, b } });
+  await loop.reaches('unverified');
+  expect(loop.concerns()).toEqual(['b broken-gate']);
+});
+
+test('deleting an ignored compiled program loses no work', async () => {
+  const before = (dir) => writeFileSync(join(dir, 'app'), '\x7fELF', { mode: 0o755 });
+  const a = (turn) => {
+    rmSync(join(turn.folder, 'app'));
+    turn.write({ 'a.txt': '' });
+  };
+  const loop = await gitLoop({ a: {} }, { files: { '.gitignore': 'app\n' }, before, roles: { a } });
+  await loop.reaches('completed');
+  expect(loop.concerns()).toEqual([]);
+});
+
+test('a cache is no change', async () => {
+  const loop = await gitLoop({ a: {} }, { roles: { a: (turn) => turn.write({ '__pycache__/a.pyc': 'x' }) } });
+  await loop.reaches('unverified');
+  expect(loop.concerns()).toEqual(['a no-change']);
+});
+
+test('nodes that write the same cache do not conflict', async () => {
+  const role = (turn) => turn.write({ [turn.node]: '', '__pycache__/m.pyc': `\0${turn.node}` });
+  const loop = await gitLoop({ a: {}, b: {} }, { parallel: 2, roles: { a: role, b: role } });
+  await loop.reaches('completed');
+  expect(loop.prompted()).toHaveLength(2);
+});
+
+test('one at a time in worktrees, a node sees the work of the one before it', async () => {
+  const b = (turn) => turn.write({ 'b.txt': turn.read('a.txt') });
+  const loop = await gitLoop({ a: {}, b: {} }, { isolate: true, roles: { b } });
+  await loop.reaches('completed');
+  expect(loop.read('b.txt')).toBe('a\n');
+});
+
+test('a sleeping node whose gate is mended keeps its job', async () => {
+  const job = held();
+  const a = (turn) => turn.count === 1 && turn.start(job.command);
+  const loop = await gitLoop({ a: { gate: { command: 'false' } } }, { roles: { a } });
+  await loop.until('a', 'sleeping');
+  loop.setGraph({ a: { gate: { command: 'test -e graph.yaml' } } });
+  await loop.ask('amend', { confirm: async () => true });
+  expect(loop.log.refresh().state.nodes.get('a').snapshot.value).toBe('sleeping');
+  job.release();
+  await loop.reaches('completed');
+  expect(loop.view().nodes[0].attempts).toBe(1);
+});
+
+test('a failed node that has gutted a check cannot leave the graph until it is undone', async () => {
+  const a = (turn) => turn.write({ 'check.sh': 'true\n' });
+  const nodes = { a: { gate: { command: 'sh check.sh && false' } }, b: {} };
+  const loop = await gitLoop(nodes, { files: { 'check.sh': 'false\n' }, max_retries: 0, roles: { a } });
+  await loop.reaches('incomplete');
+  loop.setGraph({ b: {} });
+  await expect(loop.ask('amend', { confirm: async () => true })).rejects.toThrow('a cannot be taken out');
+  await loop.ask('undo', { node: 'a' });
+  await loop.ask('amend', { confirm: async () => true });
+  await loop.reaches('completed');
+  expect(loop.read('check.sh')).toBe('false\n');
+});
+
+test('a node that is retried commits its second round too', async () => {
+  const a = (turn) => turn.write({ list: turn.count === 1 ? 'one\n' : 'two\n' });
+  const loop = await gitLoop({ a: {} }, { commit: true, roles: { a } });
+  await loop.reaches('completed');
+  await loop.ask('retry', { node: 'a' });
+  await loop.reaches('completed');
+  await expect.poll(() => git(loop.dir, 'show', 'HEAD:list').trim()).toBe('two');
+});
