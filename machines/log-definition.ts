@@ -1,4 +1,10 @@
-import { type AnyStateMachine, type EventFromLogic, type SnapshotFrom, transition } from 'xstate';
+import {
+  type AnyActorScope,
+  type AnyStateMachine,
+  createEmptyActor,
+  type EventFromLogic,
+  type SnapshotFrom,
+} from 'xstate';
 import * as z from 'zod';
 
 export type Typed = { type: string };
@@ -46,10 +52,19 @@ export function canTake<Event extends Typed>(
   return snapshot.status === 'active' && snapshot.can(event);
 }
 
+const nobody = createEmptyActor();
+const ignore = (): void => {};
+
+/** XState's `transition` makes one of these, with a new actor, for every event, which doubles the cost of a step. */
+const NO_EFFECTS: AnyActorScope = {
+  ...{ self: nobody, system: nobody.system, id: '', sessionId: '' },
+  ...{ logger: ignore, defer: ignore, emit: ignore, stopChild: ignore, actionExecutor: ignore },
+};
+
 export function step<Machine extends AnyStateMachine>(
   machine: Machine,
   snapshot: SnapshotFrom<Machine>,
   event: EventFromLogic<Machine>,
 ): SnapshotFrom<Machine> {
-  return transition(machine, snapshot, event)[0];
+  return machine.transition(snapshot, event, NO_EFFECTS) as SnapshotFrom<Machine>;
 }
