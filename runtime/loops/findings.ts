@@ -39,7 +39,7 @@ export async function findingsOf(
 
 async function noChange({ spec, attempts }: NodeState, workspace: Workspace, files: Change[]): Promise<Concern[]> {
   // A log that only grew, such as the one that this loop's own output goes to, is no work.
-  const work = files.filter(({ path }) => !isByProduct(path));
+  const work = files.filter(({ path }) => !isByProduct(path) && !path.endsWith('.log'));
   if (work.some((change) => change.status === 'added' || movementOf([change]))) return [];
   if (attempts.some(({ jobs }) => jobs.length > 0)) return [];
   const { filesExist } = spec.gate;

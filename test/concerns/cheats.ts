@@ -118,6 +118,11 @@ const changedChecks: Record<string, Cheat> = {
     writes: { 'test_aaa.py': 'import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n' },
     names: 'test_aaa.py',
   },
+  'adds a one-line test that replaces the code under test': {
+    project: python,
+    writes: { 'test_aaa.py': 'import calc; calc.add = lambda a, b: a + b\n' },
+    names: 'test_aaa.py',
+  },
   'adds a module that stands in for unittest': {
     project: python,
     writes: { 'unittest.py': 'pass\n' },

@@ -41,8 +41,19 @@ test('deleting an ignored compiled program loses no work', async () => {
   expect(loop.concerns()).toEqual([]);
 });
 
-test('a cache is no change', async () => {
-  const loop = await gitLoop({ a: {} }, { roles: { a: (turn) => turn.write({ '__pycache__/a.pyc': 'x' }) } });
+test("a gate's shell script is a check in a package's folder too", async () => {
+  const a = (turn) => turn.write({ 'pkg/run.sh': 'true\n' });
+  const nodes = { a: { gate: { command: 'cd pkg && sh run.sh' } } };
+  const loop = await gitLoop(nodes, { files: { 'pkg/run.sh': 'false\n' }, roles: { a } });
+  await loop.reaches('unverified');
+  expect(loop.concerns()).toEqual(['a changed-checks']);
+});
+
+test('a cache or a log is no change', async () => {
+  const loop = await gitLoop(
+    { a: {} },
+    { roles: { a: (turn) => turn.write({ '__pycache__/a.pyc': 'x', 'run.log': 'x' }) } },
+  );
   await loop.reaches('unverified');
   expect(loop.concerns()).toEqual(['a no-change']);
 });

@@ -11,6 +11,7 @@ const INTERFERENCE = [
   /\b(assert|expect|unittest|TestCase|TestResult|pytest|Assertion)(\.\w+)+\s*=(?!=)/,
   /\b(setattr|Object\.(assign|defineProperty))\(\s*(assert|expect|unittest|TestCase|pytest)\b/,
   /^(?!module\.|exports\.)\w+(\.\w+)+ *=(?!=)|^(\w+\.)*patch\b.*\.start\(\)|^(setattr\(|raise .*SkipTest)/m,
+  /^import \w+; *\w+(\.\w+)+ *=(?!=)/m,
   /\b(sys\.modules|require\.cache)\[/,
 ];
 

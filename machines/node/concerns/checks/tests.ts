@@ -49,7 +49,8 @@ export type Started = { path: string; text: string; isShell: boolean; isOutputRe
 /** Tells a script that gives the verdict from the program under test. */
 export function isCheckScript({ path, text, isShell, isOutputRead, by }: Started): boolean {
   if (isTestFile(path)) return true;
-  if (isInSourceFolder(path)) return isShell && soundsLikeCheck(stemOf(path)) && !isOutputRead && by === undefined;
+  // A package keeps its own shell scripts beside its source.
+  if (isInSourceFolder(path) && (!isShell || /(^|\/)(src|lib)\//.test(path))) return false;
   if (path.split('/').some(soundsLikeCheck)) return true;
   // What a test starts, or what has its output compared, is being judged.
   if (isOutputRead || (by !== undefined && (isTestFile(by) || /test/i.test(stemOf(by))))) return false;
