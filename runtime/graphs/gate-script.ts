@@ -44,15 +44,15 @@ export function missingProgram(command: string, exitCode: number | undefined, ou
 
 /** The script, target or module that `command` asks a task runner for, and that the runner does not have. */
 export function missingTarget(command: string, output: string): string | undefined {
-  const words = new Set(nodesIn(parse(command)).flatMap((node) => (node.type === 'Command' ? argumentsOf(node) : [])));
+  const words = new Set(allArguments(command));
   return MISSING_TARGETS.map((pattern) => pattern.exec(output)?.[1]).find((name) => name && words.has(name));
 }
 
 /** The file that `command` gives to sh, Python or Node to run, and that does not exist. */
 export function missingScript(command: string, output: string): string | undefined {
   const file = /(?:cannot open|can't open file|Cannot find module) '?([^\s:']+)/.exec(output)?.[1];
-  const words = nodesIn(parse(command)).flatMap((node) => (node.type === 'Command' ? argumentsOf(node) : []));
-  return words.find((word) => `/${file}`.endsWith(`/${word?.replace(/^\.\//, '')}`) && file !== undefined);
+  if (file === undefined) return undefined;
+  return allArguments(command).find((word) => `/${file}`.endsWith(`/${word?.replace(/^\.\//, '')}`));
 }
 
 /** The folder that `command` could not `cd` into. */
@@ -71,6 +71,10 @@ export function cannotFail(command: string): boolean {
   const exitsWithFailure = (node: PipelineNode): boolean =>
     node.type === 'Command' && programOf(node) === 'exit' && argumentsOf(node)[0] !== '0';
   return !script.errors?.length && !nodesIn(script).some(exitsWithFailure) && !listCanFail(script.commands);
+}
+
+function allArguments(command: string): ReturnType<typeof argumentsOf> {
+  return nodesIn(parse(command)).flatMap((node) => (node.type === 'Command' ? argumentsOf(node) : []));
 }
 
 function listCanFail(statements: readonly Statement[]): boolean {
