@@ -1,10 +1,11 @@
 import { basename } from 'node:path';
+import picomatch from 'picomatch';
 
 /** The names of files that are never copied, and never shown to a reviewer. */
 export const SECRET_FILES: readonly string[] =
   '.env* *.env *.pem *.key *.p12 *.pfx id_rsa id_dsa id_ecdsa id_ed25519 .netrc .npmrc .pypirc .pgpass'.split(' ');
 
-const SECRET_FILE = new RegExp(`^(${SECRET_FILES.join('|').replaceAll('.', '\\.').replaceAll('*', '.*')})$`, 'is');
+const SECRET_FILE = picomatch.makeRe(`{${SECRET_FILES}}`, { dot: true, flags: 'is' });
 const SECRET_VARIABLE = /(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|_PAT|CREDENTIALS?|AUTH)$/i;
 /** A value such as `true` or `postgres` guards nothing, and masking it would garble the text around it. */
 const TRIVIAL = /^(.{0,7}|[a-z]{8,15})$/s;

@@ -22,7 +22,7 @@ export function padTo(text: string, width: number): string {
   return text + ' '.repeat(Math.max(0, width - stringWidth(text)));
 }
 
-/** `text` in at most `width` terminal columns. */
+/** `text` in at most `width` terminal columns. cli-truncate gives one too many when it cuts at a wide character. */
 export function fit(text: string, width: number): string {
   if (stringWidth(text) <= width) return text;
   let kept = '';

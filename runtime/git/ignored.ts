@@ -1,8 +1,9 @@
-import { closeSync, openSync, readSync, renameSync, rmSync, type Stats } from 'node:fs';
+import { renameSync, rmSync, type Stats } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
 import { isGenerated } from '../../machines/node/concerns/generated.ts';
 import { errorCode } from '../errors.ts';
+import { readFrom } from '../system/files.ts';
 import { fairOrder } from './fair-order.ts';
 import { pace } from './pace.ts';
 import { filesAt, foldersAbove, isFileOrLink, statOf, unlessDenied } from './paths.ts';
@@ -86,18 +87,10 @@ async function userFilesIn(
   return files;
 }
 
-/** A program is build output wherever it lies, so `make clean` takes nothing of the user's. */
+/** A compiled program is build output in any folder, so removing it, as `make clean` does, is no lost work. */
 function isCompiled(file: string, stats: Stats): boolean {
   if (!stats.isFile() || !(stats.mode & 0o100)) return false;
-  const descriptor = unlessDenied(() => openSync(file, 'r'));
-  if (descriptor === undefined) return false;
-  try {
-    const start = Buffer.alloc(4);
-    readSync(descriptor, start);
-    return PROGRAM_STARTS.includes(start.toString('hex'));
-  } finally {
-    closeSync(descriptor);
-  }
+  return PROGRAM_STARTS.includes(unlessDenied(() => readFrom(file, 0, 4))?.toString('hex') ?? '');
 }
 
 async function tryCopy(source: string, target: string): Promise<boolean> {

@@ -1,4 +1,4 @@
-import type { World } from '../ports/world.ts';
+import type { Clock, World } from '../ports/world.ts';
 
 /** File events do not report a dead process, a deadline or a new folder, and do not cross a network file system. */
 const POLL_MS = 2000;
@@ -88,5 +88,18 @@ export async function followUntil<T>(
   } finally {
     unsubscribe?.();
     await follower?.stop();
+  }
+}
+
+/** Polls until `look` returns something, for a change that no file event reports. Undefined once `limitMs` has passed. */
+export async function waitUntil<T>(
+  clock: Clock,
+  look: () => T | false | undefined | Promise<T | false | undefined>,
+  { pollMs, limitMs }: { pollMs: number; limitMs: number },
+): Promise<T | undefined> {
+  for (const deadline = clock.now() + limitMs; ; await clock.sleep(pollMs)) {
+    const result = await look();
+    if (result) return result;
+    if (clock.now() >= deadline) return undefined;
   }
 }

@@ -5,14 +5,14 @@ export function readText(path: string): string | undefined {
   return ifPresent(() => readFileSync(path, 'utf8'));
 }
 
-/** The bytes from `start` to the end of the file. A negative `start` counts from the end. */
-export function readFrom(path: string, start: number): Buffer | undefined {
+/** The bytes from `start` on, at most `length` of them. A negative `start` counts from the end. */
+export function readFrom(path: string, start: number, length = Infinity): Buffer | undefined {
   const fd = ifPresent(() => openSync(path, 'r'));
   if (fd === undefined) return undefined;
   try {
     const { size } = fstatSync(fd);
     const position = start < 0 ? Math.max(0, size + start) : start;
-    const bytes = Buffer.alloc(Math.max(0, size - position));
+    const bytes = Buffer.alloc(Math.min(length, Math.max(0, size - position)));
     return bytes.subarray(0, readSync(fd, bytes, 0, bytes.length, position));
   } finally {
     closeSync(fd);

@@ -1,14 +1,15 @@
 import { basename } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ifPossible } from '../errors.ts';
+import { waitUntil } from '../log/follow.ts';
 import { runPaths } from '../runs/paths.ts';
+import { realClock } from './clock.ts';
 import { readText, writePrivate } from './files.ts';
 import { isHeld } from './process/fifo.ts';
 import { listProcesses, type ProcessEntry, signalAll } from './process/table.ts';
 
 const KILL_ROUNDS = 100;
 const KILL_ROUND_MS = 30;
-const LEFTOVER_GRACE_MS = 2000;
+const LEFTOVER_GRACE = { pollMs: KILL_ROUND_MS, limitMs: 2000 };
 
 /**
  * The processes of the job whose shim is `shim`. No one sign finds them all: the group misses `setsid`, parentage
@@ -52,8 +53,7 @@ export async function stopLeftovers(dir: string, shim: number): Promise<number[]
   const leftovers = jobProcesses(dir, shim);
   if (leftovers.length === 0) return [];
   askToEnd(dir, leftovers, 'SIGTERM');
-  const killAt = Date.now() + LEFTOVER_GRACE_MS;
-  while (Date.now() < killAt && jobProcesses(dir, shim).length > 0) await sleep(KILL_ROUND_MS);
+  await waitUntil(realClock, () => jobProcesses(dir, shim).length === 0, LEFTOVER_GRACE);
   return killJob(dir, shim);
 }
 
@@ -64,7 +64,7 @@ export async function killJob(dir: string, shim: number): Promise<number[]> {
     const pids = jobProcesses(dir, shim).map(({ pid }) => pid);
     if (pids.length === 0 || round === KILL_ROUNDS) return pids;
     signalAll(pids, 'SIGKILL');
-    await sleep(KILL_ROUND_MS);
+    await realClock.sleep(KILL_ROUND_MS);
   }
 }
 

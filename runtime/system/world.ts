@@ -1,20 +1,10 @@
-import { randomBytes, randomInt } from 'node:crypto';
-import { logId } from '../log/ids.ts';
 import type { World } from '../ports/world.ts';
+import { realClock } from './clock.ts';
 import { realJobs } from './jobs.ts';
 import { diskStore } from './store.ts';
 
 export const realWorld: World = {
-  clock: {
-    now: () => Date.now(),
-    sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
-    after(ms, callback): () => void {
-      const timer = setTimeout(callback, ms);
-      return (): void => clearTimeout(timer);
-    },
-    newId: () => randomBytes(9).toString('base64url'),
-    newLogId: (prefix) => logId(prefix, Date.now(), process.pid, randomInt(32768)),
-  },
+  clock: realClock,
   store: diskStore,
   jobs: realJobs,
   env: process.env,

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { explain, LmasError } from '../../../runtime/errors.ts';
+import { waitUntil } from '../../../runtime/log/follow.ts';
+import { realClock } from '../../../runtime/system/clock.ts';
 import { existingFolder } from '../../../runtime/system/project.ts';
 import { clip } from '../../../runtime/text.ts';
 import { type DoctorOptions, type Finding, fail, inScratchFolder, ok } from '../../setup/host-setup.ts';
@@ -9,13 +10,13 @@ import { installedPackage } from '../../setup/installed-copy.ts';
 import { configuredServer, serverCredentials } from './shared/caller.ts';
 import { majorOf, type OpenCodeProgram, requireSound } from './shared/find.ts';
 import { startPrivateServer } from './shared/private-server.ts';
-import { ApiError, type Server, serverApi } from './shared/server-api.ts';
+import { ApiError, type Server, serverApi, unlessStillLoading } from './shared/server-api.ts';
 
 type Target = Server & { directory?: string; workspace?: string };
 
 const TOOLS = ['lmas_start', 'lmas_status', 'lmas_cancel', 'lmas_info'];
 /** With no network, OpenCode 1 takes about 75 s to open its first project. */
-const LOAD_LIMIT_MS = 120_000;
+const LOADING = { pollMs: 100, limitMs: 120_000 };
 const SEE_LOG = 'Run `lmas install --agent opencode` and restart OpenCode. Its log says why a plugin was skipped.';
 
 const Version = z.object({ version: z.string() });
@@ -63,13 +64,9 @@ export async function probeLiveServer(typed: string, options: DoctorOptions): Pr
 async function probe(server: Target, version: string): Promise<Finding> {
   requireSound(version);
   const ask = majorOf(version) === 2 ? askOpenCode2 : askOpenCode1;
-  for (const deadline = Date.now() + LOAD_LIMIT_MS; Date.now() < deadline; await sleep(100)) {
-    const finding = await ask(server, `OpenCode ${version}`).catch((error: unknown) => {
-      if (!explain(error).includes('ETIMEDOUT')) throw error;
-    });
-    if (finding) return finding;
-  }
-  return fail(`OpenCode ${version} was still loading its plugins after two minutes.`, 'See its log.');
+  const host = `OpenCode ${version}`;
+  const finding = await waitUntil(realClock, () => ask(server, host).catch(unlessStillLoading), LOADING);
+  return finding ?? fail(`${host} was still loading its plugins after two minutes.`, 'See its log.');
 }
 
 async function askOpenCode1(server: Target, host: string): Promise<Finding> {

@@ -36,7 +36,10 @@ export async function exec(file: string, args: readonly string[], options: ExecO
   return { exitCode, stdout, stderr, failure: failed ? stderr.trim() || shortMessage : undefined };
 }
 
-/** Where a shell would find the program `name`. */
+/**
+ * Where a shell would find the program `name`, except that an empty entry of PATH does not mean the current folder.
+ * The `which` package searches that folder, and goes by mode bits alone, which ACLs and `noexec` mounts override.
+ */
 export function findOnPath(name: string, env: NodeJS.ProcessEnv = process.env): string | undefined {
   return (env.PATH ?? '')
     .split(delimiter)

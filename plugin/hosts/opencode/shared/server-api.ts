@@ -1,9 +1,10 @@
 import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { explain, LmasError } from '../../../../runtime/errors.ts';
 import { parseJson } from '../../../../runtime/json.ts';
+import { waitUntil } from '../../../../runtime/log/follow.ts';
+import { realClock } from '../../../../runtime/system/clock.ts';
 import { type HttpResponse, httpRequest } from '../../../../runtime/system/http.ts';
 
 type Method = 'GET' | 'POST' | 'PUT';
@@ -19,8 +20,7 @@ export type Server = { url: string; credentials?: string };
 
 const MOST_TRIES = 6;
 /** Offline, OpenCode 1 can wait over a minute for a package registry. */
-const LOAD_LIMIT_MS = 180_000;
-const LOAD_POLL_MS = 50;
+const LOADING = { pollMs: 50, limitMs: 180_000 };
 
 /** lmas 0.1.0 lacks this command, and also the hooks that hold a reviewer to its limits. */
 const PLUGIN_COMMAND = 'loop-accept';
@@ -88,18 +88,15 @@ export function ifFound<T>(asking: Promise<T>): Promise<T | undefined> {
  * `listCommands` gives undefined while the host is still loading.
  */
 export async function requirePlugin(listCommands: () => Promise<unknown>): Promise<void> {
-  for (const deadline = Date.now() + LOAD_LIMIT_MS; Date.now() < deadline; await sleep(LOAD_POLL_MS)) {
-    const commands = Commands.parse(await listCommands().catch(unlessStillLoading));
-    if (commands?.some(({ name }) => name === PLUGIN_COMMAND)) return;
-    if (commands) break;
-  }
+  const commands = await waitUntil(realClock, () => listCommands().catch(unlessStillLoading), LOADING);
+  if (Commands.parse(commands)?.some(({ name }) => name === PLUGIN_COMMAND)) return;
   throw new LmasError(
     'OpenCode has not loaded this version of the lmas plugin.',
     'Run `lmas install` and restart OpenCode, or run `lmas doctor` to see why.',
   );
 }
 
-function unlessStillLoading(error: unknown): undefined {
+export function unlessStillLoading(error: unknown): undefined {
   if (error instanceof ApiError ? error.status === 503 : explain(error).includes('ETIMEDOUT')) return undefined;
   throw error;
 }

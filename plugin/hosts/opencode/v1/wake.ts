@@ -1,14 +1,14 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import type { Receipt } from '../../../../machines/handoff/owed.ts';
+import { waitUntil } from '../../../../runtime/log/follow.ts';
 import type { Wake, Waker } from '../../../../runtime/ports/wake.ts';
+import { realClock } from '../../../../runtime/system/clock.ts';
 import { type Api, ifFound } from '../shared/server-api.ts';
 import { isFromPerson, Message, messagesBackTo, sessionPath } from './messages.ts';
 import { requireSoundHost } from './version.ts';
 
 const GONE: Receipt = { is: 'gone', reason: 'the session was deleted' };
-const STORE_POLLS = 250;
-const STORE_POLL_MS = 40;
+const STORING = { pollMs: 40, limitMs: 10_000 };
 
 /** `apiIn` reaches the host's instance for a folder. A turn runs in the folder of the instance that was asked. */
 export function waker1(apiIn: (directory: string) => Api): Required<Waker> {
@@ -68,10 +68,9 @@ async function send(api: Api, wake: Wake): Promise<Receipt> {
   });
 
   // 204 means only "accepted". With an agent that no longer exists, nothing is ever stored.
-  for (let poll = 0; poll < STORE_POLLS; poll += 1) {
-    await sleep(STORE_POLL_MS);
-    if (await stored(api, wake)) return { is: 'stored', busy: true };
-  }
+  // The host has one thread, so asking it at once would only delay it.
+  await realClock.sleep(STORING.pollMs);
+  if (await waitUntil(realClock, () => stored(api, wake), STORING)) return { is: 'stored', busy: true };
   return { is: 'undelivered', reason: `OpenCode accepted the wake for the agent "${agent}" but did not store it` };
 }
 

@@ -1,0 +1,14 @@
+import { randomBytes, randomInt } from 'node:crypto';
+import { logId } from '../log/ids.ts';
+import type { Clock } from '../ports/world.ts';
+
+export const realClock: Clock = {
+  now: () => Date.now(),
+  sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
+  after(ms, callback): () => void {
+    const timer = setTimeout(callback, ms);
+    return (): void => clearTimeout(timer);
+  },
+  newId: () => randomBytes(9).toString('base64url'),
+  newLogId: (prefix) => logId(prefix, Date.now(), process.pid, randomInt(32768)),
+};
