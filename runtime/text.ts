@@ -1,12 +1,13 @@
 import { stripVTControlCharacters } from 'node:util';
 
-/** Most text is this, and skips the slower checks. */
+/** Most text is printable ASCII, and can skip the slower checks. */
 const PLAIN_ASCII = /^[ -~]*$/;
 const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 const LINE_BREAKS = /[\r\n\v\f\u0085\u2028\u2029]/g;
 
 /** Text that cannot move the cursor, recolour or reorder a terminal. Lines and tabs stay. */
 export function printable(text: string): string {
+  if (PLAIN_ASCII.test(text)) return text;
   return stripVTControlCharacters(text).replaceAll('\r\n', '\n').replace(LINE_BREAKS, '\n').replace(CONTROLS, '');
 }
 
@@ -42,4 +43,20 @@ export function shellQuote(words: readonly string[]): string {
 /** One word for a command that a person will copy: quoted only if it has to be. */
 export function shellWord(word: string): string {
   return /^[\w./][\w@%+=:,./-]*$/.test(word) ? word : shellQuote([word]);
+}
+
+type Part = string | false | undefined;
+
+/** One part on each line, without the empty ones. */
+export function joinLines(...parts: Part[]): string {
+  return parts.filter(Boolean).join('\n');
+}
+
+/** A blank line between the parts, without the empty ones. */
+export function paragraphs(...parts: Part[]): string {
+  return parts.filter(Boolean).join('\n\n');
+}
+
+export function indent(text: string): string {
+  return printable(text).trimEnd().replace(/^/gm, '  ');
 }

@@ -64,12 +64,6 @@ export function chooseModel(role: Role, node: GraphNode, graph: Graph, plugin: M
   return (role === 'executor' ? node.model : undefined) ?? overrideFor(role, graph.models) ?? overrideFor(role, plugin);
 }
 
-/** Each model that some role could be given, once, so that all can be checked before any work starts. */
-export function modelsInUse(graph: Graph, plugin: ModelOverrides): Model[] {
-  const chosen = graph.nodes.flatMap((node) => ROLES.flatMap((role) => chooseModel(role, node, graph, plugin) ?? []));
-  return [...new Map(chosen.map((model) => [modelName(model), model])).values()];
-}
-
 function overrideFor(role: Role, overrides: ModelOverrides): Model | undefined {
   return overrides[role] ?? (role === 'light_review' || role === 'deep_review' ? overrides.review : undefined);
 }

@@ -1,7 +1,7 @@
 import type { AgentName } from '../graph/graph.ts';
 import type { Dated } from '../log-definition.ts';
 import type { Concern } from '../node/concerns/concern.ts';
-import type { EventOf, ReviewEvent, ReviewOpening } from './events.ts';
+import type { EventOf, ReviewEvent, ReviewOpening, Turn } from './events.ts';
 
 const STEPS = {
   'plan.submitted': 'plan',
@@ -129,6 +129,10 @@ export function authorization(history: ReviewHistory): Dated<EventOf<'build.auth
 export function sinceAuthorization({ entries }: ReviewHistory): Entry[] {
   const start = entries.findLastIndex((entry) => entry.kind === 'decision' && entry.event.type === 'build.authorized');
   return start > entries.findLastIndex(({ kind }) => kind === 'plan') ? entries.slice(start) : [];
+}
+
+export function turnOf({ result, failure }: Step): Turn | undefined {
+  return result && 'turn' in result ? result.turn : failure?.turn;
 }
 
 export function agentOf({ start }: Round): AgentName {

@@ -4,7 +4,7 @@ import { findProjectAround } from '../../runtime/system/project.ts';
 import { counted, oneLine } from '../../runtime/text.ts';
 import { adoptLogs, type ForeignLog, foreignLogs } from '../commands/adopt.ts';
 import { requireUser } from '../commands/user-only.ts';
-import { agrees } from './ask.ts';
+import { isConfirmed } from './ask.ts';
 import { report } from './output.ts';
 
 type AdoptOptions = { yes?: boolean; json?: boolean };
@@ -26,7 +26,9 @@ async function adopt(options: AdoptOptions): Promise<void> {
   const logs = foreignLogs(project);
   if (logs.length > 0) {
     console.error(preview(logs));
-    if (!options.yes) await confirm(logs);
+    if (!(await isConfirmed(options, `Adopt ${counted(logs.length, 'log')}?`))) {
+      throw new LmasError('Nothing was adopted.', 'If you trust these logs, run `lmas adopt --yes`.');
+    }
     adoptLogs(project, logs);
   }
   const done = `Adopted ${counted(logs.length, 'log')}. Run \`lmas\` to see what comes next.`;
@@ -40,9 +42,4 @@ function preview(logs: ForeignLog[]): string {
     ...active.flatMap(({ id, wouldRun }) => [oneLine(id), ...wouldRun.map((line) => `  ${oneLine(line).trim()}`)]),
     ...(idle > 0 ? [`Nothing runs by itself for ${counted(idle, active.length > 0 ? 'other log' : 'log')}.`] : []),
   ].join('\n');
-}
-
-async function confirm(logs: ForeignLog[]): Promise<void> {
-  if (process.stdin.isTTY && (await agrees(`Adopt ${counted(logs.length, 'log')}?`, { byDefault: false }))) return;
-  throw new LmasError('Nothing was adopted.', 'If you trust these logs, run `lmas adopt --yes`.');
 }

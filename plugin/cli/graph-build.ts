@@ -4,8 +4,9 @@ import { explain, LmasError } from '../../runtime/errors.ts';
 import { buildGraph, prepareBuild } from '../../runtime/graphs/build.ts';
 import { findProject } from '../../runtime/system/project.ts';
 import { oneLine } from '../../runtime/text.ts';
-import { defaultAgent, openAgents } from '../hosts/all.ts';
-import { interruption } from './graph-interrupt.ts';
+import { defaultAgent } from '../hosts/all.ts';
+import { abortOnSignal } from './signals.ts';
+import { withAgents } from './with-agents.ts';
 
 export type BuildFlags = { output?: string; force?: boolean; agent?: AgentName; model?: string; variant?: string };
 
@@ -21,26 +22,17 @@ export async function buildFromCli(source: string, flags: BuildFlags): Promise<{
   if (fault) throw new LmasError(fault.what, fault.fix);
 
   const model = { model: modelId(typed), variant };
-  const signal = interruption('Nothing was written.', NO_VALID_ANSWER);
-  const { agents, close } = openAgents(project);
-  try {
+  const signal = abortOnSignal('Nothing was written.', NO_VALID_ANSWER);
+  const graph = await withAgents({ project }, async ({ agents }) => {
     const agent = agents(agentName);
     await agent.check(model);
     signal.throwIfAborted();
     console.error(oneLine(`${agentName} is reading ${source} and the repository. This can take minutes.`));
-    const graph = await buildGraph(project, build, { agent, folder: project.root, model, signal }).catch(
-      (error: unknown) => {
-        signal.throwIfAborted();
-        throw Object.assign(
-          error instanceof LmasError ? error : new LmasError(explain(error), 'Nothing was written.'),
-          {
-            exitCode: NO_VALID_ANSWER,
-          },
-        );
-      },
-    );
-    return { name: build.destination.name, graph };
-  } finally {
-    await close();
-  }
+    return buildGraph(project, build, { agent, folder: project.root, model, signal }).catch((error: unknown) => {
+      signal.throwIfAborted();
+      const failure = error instanceof LmasError ? error : new LmasError(explain(error), 'Nothing was written.');
+      throw Object.assign(failure, { exitCode: NO_VALID_ANSWER });
+    });
+  });
+  return { name: build.destination.name, graph };
 }

@@ -5,10 +5,10 @@ import { findProject } from '../../runtime/system/project.ts';
 import { oneLine } from '../../runtime/text.ts';
 import { describeCommand } from '../render/graph-preview.ts';
 import { describeTrials } from '../render/graph-try.ts';
-import { agrees } from './ask.ts';
-import { interruption } from './graph-interrupt.ts';
+import { askYesNo } from './ask.ts';
 import { loopOfFile } from './graph-loop.ts';
 import { report } from './output.ts';
+import { abortOnSignal } from './signals.ts';
 
 export type TryFlags = { yes?: boolean; json?: boolean };
 
@@ -18,7 +18,7 @@ export async function tryGraph(file: string | undefined, flags: TryFlags): Promi
   for (const warning of warnings) console.error(warning);
   const gates = await tryGates(project, graph, {
     env: process.env,
-    signal: interruption('No further gate was tried.', 130),
+    signal: abortOnSignal('No further gate was tried.', 130),
     maySubmit: async (node) => flags.yes === true || (process.stdin.isTTY && askToSubmit(node)),
     onStart: ({ id }) => console.error(oneLine(`Trying the gate of ${id}`)),
   });
@@ -29,5 +29,5 @@ export async function tryGraph(file: string | undefined, flags: TryFlags): Promi
 
 function askToSubmit(node: GraphNode): Promise<boolean> {
   console.error(describeCommand(node).join('\n'));
-  return agrees('Submit this gate to Slurm?', { byDefault: false });
+  return askYesNo('Submit this gate to Slurm?', { byDefault: false });
 }

@@ -86,10 +86,7 @@ async function followLog({ log, status: statusOf }: Work, steps: Step[], { json 
     for (const step of steps.splice(0))
       console.log(json ? JSON.stringify(eventData(step)) : timelineStep(step, terminalWidth()));
     const canMove =
-      log.exists &&
-      (!log.readOnly || log.readOnly.kind === 'remote') &&
-      log.isReadable &&
-      !log.definition.isFinished(log.state);
+      log.exists && (!log.readOnly || log.readOnly.kind === 'remote') && log.isReadable && !log.isFinished;
     return canMove ? undefined : true;
   });
   if (!json) console.log(`\n${timelineEnd(log, await statusOf())}`);

@@ -13,12 +13,13 @@ import { findProject, findProjectAround } from '../../runtime/system/project.ts'
 import { requireUser } from '../commands/user-only.ts';
 import { refuseSandbox } from '../hosts/all.ts';
 import { loopTable } from '../render/loop.ts';
-import { agrees } from './ask.ts';
+import { isConfirmed } from './ask.ts';
 import { beginLoop, type OpenDriver, type TerminalLoop } from './loop-begin.ts';
 import { DETACHED_OPTION, driveDetached, isDetached, startDetached } from './loop-detach.ts';
 import { startDriver, type TerminalDriver } from './loop-driver.ts';
 import { watchLoop } from './loop-watch.ts';
 import { parsedBy, report, terminalWidth } from './output.ts';
+import { STOP_SIGNALS } from './signals.ts';
 
 type Options = Flags & { notify?: string } & Partial<
     Record<'fresh' | 'yes' | 'detach' | 'detachedDriver' | 'json', boolean>
@@ -27,8 +28,6 @@ type Options = Flags & { notify?: string } & Partial<
 const PARALLEL = 'Give a whole number from 1 to 64.';
 const Parallel = z.coerce.number(PARALLEL).int(PARALLEL).min(1, PARALLEL).max(64, PARALLEL);
 const ModelName = z.string().trim().min(1, 'Name a model.').transform(parseModelFlag);
-
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** `exitCodeOf` is that of `lmas loop status`. */
 export function registerRun(loop: Command, exitCodeOf: (log: LoopLog) => number): void {
@@ -114,8 +113,7 @@ function requestOf(file: string | undefined, options: Options): TerminalLoop {
     flags: Flags.parse(options),
     fresh: options.fresh,
     notifyUrl: url === undefined ? url : checkWebhook(url),
-    confirm: async (question) =>
-      options.yes || (process.stdin.isTTY === true && agrees(question, { byDefault: false })),
+    confirm: (question) => isConfirmed(options, question),
   };
 }
 

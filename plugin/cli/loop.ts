@@ -5,19 +5,19 @@ import type { LoopLog } from '../../runtime/loops/store.ts';
 import { findLoop, latestSoundLoop, loopSummary, loopView, requireSound } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { findProjectAround } from '../../runtime/system/project.ts';
-import { counted, oneLine, printable } from '../../runtime/text.ts';
+import { counted, indent, joinLines, oneLine, printable } from '../../runtime/text.ts';
 import { CLEANUP_DESCRIPTION, cleanUp, describeCleanup } from '../commands/loop-cleanup.ts';
 import { loopContext } from '../commands/loop-context.ts';
 import { LOOP_REQUESTS, type LoopRequest, loopToSteer, repairTree } from '../commands/loop-requests.ts';
 import { outdatedWarning } from '../commands/loop-start.ts';
 import { loopPatch, nodeDetail, type Recheck, recheckLoop } from '../commands/loop-work.ts';
-import { openAgents } from '../hosts/all.ts';
 import { recallDriver } from '../hosts/opencode/v2/recall.ts';
-import { describeLoop, indent, loopStatus, nextCommand } from '../render/loop.ts';
+import { describeLoop, loopStatus, nextCommand } from '../render/loop.ts';
 import { showNode } from '../render/loop-node.ts';
-import { agrees } from './ask.ts';
+import { isConfirmed } from './ask.ts';
 import { registerRun } from './loop-run.ts';
 import { report, terminalWidth } from './output.ts';
+import { withAgents } from './with-agents.ts';
 
 type Options = { json?: boolean; loop?: string; node?: string; yes?: boolean; all?: boolean };
 
@@ -114,21 +114,18 @@ async function ask(request: LoopRequest, words: string[], options: Options): Pro
   const { log } = context;
   const node = request.usage.startsWith('NODE') ? words[0] : options.node;
   const text = words.slice(request.usage.startsWith('NODE') ? 1 : 0).join(' ');
-  const confirm = async (question: string): Promise<boolean> =>
-    options.yes || (process.stdin.isTTY === true && agrees(question, { byDefault: false }));
-  const done = await request.run(context, { node, text, confirm });
+  const done = await request.run(context, { node, text, confirm: (question) => isConfirmed(options, question) });
   warnIfOutdated(log);
   await recallDriver(log);
   const view = loopView(log);
-  report(options, { ...view, result: done }, () => [done, describeLoop(view, 'terminal')].filter(Boolean).join('\n'));
+  report(options, { ...view, result: done }, () => joinLines(done, describeLoop(view, 'terminal')));
 }
 
 async function cleanup(options: Options): Promise<void> {
   const project = here();
-  const { agents, close } = openAgents(project);
   // A session may work on, or have left a command running, although its driver has died.
-  const done = await cleanUp(project, options.all ?? false, (session) => agents(session.agent).abort(session)).finally(
-    close,
+  const done = await withAgents({ project }, ({ agents }) =>
+    cleanUp(project, options.all ?? false, (session) => agents(session.agent).abort(session)),
   );
   report(options, done, () => describeCleanup(project, done));
 }

@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import { loopDefinition } from '../../machines/loop/log.ts';
 import { ofKind, runningLoop } from '../../machines/review/history.ts';
-import { reviewDefinition } from '../../machines/review/machine.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { EventLog } from '../../runtime/log/event-log.ts';
 import { type LoopLog, latestLoop } from '../../runtime/loops/store.ts';
@@ -12,7 +11,7 @@ import { loopCopyDir, type ReviewLog, reviewStore } from '../../runtime/reviews/
 import { findProject } from '../../runtime/system/project.ts';
 import { realWorld } from '../../runtime/system/world.ts';
 import { projectRedactor } from '../commands/review-secrets.ts';
-import { findWork } from '../commands/work.ts';
+import { findWork, isOfKind } from '../commands/work.ts';
 import { loopReport, reviewReport } from '../render/report.ts';
 import { report } from './output.ts';
 
@@ -34,18 +33,14 @@ export function register(program: Command): void {
 
 function writeReport(project: Project, typed: string | undefined): { id: string; markdown: string } {
   const { log } = findWork(project, typed ?? latestId(project));
-  const { id, definition, dir } = log;
+  const { id } = log;
   if (!isWhole(log)) {
     const why = log.readOnly?.reason ?? 'its log is empty';
     throw new LmasError(`No report can be made of ${id}: ${why}.`, `Read it with \`lmas log ${id}\`.`);
   }
-  if (definition.kind === loopDefinition.kind)
-    return { id, markdown: loopReport(new EventLog(realWorld, loopDefinition, dir)) };
-  if (definition.kind !== reviewDefinition.kind) {
-    throw new LmasError(`${id} is a run, and only reviews and loops have reports.`, `See \`lmas status ${id}\`.`);
-  }
-  const review = new EventLog(realWorld, reviewDefinition, dir);
-  return { id, markdown: reviewReport(review, (loop) => loopOf(review, loop)) };
+  if (isOfKind(log, 'loop')) return { id, markdown: loopReport(log) };
+  if (isOfKind(log, 'review')) return { id, markdown: reviewReport(log, (loop) => loopOf(log, loop)) };
+  throw new LmasError(`${id} is a run, and only reviews and loops have reports.`, `See \`lmas status ${id}\`.`);
 }
 
 /** A loop that has ended is read from the review's copy, as it was when the review took its result. */

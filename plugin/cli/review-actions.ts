@@ -14,8 +14,8 @@ import { realReviewPorts } from '../commands/review-ports.ts';
 import { requireUser } from '../commands/user-only.ts';
 import { refuseSandbox } from '../hosts/all.ts';
 import { report } from './output.ts';
-import { withAgents } from './review-agents.ts';
 import type { Options, RoundOptions } from './review-options.ts';
+import { withAgents } from './with-agents.ts';
 
 // One function for each subcommand of `lmas review`. What prints is loaded late, while the step's run is under way.
 

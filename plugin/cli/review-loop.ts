@@ -4,22 +4,21 @@ import { hasGraph } from '../../machines/review/next.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { loadGraph } from '../../runtime/graphs/read.ts';
 import { loopSummary } from '../../runtime/loops/store.ts';
-import { blocks } from '../../runtime/markdown.ts';
 import type { ReviewCommand } from '../../runtime/reviews/command.ts';
 import { continueLoop, startLoopOn } from '../../runtime/reviews/decisions.ts';
 import { collectLoop, endLoop, findLoop, outcomeOf } from '../../runtime/reviews/loop.ts';
 import { startGraph, startProof } from '../../runtime/reviews/steps.ts';
-import { oneLine } from '../../runtime/text.ts';
+import { oneLine, paragraphs } from '../../runtime/text.ts';
 import { requireUser } from '../commands/user-only.ts';
 import { previewGraph } from '../render/graph-preview.ts';
 import { describeLoop } from '../render/loop.ts';
 import { renderStatus } from '../render/review.ts';
-import { agrees } from './ask.ts';
+import { askYesNo } from './ask.ts';
 import { runLoopInTerminal } from './loop-run.ts';
 import { report, terminalWidth } from './output.ts';
-import { withAgents } from './review-agents.ts';
 import type { RoundOptions } from './review-options.ts';
 import { exitCodeOf, inspectByAll, markShown, reportStep, showInPassing, watchStep } from './review-step.ts';
+import { withAgents } from './with-agents.ts';
 
 export type LoopOptions = RoundOptions & { runGraph?: string };
 
@@ -71,7 +70,7 @@ async function beginLoop(command: ReviewCommand, options: LoopOptions): Promise<
   return hash !== undefined;
 }
 
-/** The hash of the graph, if the user agrees to run it. They agree to one hash, so nothing can be swapped in after. */
+/** The hash of the graph, if the user askYesNo to run it. They agree to one hash, so nothing can be swapped in after. */
 async function goAhead(command: ReviewCommand, options: LoopOptions): Promise<string | undefined> {
   const path = command.files.graph;
   const hash = command.ports.files.hash(path) ?? '';
@@ -84,7 +83,7 @@ async function goAhead(command: ReviewCommand, options: LoopOptions): Promise<st
   const preview = previewGraph(graph, { width: terminalWidth() });
   if (process.stdin.isTTY && !options.json) {
     console.log(preview);
-    if (await agrees('\nRun this graph?', { byDefault: false })) return hash;
+    if (await askYesNo('\nRun this graph?', { byDefault: false })) return hash;
   }
   const next = command.line(`build --run-graph ${hash.slice(0, SHORT_HASH)}`);
   const advice = oneLine(`The graph is in ${path}, and may be edited. Next, for the user to decide: ${next}`);
@@ -119,7 +118,7 @@ async function driveLoop(command: ReviewCommand, options: LoopOptions): Promise<
   const loop = findLoop(log, id);
   const summary = loop && loopSummary(loop);
   report(options, { id: log.id, ...view, loop: summary }, () =>
-    blocks(summary && describeLoop(summary, 'terminal'), renderStatus(view)),
+    paragraphs(summary && describeLoop(summary, 'terminal'), renderStatus(view)),
   );
   process.exitCode = ended ? 1 : 3;
   return false;

@@ -2,17 +2,17 @@ import { statSync } from 'node:fs';
 import { agentOf, isCutShort, isProved, runningStep, type Step } from '../../machines/review/history.ts';
 import { nextStep } from '../../machines/review/next.ts';
 import { ifPresent } from '../../runtime/errors.ts';
-import { blocks } from '../../runtime/markdown.ts';
 import { AGENT_TITLES } from '../../runtime/reviews/choose-agent.ts';
 import type { ReviewCommand } from '../../runtime/reviews/command.ts';
 import { resultOf } from '../../runtime/reviews/result.ts';
 import { awaitStep } from '../../runtime/reviews/settle.ts';
 import { type StepOptions, startInspection } from '../../runtime/reviews/steps.ts';
 import { artifacts, type OpenReview, type ReviewLog } from '../../runtime/reviews/store.ts';
+import { paragraphs } from '../../runtime/text.ts';
 import { formatDuration } from '../../runtime/time.ts';
 import { renderNext, renderStep } from '../render/review.ts';
 import { report } from './output.ts';
-import { withAgents } from './review-agents.ts';
+import { withAgents } from './with-agents.ts';
 
 const PROGRESS_MS = 15_000;
 const TASKS = {
@@ -38,7 +38,7 @@ export async function watchStep(review: OpenReview, step: Step): Promise<void> {
 export async function reportStep(command: ReviewCommand, step: Step, options: { json?: boolean }): Promise<void> {
   const review = command.open();
   const next = options.json ? undefined : renderNext(await command.view());
-  report(options, resultOf(review, step), () => blocks(renderStep(review.log, step), next));
+  report(options, resultOf(review, step), () => paragraphs(renderStep(review.log, step), next));
   markShown(review, step);
   process.exitCode = exitCodeOf(step);
 }

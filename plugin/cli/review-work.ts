@@ -3,7 +3,7 @@ import { EventLog } from '../../runtime/log/event-log.ts';
 import { work } from '../../runtime/reviews/work.ts';
 import { realWorld } from '../../runtime/system/world.ts';
 import { openReview } from '../commands/review-ports.ts';
-import { withAgents } from './review-agents.ts';
+import { withAgents } from './with-agents.ts';
 
 /** The process of a step's run. */
 export async function workOnStep(dir: string, run: string): Promise<void> {

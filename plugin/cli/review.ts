@@ -82,6 +82,7 @@ export function register(program: Command): void {
   add('close', 'end the review without accepting a diff');
   add('status', 'say where the review stands, and the next legal step');
 
+  // A 0.1.0 command that was running during the upgrade passes the agent too.
   review
     .command('work <dir> <run> [agent]', { hidden: true })
     .action(async (dir: string, run: string) => (await import('./review-work.ts')).workOnStep(dir, run));

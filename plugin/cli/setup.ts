@@ -8,7 +8,7 @@ import { type Checkup, examine } from '../setup/doctor.ts';
 import type { DoctorOptions, HostSetup } from '../setup/host-setup.ts';
 import { installCopy, installDir, isCopyInUse, launcherCommand, removeCopy } from '../setup/installed-copy.ts';
 import { applySteps, type Step } from '../setup/steps.ts';
-import { agrees } from './ask.ts';
+import { askYesNo } from './ask.ts';
 import { parsedBy, report } from './output.ts';
 
 type Options = DoctorOptions & { agent?: string[]; yes?: boolean; dryRun?: boolean; force?: boolean; json?: boolean };
@@ -115,7 +115,7 @@ async function carryOut(plan: (options: Options) => Promise<Plan>, options: Opti
 
 async function confirm(summaries: string[]): Promise<void> {
   console.error(summaries.join('\n'));
-  if (!(await agrees('Go ahead?', { byDefault: true }))) throw new LmasError('You declined.', 'Nothing was changed.');
+  if (!(await askYesNo('Go ahead?', { byDefault: true }))) throw new LmasError('You declined.', 'Nothing was changed.');
 }
 
 async function diagnose(options: Options): Promise<void> {

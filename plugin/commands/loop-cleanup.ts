@@ -51,32 +51,21 @@ export function describeCleanup(
   project: Project,
   { archived, saved, cancelled, released, closed, running }: Cleanup,
 ): string {
-  const list = (heading: string, rows: string[][]): string[] =>
-    rows.length === 0
-      ? []
-      : [
-          heading,
-          table(
-            rows.map((row) => ['', ...row]),
-            120,
-          ),
-        ];
-  const ids = (heading: string, logs: string[]): string[] =>
-    list(
-      heading,
-      logs.map((id) => [id]),
-    );
+  const list = (heading: string, items: (string | string[])[]): string[] => {
+    const rows = items.map((item) => ['', item].flat());
+    return rows.length === 0 ? [] : [heading, table(rows, 120)];
+  };
   const done = [
-    ...ids(`Archived in ${archiveDir(project)}, where \`lmas log ID\` still reads them:`, archived),
+    ...list(`Archived in ${archiveDir(project)}, where \`lmas log ID\` still reads them:`, archived),
     ...(saved.length > 0
       ? [
           'Work that is not in the project was saved. `git apply` takes a patch:',
           ...saved.map((path) => `  ${oneLine(path)}`),
         ]
       : []),
-    ...ids('Jobs cancelled:', cancelled),
-    ...ids('Wakes released:', released),
-    ...ids('Reviews closed:', closed),
+    ...list('Jobs cancelled:', cancelled),
+    ...list('Wakes released:', released),
+    ...list('Reviews closed:', closed),
   ];
   const jobs = running.map(({ id, command }) => [id, displayCommand(command)]);
   return [

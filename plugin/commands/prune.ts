@@ -67,7 +67,7 @@ export async function prune(
 }
 
 function isFinished(log: AnyLog): boolean {
-  return !log.readOnly && log.isReadable && log.definition.isFinished(log.state);
+  return !log.readOnly && log.isFinished;
 }
 
 /** A job's results go in its run's folder by default, and cleanup saves a loop's unlanded work in the loop's. */

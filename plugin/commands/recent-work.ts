@@ -3,14 +3,13 @@ import type { Usage } from '../../machines/node/events.ts';
 import { addUsage, NO_USAGE } from '../../machines/node/history.ts';
 import { LOG_FILE } from '../../runtime/log/event-log.ts';
 import { listFolder } from '../../runtime/log/store.ts';
-import { type LoopLog, loopView } from '../../runtime/loops/store.ts';
-import type { ReviewLog } from '../../runtime/reviews/store.ts';
+import { loopView } from '../../runtime/loops/store.ts';
 import { partOf } from '../../runtime/runs/contents.ts';
 import { refreshRuns, settleRun } from '../../runtime/runs/settle.ts';
-import type { RunLog } from '../../runtime/runs/store.ts';
 import type { WorkRow } from '../render/overview-rows.ts';
 import { reviewSpending } from '../render/report-review.ts';
 import type { Work, WorkStore } from './work.ts';
+import { isOfKind } from './work.ts';
 
 /** `paths` are those that change when the rows do. */
 export type Recent = { rows: WorkRow[]; paths: string[] };
@@ -45,14 +44,14 @@ export function followRecent(home: WorkStore, mostEnded: number, catchUp: boolea
     };
     const read = async (work: Work, print: string): Promise<Known> => {
       const { log } = work;
-      const isFinished = log.refresh().isReadable && log.definition.isFinished(log.state);
-      if (isRuns && catchUp && !isFinished) await settleRun(log as unknown as RunLog);
+      const { isFinished } = log.refresh();
+      if (catchUp && !isFinished && isOfKind(log, 'run')) await settleRun(log);
       const row = isRuns && !log.isReadable && !log.readOnly ? undefined : await rowOf(work, catchUp);
       return { print, row: row?.partOf ? undefined : row, work: isFinished ? undefined : work };
     };
 
     const open = unfinished.map((id) => [id, known.get(id)?.work ?? home.open(id)] as const);
-    if (isRuns && catchUp) await refreshRuns(open.map(([, { log }]) => log as unknown as RunLog));
+    if (catchUp) await refreshRuns(open.map(([, { log }]) => log).filter((log) => isOfKind(log, 'run')));
     for (const [id, work] of open) await look(id, work);
     let ended = 0;
     for (const [index, id] of latestFirst.slice(0, MOST_LOGS).entries()) {
@@ -71,14 +70,13 @@ export function followRecent(home: WorkStore, mostEnded: number, catchUp: boolea
 export async function rowOf({ log, status: statusOf }: Work, catchUp = false): Promise<WorkRow> {
   const row = { ...(await statusOf({ catchUp })), kind: log.definition.kind };
   if (!log.isReadable) return row;
-  if (row.kind === 'run') return { ...row, partOf: partOf(log as unknown as RunLog) };
-  if (row.kind === 'review')
-    return { ...row, ...reviewSpending((log as unknown as ReviewLog).state).reduce<Usage>(addUsage, NO_USAGE) };
-  const loop = log as unknown as LoopLog;
-  const view = loopView(loop);
+  if (isOfKind(log, 'run')) return { ...row, partOf: partOf(log) };
+  if (isOfKind(log, 'review')) return { ...row, ...reviewSpending(log.state).reduce<Usage>(addUsage, NO_USAGE) };
+  if (!isOfKind(log, 'loop')) return row;
+  const view = loopView(log);
   const nodes: WorkRow['nodes'] = {};
   for (const { status } of view.nodes) nodes[status] = (nodes[status] ?? 0) + 1;
-  const goal = loop.state.opening.graph.goal.description || undefined;
+  const goal = log.state.opening.graph.goal.description || undefined;
   return { ...row, tokens: view.tokens, cost: view.cost, goal, nodes };
 }
 

@@ -11,7 +11,7 @@ import {
   loopSummary,
   requireSound,
 } from '../../runtime/loops/store.ts';
-import { counted, printable } from '../../runtime/text.ts';
+import { counted, joinLines, printable } from '../../runtime/text.ts';
 import { alreadyEnded, describeLoop, loopStatus } from '../render/loop.ts';
 import { showNode } from '../render/loop-node.ts';
 import { GRAPH_BUILD } from './graph-build.ts';
@@ -41,7 +41,7 @@ export async function runSlash(command: SlashCommand, call: Invocation): Promise
 }
 
 /** An argument as a file or node name: people quote one that has spaces, and the host completes a file after `@`. */
-export function unquoted(args: string): string {
+function unquoted(args: string): string {
   return args.replace(/^(["'])(.*)\1$/s, '$2');
 }
 
@@ -61,14 +61,14 @@ async function start(call: Invocation): Promise<string> {
     const origin = { host, session, directory, holder: liveness.announce(), branch: await currentBranch(project.root) };
     await startLoop(project, inputs, origin, { onCreated: call.hint });
     const started = `Started the loop of ${inputs.file.path}, with ${counted(inputs.graph.nodes.length, 'node')}.`;
-    return lines(...plan.lines, `${started} This chat stays free. See /loop-status, or stop it by /pause-loop.`);
+    return joinLines(...plan.lines, `${started} This chat stays free. See /loop-status, or stop it by /pause-loop.`);
   }
   if (plan.do === 'resume') {
     takeOver(call, plan.log);
     await resumeIfOpen(call.contextOf(plan.log));
     call.hint();
   }
-  return lines(
+  return joinLines(
     ...plan.lines,
     plan.do === 'show' && alreadyEnded(plan.log, 'session'),
     describeLoop(loopSummary(plan.log), 'session'),
@@ -78,7 +78,7 @@ async function start(call: Invocation): Promise<string> {
 async function status({ project }: Invocation): Promise<string> {
   const log = latestSoundLoop(project);
   return log
-    ? lines(outdatedWarning(log, '/loop-amend'), loopStatus(log, 'session'))
+    ? joinLines(outdatedWarning(log, '/loop-amend'), loopStatus(log, 'session'))
     : 'There is no loop. Start one by /todolist-loop.';
 }
 
@@ -97,7 +97,7 @@ async function ask(request: LoopRequest, call: Invocation): Promise<string> {
   const isAnnounced =
     (before === 'running' || before === 'paused') && loop.value !== before && loop.value !== 'running';
   const isAnnouncedHere = isAnnounced && opening.session === call.session && log.world.jobs.isAlive(driver);
-  return lines(
+  return joinLines(
     done,
     outdatedWarning(log, '/loop-amend'),
     !isAnnouncedHere && describeLoop(loopSummary(log), 'session'),
@@ -135,8 +135,4 @@ async function cleanup({ project, agents, args }: Invocation): Promise<string> {
     project,
     await cleanUp(project, args === '--all', (session) => agents(session.agent).abort(session)),
   );
-}
-
-function lines(...texts: (string | false | undefined)[]): string {
-  return texts.filter(Boolean).join('\n');
 }

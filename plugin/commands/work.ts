@@ -5,10 +5,10 @@ import { LmasError } from '../../runtime/errors.ts';
 import { type EventLog, LOG_FILE, type ReplayOptions } from '../../runtime/log/event-log.ts';
 import { inCreationOrder, matchId } from '../../runtime/log/ids.ts';
 import type { AnyLog, AnyStore, LogStore } from '../../runtime/log/store.ts';
-import { archiveDir, loopStore } from '../../runtime/loops/store.ts';
+import { archiveDir, type LoopLog, loopStore } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { settleReview } from '../../runtime/reviews/settle.ts';
-import { reviewStore } from '../../runtime/reviews/store.ts';
+import { type ReviewLog, reviewStore } from '../../runtime/reviews/store.ts';
 import { readFacts } from '../../runtime/reviews/view.ts';
 import { partOf } from '../../runtime/runs/contents.ts';
 import { type RunLog, runStore, runStoreAt } from '../../runtime/runs/store.ts';
@@ -30,6 +30,12 @@ export type Work = {
 };
 
 export type WorkStore = { store: AnyStore; open(id: string, options?: ReplayOptions): Work };
+
+type LogOf = { run: RunLog; loop: LoopLog; review: ReviewLog };
+
+export function isOfKind<Kind extends keyof LogOf>(log: AnyLog, kind: Kind): log is AnyLog & LogOf[Kind] {
+  return log.definition.kind === kind;
+}
 
 export function workStores(project: Project): Record<'runs' | 'loops' | 'reviews', WorkStore> {
   return {
@@ -72,8 +78,8 @@ export function findWork(project: Project, typed: string | undefined, options?: 
 
 /** A gate, a review's round or a role's job. Only a run that a loop or a review owns has a format above 1. */
 function isStepOfOtherWork(log: AnyLog | undefined): boolean {
-  if (log?.definition.kind !== 'run' || !log.isReadable) return false;
-  return log.format > 1 || partOf(log as unknown as RunLog) !== undefined;
+  if (!log?.isReadable || !isOfKind(log, 'run')) return false;
+  return log.format > 1 || partOf(log) !== undefined;
 }
 
 function workStore<Opening extends Typed, Event extends Typed, State>(
@@ -81,14 +87,14 @@ function workStore<Opening extends Typed, Event extends Typed, State>(
   statusOf: (log: EventLog<Opening, Event, State>, catchUp: boolean) => WorkStatus | Promise<WorkStatus>,
 ): WorkStore {
   return {
-    store: store as unknown as AnyStore,
+    store,
     open(id, options): Work {
       const log = store.open(id, options);
       const describe = async ({ catchUp = false } = {}): Promise<WorkStatus> => {
         const own = log.isReadable ? await statusOf(log, catchUp) : undefined;
-        return own && !log.readOnly ? own : readOnlyWorkStatus(log as unknown as AnyLog, own);
+        return own && !log.readOnly ? own : readOnlyWorkStatus(log, own);
       };
-      return { log: log as unknown as AnyLog, status: describe };
+      return { log, status: describe };
     },
   };
 }

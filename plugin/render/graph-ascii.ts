@@ -2,7 +2,7 @@ import stringWidth from 'string-width';
 import { runOrder } from '../../machines/graph/frontier.ts';
 import type { Edge, Graph, GraphNode, NodeStatus } from '../../machines/graph/graph.ts';
 import { Topology } from '../../machines/graph/topology.ts';
-import { clip } from '../../runtime/text.ts';
+import { clip, paragraphs } from '../../runtime/text.ts';
 import { layOut, type Row } from './graph-lanes.ts';
 import { STATUS_ICONS, tally } from './graph-status.ts';
 import { cell, fit, padTo } from './table.ts';
@@ -50,15 +50,13 @@ export function drawGraph(graph: Graph, options: DrawOptions = {}): string {
 
   const kept = new Set(shown.nodes);
   const folded = graph.nodes.filter((node) => !kept.has(node)).map(({ id }) => status(id));
-  return [
+  return paragraphs(
     shorten(`[Task Graph] ${graph.goal.description}`, width).trimEnd(),
     rows.map(drawRow).join('\n'),
     [tally(graph.nodes.map(({ id }) => status(id))), folded.length > 0 ? `Not drawn: ${tally(folded)}` : '']
       .flatMap((line) => (line ? shorten(`  ${line}`, width) : []))
       .join('\n'),
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+  );
 }
 
 function statusBeforeStart({ nodes }: Graph): (id: string) => NodeStatus {

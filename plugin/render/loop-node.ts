@@ -3,9 +3,9 @@ import type { AttemptDetail, NodeDetail } from '../../machines/loop/detail.ts';
 import type { RunResult } from '../../machines/node/events.ts';
 import type { RoleSession } from '../../machines/node/history.ts';
 import { endingOf } from '../../machines/node/owed-checks.ts';
-import { counted, oneLine, printable, shellWord } from '../../runtime/text.ts';
+import { counted, indent, joinLines, oneLine, paragraphs, printable, shellWord } from '../../runtime/text.ts';
 import { statusLabel } from './graph-status.ts';
-import { describeConcerns, indent, paragraphs } from './loop.ts';
+import { describeConcerns } from './loop.ts';
 import { sessionCommand } from './session-commands.ts';
 import { spent } from './usage.ts';
 
@@ -21,14 +21,12 @@ export function showNode(node: NodeDetail): string {
     ...gate.checklist,
   ];
   return paragraphs(
-    [heading, note && indent(note), doing && indent(doing)].filter(Boolean).join('\n'),
-    [
+    joinLines(heading, note && indent(note), doing && indent(doing)),
+    joinLines(
       section('Task', [node.description, ...node.constraints.map((rule) => `- ${rule}`)].join('\n')),
       section('Gate', checks.join('\n')),
       section('Your hint', node.hint),
-    ]
-      .filter(Boolean)
-      .join('\n'),
+    ),
     ...node.history.map((attempt) => showAttempt(node, attempt)),
     concerns.length > 0 && describeConcerns(node),
     settled.map(({ kind, by, detail }) => oneLine(`${kind} (${by}): ${detail}`)).join('\n'),
@@ -78,7 +76,7 @@ function showAttempt({ gate }: NodeDetail, attempt: AttemptDetail): string {
         .join('\n'),
     ),
   ];
-  return `${attempt.name}${failure ? ', failed' : ''}: ${spent(attempt)}\n${indent(parts.filter(Boolean).join('\n'))}`;
+  return `${attempt.name}${failure ? ', failed' : ''}: ${spent(attempt)}\n${indent(joinLines(...parts))}`;
 }
 
 function verdictOf(checklist: string[], { result }: RoleSession): string | undefined {

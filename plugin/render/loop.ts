@@ -4,7 +4,7 @@ import type { LoopSummary, LoopView, NextStep, NodeView } from '../../machines/l
 import type { Usage } from '../../machines/node/events.ts';
 import { savedEdits } from '../../runtime/loops/context.ts';
 import { type LoopLog, loopView } from '../../runtime/loops/store.ts';
-import { clip, firstLine, oneLine, printable, shellWord } from '../../runtime/text.ts';
+import { clip, firstLine, indent, joinLines, oneLine, paragraphs, shellWord } from '../../runtime/text.ts';
 import { formatDuration, localTime } from '../../runtime/time.ts';
 import { drawGraph } from './graph-ascii.ts';
 import { STATUS_ICONS, statusLabel, tallyNodes } from './graph-status.ts';
@@ -49,16 +49,14 @@ export function describeLoop(
   surface: Surface,
 ): string {
   const [headline, ...evidence] = detail?.split('\n') ?? [];
-  return [
+  return joinLines(
     oneLine(`The loop is ${status}${headline ? `: ${headline.replace(/\.$/, '')}` : ''}.`),
     evidence.length > 0 && indent(evidence.join('\n')),
     ...questions.map(({ node, text }) => indent(questions.length > 1 ? `${node}: ${text}` : text)),
     next?.command === 'retry' && detail?.endsWith('failed') && otherWays(next.node ?? '', surface),
     next?.command === 'accept' && beforeAccepting(next.node ?? '', surface),
     next && `Next: ${oneLine(nextCommand(next, surface))}`,
-  ]
-    .filter(Boolean)
-    .join('\n');
+  );
 }
 
 export function loopStatus(log: LoopLog, surface: Surface, width?: number): string {
@@ -114,7 +112,7 @@ export function phraseNotice(log: LoopLog, notice: Notice): { inSession: string;
   const detail = view.status === 'paused' ? log.state.loop.context.pause?.cause : view.question && view.detail;
   const bare = describeLoop({ status: view.status, next: view.next, detail }, 'terminal');
   return {
-    inSession: [progress, notice === 'ended' && explanations(view), news].filter(Boolean).join('\n'),
+    inSession: joinLines(progress, notice === 'ended' && explanations(view), news),
     posted: `${log.id} in ${oneLine(log.state.opening.root)}\n${progress}\n${bare}\n`,
   };
 }
@@ -168,12 +166,4 @@ function remarks(log: LoopLog): string {
 
 export function inPlaceRemark(why: string): string {
   return `The nodes work in place, one at a time, since ${why}.`;
-}
-
-export function indent(text: string): string {
-  return printable(text).trimEnd().replace(/^/gm, '  ');
-}
-
-export function paragraphs(...texts: (string | false | undefined)[]): string {
-  return texts.filter(Boolean).join('\n\n');
 }

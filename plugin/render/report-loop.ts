@@ -6,8 +6,8 @@ import type { RunResult } from '../../machines/node/events.ts';
 import type { Attempt, RoleSession } from '../../machines/node/history.ts';
 import { attemptName } from '../../machines/node/history.ts';
 import type { LoopLog } from '../../runtime/loops/store.ts';
-import { blocks, bullets, code, fenced, grid, plain } from '../../runtime/markdown.ts';
-import { firstLine } from '../../runtime/text.ts';
+import { bullets, code, fenced, grid, plain } from '../../runtime/markdown.ts';
+import { firstLine, paragraphs } from '../../runtime/text.ts';
 import { drawMermaid } from './graph-mermaid.ts';
 import { iconOf, statusLabel, tallyNodes } from './graph-status.ts';
 import { figures, type Spending } from './report-parts.ts';
@@ -35,7 +35,7 @@ export function loopSections(log: LoopLog): string {
     ...(node.attempts > 0 ? figures(node) : ['', '', '']),
   ]);
   const tried = [...nodes.values()].filter(({ attempts }) => attempts.length > 0);
-  return blocks(
+  return paragraphs(
     '## Task graph',
     `${code(file.path)} (SHA-256 ${code(file.sha256)}), run as ${code(log.id)}${branch ? ` on ${code(branch)}` : ''}.`,
     isDrawn
@@ -47,7 +47,7 @@ export function loopSections(log: LoopLog): string {
     grid(['Node', 'Status', 'Attempts', 'Time', 'Tokens', 'Cost'], rows),
     concernSection(log),
     tried.length > 0 &&
-      blocks('<details><summary>Attempts and evidence</summary>', ...tried.map(evidence), '</details>'),
+      paragraphs('<details><summary>Attempts and evidence</summary>', ...tried.map(evidence), '</details>'),
   );
 }
 
@@ -106,7 +106,7 @@ function concernSection(log: LoopLog): string {
     ]),
     ...settled.map(({ kind, detail, by }) => [plain(id), code(kind), by, plain(detail)]),
   ]);
-  return rows.length > 0 ? blocks('### Concerns', grid(['Node', 'Kind', 'State', 'Detail'], rows)) : '';
+  return rows.length > 0 ? paragraphs('### Concerns', grid(['Node', 'Kind', 'State', 'Detail'], rows)) : '';
 }
 
 /** As of the log's last record, so that one log always gives the same report. */
@@ -138,7 +138,7 @@ function evidence({ spec, snapshot, attempts, findings, commit }: NodeState): st
     ];
     return `${attemptName(attempts, index)} ${hasPassed ? 'passed.' : ending}\n${bullets(details)}`.trimEnd();
   };
-  return blocks(
+  return paragraphs(
     `### ${code(spec.id)}${spec.name === spec.id ? '' : ` ${plain(spec.name)}`}`,
     command && fenced(command, 'sh'),
     bullets(attempts.map(describe)),

@@ -1,6 +1,7 @@
 import type { Usage } from '../../machines/node/events.ts';
 import { addUsage, NO_USAGE } from '../../machines/node/history.ts';
-import { blocks, bullets, grid, plain } from '../../runtime/markdown.ts';
+import { bullets, grid, plain } from '../../runtime/markdown.ts';
+import { paragraphs } from '../../runtime/text.ts';
 import { formatDuration } from '../../runtime/time.ts';
 import { dollars, tokens } from './usage.ts';
 
@@ -33,5 +34,5 @@ export function gapsSection(gaps: string[]): string {
 
 /** Empty if there is nothing to put under the heading. */
 export function section(title: string, body: string): string {
-  return body && blocks(`## ${title}`, body);
+  return body && paragraphs(`## ${title}`, body);
 }

@@ -1,5 +1,4 @@
 import { chainOf, type Link } from '../../machines/review/chain.ts';
-import type { Turn } from '../../machines/review/events.ts';
 import {
   authorization,
   decisions,
@@ -8,11 +7,13 @@ import {
   ofKind,
   type Step,
   type StepOf,
+  turnOf,
 } from '../../machines/review/history.ts';
 import type { Review } from '../../machines/review/machine.ts';
 import { recordedFacts } from '../../machines/review/next.ts';
 import type { Answers, Finding } from '../../machines/review/verdict.ts';
-import { blocks, bullets, code, grid, plain } from '../../runtime/markdown.ts';
+import { bullets, code, grid, plain } from '../../runtime/markdown.ts';
+import { paragraphs } from '../../runtime/text.ts';
 import { formatDuration } from '../../runtime/time.ts';
 import { type Spending, section } from './report-parts.ts';
 
@@ -45,16 +46,16 @@ export function roundsSection({ entries }: Review, kind: Round['kind']): string 
     const ended = round.result ?? round.failure;
     const time = ended ? ` (${formatDuration(ended.at - round.start.at)})` : '';
     const heading = (outcome: string): string => `### Round ${index + 1}${by}: ${outcome}${time}`;
-    if (!round.result) return blocks(heading('no verdict'), round.failure && plain(round.failure.error));
+    if (!round.result) return paragraphs(heading('no verdict'), round.failure && plain(round.failure.error));
     const { verdict, summary, findings } = round.result.response;
     const answers = answersAfter(round, entries.filter(isStep));
-    return blocks(
+    return paragraphs(
       heading(verdict),
       plain(summary),
       bullets(findings.map((finding) => describeFinding(finding, answers))),
     );
   };
-  return section(kind === 'plan' ? 'Plan review' : 'Inspection', blocks(...rounds.map(describe)));
+  return section(kind === 'plan' ? 'Plan review' : 'Inspection', paragraphs(...rounds.map(describe)));
 }
 
 export function proofSection({ entries }: Review): string {
@@ -125,8 +126,4 @@ function describeFinding({ id, severity, title, path, evidence, recommendation }
     `Recommendation: ${plain(recommendation)}`,
     answer ? `${answer.accepted ? 'Accepted' : 'Rejected'}: ${plain(answer.reason)}` : 'No answer was recorded.',
   ])}`;
-}
-
-function turnOf({ result, failure }: Step): Turn | undefined {
-  return result && 'turn' in result ? result.turn : failure?.turn;
 }

@@ -2,8 +2,9 @@ import { ofKind } from '../../machines/review/history.ts';
 import { stateOf } from '../../machines/review/machine.ts';
 import type { ReadOnlyReason } from '../../runtime/log/records.ts';
 import type { LoopLog } from '../../runtime/loops/store.ts';
-import { blocks, code, plain } from '../../runtime/markdown.ts';
+import { code, plain } from '../../runtime/markdown.ts';
 import type { ReviewLog } from '../../runtime/reviews/store.ts';
+import { paragraphs } from '../../runtime/text.ts';
 import { loopGaps, loopOutcome, loopSections, loopSpending } from './report-loop.ts';
 import { gapsSection, modelsSection, totals } from './report-parts.ts';
 import { chainSection, proofSection, reviewGaps, reviewSpending, roundsSection } from './report-review.ts';
@@ -11,7 +12,7 @@ import { chainSection, proofSection, reviewGaps, reviewSpending, roundsSection }
 export function loopReport(log: LoopLog): string {
   const { opening, endedAt = log.updatedAt } = log.state;
   const spending = loopSpending(log.state);
-  return blocks(
+  return paragraphs(
     `# ${plain(opening.graph.goal.description) || `Loop of ${code(opening.file.path)}`}`,
     `${loopOutcome(log)} ${totals(spending, endedAt - opening.at)}`,
     gapsSection([
@@ -34,7 +35,7 @@ export function reviewReport(log: ReviewLog, openLoop: (id: string) => LoopLog |
   const loop = loops.at(-1);
   const spending = [...reviewSpending(review), ...loops.flatMap((each) => (each ? loopSpending(each.state) : []))];
   const lost = ids.filter((_, index) => !loops[index]);
-  return blocks(
+  return paragraphs(
     `# Review of ${code(review.opening.planFile)}`,
     `**State: ${stateOf(review)}.** ${totals(spending, log.updatedAt - review.opening.at)}`,
     chainSection(review),

@@ -3,11 +3,10 @@ import { listPaths } from '../../machines/review/chain.ts';
 import type { EventOf } from '../../machines/review/events.ts';
 import { hasPassed, isCutShort, type Step } from '../../machines/review/history.ts';
 import type { Finding, Verdict } from '../../machines/review/verdict.ts';
-import { blocks } from '../../runtime/markdown.ts';
 import { outputTails } from '../../runtime/reviews/result.ts';
 import { type ReviewLog, stepDir } from '../../runtime/reviews/store.ts';
 import type { ReviewView } from '../../runtime/reviews/view.ts';
-import { oneLine, quoteLines } from '../../runtime/text.ts';
+import { oneLine, paragraphs, quoteLines } from '../../runtime/text.ts';
 import { formatDuration } from '../../runtime/time.ts';
 import { table } from './table.ts';
 
@@ -15,7 +14,7 @@ export function renderStatus(view: ReviewView): string {
   const { plan, status, stale, rounds, chain, findings, concerns, running } = view;
   const links = chain.map(({ name, status, hash, detail }) => [`  ${name}`, status, hash?.slice(0, 12) ?? '', detail]);
   const but = stale ? `, but its ${stale} link is stale` : '';
-  return blocks(
+  return paragraphs(
     oneLine(`The review of ${plan} is ${status}${but}. Plan rounds used: ${rounds.used} of ${rounds.limit}.`),
     table(links),
     findings.length > 0 && `Open findings:\n${findings.map((finding) => `  ${headline(finding)}`).join('\n')}`,
@@ -36,7 +35,7 @@ export function renderStep(log: ReviewLog, step: Step): string {
   switch (result?.type) {
     case 'plan.judged':
     case 'inspection.judged':
-      return blocks(
+      return paragraphs(
         'concerns' in result && renderConcerns(result.concerns),
         ...verdictParagraphs(result.response),
         `${modelLine(result.turn.models)}\n${where}`,
@@ -44,10 +43,10 @@ export function renderStep(log: ReviewLog, step: Step): string {
     case 'graph.built':
       return where;
     case 'build.ended':
-      return blocks(`The builder's report, which proves nothing:\n${quoteLines(result.report)}`, where);
+      return paragraphs(`The builder's report, which proves nothing:\n${quoteLines(result.report)}`, where);
     case 'proof.ended': {
       const rows = result.results.map(({ command, exitCode, ms }) => [`exit ${exitCode}`, formatDuration(ms), command]);
-      return blocks(
+      return paragraphs(
         !hasPassed(result) && output(log, step),
         table(rows),
         renderConcerns(result.concerns),
@@ -58,7 +57,7 @@ export function renderStep(log: ReviewLog, step: Step): string {
       const ofProof = isCutShort(step) ? 'The proof was cut short.' : 'The proof FAILED.';
       const what = step.kind === 'proof' ? ofProof : 'The round failed, and is not counted.';
       const why = oneLine(failure?.error ?? 'The review was closed.');
-      return blocks(step.kind === 'proof' && output(log, step), `${what} ${why}\n${where}`);
+      return paragraphs(step.kind === 'proof' && output(log, step), `${what} ${why}\n${where}`);
     }
   }
 }

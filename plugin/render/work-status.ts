@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { loopDefinition } from '../../machines/loop/log.ts';
 import type { Facts } from '../../machines/review/authorship.ts';
 import { runningLoop } from '../../machines/review/history.ts';
 import type { AnyLog } from '../../runtime/log/store.ts';
@@ -95,11 +94,7 @@ export function loopWorkStatus(log: LoopLog): WorkStatus {
     ms,
     endedAt,
     detail: question ? `${detail}: ${question.text}` : detail,
-    owed: loopDefinition.isFinished(log.state)
-      ? undefined
-      : isOver
-        ? 'the notice of its end'
-        : 'the nodes that have not finished',
+    owed: log.isFinished ? undefined : isOver ? 'the notice of its end' : 'the nodes that have not finished',
     next: next
       ? nextCommand(next, 'terminal', hasOthers ? id : undefined)
       : isOver

@@ -4,9 +4,6 @@ import { redactor } from '../../runtime/secrets.ts';
 import { printable } from '../../runtime/text.ts';
 import { projectRedactor } from '../commands/review-secrets.ts';
 
-/** Most strings in a large view are such words and ids, which need no cleaning. */
-const PLAIN = /^[ -~]*$/;
-
 /** JSON in which every string has lost its control characters and the projects' secrets. */
 export function maskedJson(data: object, projects: Project[]): string {
   const mask = masker(projects);
@@ -19,5 +16,5 @@ export function masker(projects: Project[]): (text: string) => string {
     ({ root }) => ifPossible(() => projectRedactor(root)) ?? redactor(Object.entries(process.env)),
   );
   // Colour codes go first, since one inside a secret would keep that from being found.
-  return (text) => redactors.reduce((masked, redact) => redact(masked), PLAIN.test(text) ? text : printable(text));
+  return (text) => redactors.reduce((masked, redact) => redact(masked), printable(text));
 }

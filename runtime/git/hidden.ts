@@ -1,9 +1,8 @@
-import { lstatSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { ifPresent } from '../errors.ts';
 import type { Project } from '../ports/project.ts';
 import { isSecretFile } from '../secrets.ts';
-import { listFiles } from './listing.ts';
 
 /** The folders inside the project that a reviewer must not read, relative to its root. */
 export function hiddenFolders({ root, stateDir }: Project): string[] {
@@ -17,18 +16,6 @@ export function isHidden(project: Project, real: string): boolean {
   const isSecret = isSecretFile(real) && !real.endsWith('.env.example');
   const isInHiddenFolder = hiddenFolders(project).some((folder) => isInside(join(project.root, folder), real));
   return !isInside(project.root, real) || isInGit || isSecret || isInHiddenFolder;
-}
-
-/** The hidden folders, and the links that lead to something hidden, for a host that judges a link by its name. */
-export async function hiddenPaths(project: Project): Promise<string[]> {
-  const { root } = project;
-  const links = [...(await listFiles(root)).keys()].filter((path) => {
-    if (!ifPresent(() => lstatSync(join(root, path)))?.isSymbolicLink()) return false;
-    const target = realPath(join(root, path));
-    // A link to a folder above a hidden one would give that a second name.
-    return target === undefined || target === root || isHidden(project, target);
-  });
-  return [...hiddenFolders(project), ...links];
 }
 
 export function isInside(folder: string, path: string): boolean {

@@ -23,7 +23,7 @@ export type Source = { path: string; name: string; text: string };
 export type Proposed = { text: string; graph: Graph };
 
 export const TURN_TIMEOUT_MS = 15 * 60_000;
-export const MOST_ANSWERS = 3;
+const MOST_ANSWERS = 3;
 const MOST_FAULTS_SENT = 30;
 /** The whole source goes into one prompt. */
 const MOST_SOURCE_BYTES = 300_000;

@@ -98,6 +98,11 @@ export class EventLog<Opening extends Typed, Event extends Typed, State> {
     return this.#state !== undefined;
   }
 
+  /** Whether it is readable, and nothing can be owed any more. */
+  get isFinished(): boolean {
+    return this.#state !== undefined && this.definition.isFinished(this.#state);
+  }
+
   /** Whether the file ends in part of a record: torn, or being written right now. */
   get endsUnterminated(): boolean {
     return this.#unterminated;

@@ -77,21 +77,21 @@ export class LogStore<Opening extends Typed, Event extends Typed, State> {
     const { store } = this.world;
     const dir = join(this.dir, id);
     store.write(join(dir, ADOPTION_FILE), JSON.stringify(store.claim(dir)), { durable: true });
-    if (this.#isUnfinished(this.open(id))) this.markUnfinished(id);
+    if (!this.open(id).isFinished) this.markUnfinished(id);
   }
 
   /** Every unfinished log, and perhaps some that have just finished or are still being created. Writes nothing. */
   unfinishedIds(): string[] {
     if (this.world.store.exists(join(this.indexDir, COMPLETE)))
       return inCreationOrder(listFolder(this.world, this.indexDir).filter((name) => name !== COMPLETE));
-    return this.ids().filter((id) => this.#isUnfinished(this.open(id)));
+    return this.ids().filter((id) => !this.open(id).isFinished);
   }
 
   /** The readable unfinished logs, read-only ones included. Writes nothing. */
   unfinished(): EventLog<Opening, Event, State>[] {
     return this.unfinishedIds()
       .map((id) => this.open(id))
-      .filter((log) => log.isReadable && this.#isUnfinished(log));
+      .filter((log) => log.isReadable && !log.isFinished);
   }
 
   /** For a reader that asks again and again: a function that opens each of `unfinishedIds`, and replays it only once. */
@@ -138,10 +138,6 @@ export class LogStore<Opening extends Typed, Event extends Typed, State> {
   #rebuildIndex(): void {
     this.world.store.makeFolder(this.indexDir);
     for (const id of [...this.unfinishedIds(), COMPLETE]) this.markUnfinished(id);
-  }
-
-  #isUnfinished(log: EventLog<Opening, Event, State>): boolean {
-    return !log.isReadable || !this.definition.isFinished(log.state);
   }
 }
 

@@ -59,7 +59,7 @@ export class ReviewCommand {
 
   /** Leaves a review that has ended behind, so that the next step opens a new one. */
   startAnewIfEnded(): void {
-    if (this.log && reviewDefinition.isFinished(this.log.state)) this.log = undefined;
+    if (this.log?.isFinished) this.log = undefined;
   }
 
   async facts(alsoExcluded: string[] = []): Promise<Facts> {
@@ -134,11 +134,7 @@ export class ReviewCommand {
     return store
       .unfinishedIds()
       .map((id) => store.open(id))
-      .filter((log) =>
-        log.isReadable
-          ? this.#isOfPlan(log) && !reviewDefinition.isFinished(log.state)
-          : log.readOnly?.kind === 'newer',
-      )
+      .filter((log) => (log.isReadable ? this.#isOfPlan(log) && !log.isFinished : log.readOnly?.kind === 'newer'))
       .sort((a, b) => Number(a.readOnly !== undefined) - Number(b.readOnly !== undefined));
   }
 

@@ -1,9 +1,16 @@
 import type { Turn } from '../../machines/review/events.ts';
 import type { Decision, Entry, LoopRun, ReviewHistory, Step } from '../../machines/review/history.ts';
+import { turnOf } from '../../machines/review/history.ts';
 import type { Verdict } from '../../machines/review/verdict.ts';
 import { plain } from '../markdown.ts';
 
-const TITLES = { plan: 'Plan review', graph: 'Graph', build: 'Build', proof: 'Proof', inspection: 'Inspection' };
+export const STEP_TITLES = {
+  plan: 'Plan review',
+  graph: 'Graph',
+  build: 'Build',
+  proof: 'Proof',
+  inspection: 'Inspection',
+};
 
 /** A review's history for people: hashes, sessions, models, findings and their answers, and no transcripts. */
 export function renderHistory({ opening, entries }: ReviewHistory): string {
@@ -15,10 +22,10 @@ function section(entry: Entry): (string | false | undefined)[] {
   if (entry.kind === 'decision') return [heading(entry.event.at, decision(entry.event))];
   if (entry.kind === 'loop') return loopLines(entry);
   const { start, result, failure } = entry;
-  const turn = result && 'turn' in result ? result.turn : failure?.turn;
+  const turn = turnOf(entry);
   const answers = ('answers' in start && start.answers) || [];
   return [
-    `${heading(start.at, `${entry.number}. ${TITLES[entry.kind]}`)}\n`,
+    `${heading(start.at, `${entry.number}. ${STEP_TITLES[entry.kind]}`)}\n`,
     `- Plan: \`${start.plan}\``,
     'tree' in start && `- Tree: \`${start.tree}\``,
     'agent' in start && `- Agent: ${start.agent}`,

@@ -7,7 +7,7 @@ import { artifacts, filesOf, type OpenReview, reviewStore, stepDir } from './sto
 export function publishReview(review: OpenReview): void {
   const { project, log } = review;
   const reviews = reviewStore(project);
-  const isFinished = log.definition.isFinished(log.state);
+  const { isFinished } = log;
   if (isFinished && !reviews.unfinishedIds().includes(log.id)) return;
   const step = lastStep(log.state);
   if (step) {

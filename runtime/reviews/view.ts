@@ -51,7 +51,7 @@ export function viewReview(review: Review, facts: Facts = recordedFacts(review),
 /** Looks at the files. A review that has ended keeps the facts that it ended on. */
 export async function readFacts(review: OpenReview, alsoExcluded: string[] = []): Promise<Facts> {
   const { log, ports } = review;
-  if (log.readOnly || log.definition.isFinished(log.state)) return recordedFacts(log.state);
+  if (log.readOnly || log.isFinished) return recordedFacts(log.state);
   const { plan, graph } = filesOf(review);
   const workspace = workspaceOf(review, alsoExcluded);
   return {

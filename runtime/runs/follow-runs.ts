@@ -15,7 +15,7 @@ export function followRuns(store: RunStore, sender: WakeSender, onError: (error:
       async () => {
         await settleRun(log, { sender });
         if (log.readOnly) return [];
-        if (log.isReadable && log.definition.isFinished(log.state)) store.markFinished(id);
+        if (log.isFinished) store.markFinished(id);
         return pathsToFollow(log);
       },
       onError,

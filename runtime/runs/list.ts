@@ -59,7 +59,7 @@ export async function listRuns(store: RunStore): Promise<RunRow[]> {
 
 async function settledRow(log: RunLog): Promise<{ row?: RunRow; isFinished: boolean }> {
   const { id } = log;
-  const isFinished = log.isReadable && !log.readOnly && log.definition.isFinished(log.state);
+  const isFinished = !log.readOnly && log.isFinished;
   if (!isFinished) await settleRun(log);
   const unreadable = { damaged: 'DAMAGED', newer: 'NEWER_FORMAT', copied: undefined, remote: undefined };
   const fault = log.readOnly && unreadable[log.readOnly.kind];

@@ -22,7 +22,10 @@ const FILES = {
   watcherFifo: 'job/watcher',
 };
 
-export type RunPaths = Record<keyof typeof FILES, string>;
+/** The names of the files that a job writes, those of a Slurm array's tasks included. */
+export const OUTPUT_FILE = /^(std(out|err)(\.\d+)?\.log|progress\.txt)$/;
+
+type RunPaths = Record<keyof typeof FILES, string>;
 
 /** The files in a run's folder. */
 export function runPaths(dir: string): RunPaths {

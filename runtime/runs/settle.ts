@@ -109,7 +109,7 @@ function tidyUp(log: RunLog): void {
   if (state.created.notify && !state.isNoticeOwed) forgetWebhook(log);
   if (state.handoff?.status === 'done') log.world.store.remove(runPaths(log.dir).wakeSecret);
   const store = runStoreAt(log.world, dirname(log.dir));
-  if (log.definition.isFinished(state)) store.markFinished(log.id);
+  if (log.isFinished) store.markFinished(log.id);
   // In case its entry in the index was deleted: a host finds the wakes that it owes there.
   else if (state.handoff?.value === 'stranded') store.markUnfinished(log.id);
 }

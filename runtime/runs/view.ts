@@ -5,7 +5,7 @@ import { parseJson } from '../json.ts';
 import { readText } from '../log/files.ts';
 import type { World } from '../ports/world.ts';
 import { clip, printable, shellQuote } from '../text.ts';
-import { runPaths } from './paths.ts';
+import { OUTPUT_FILE, runPaths } from './paths.ts';
 import type { RunLog } from './store.ts';
 
 /** PENDING and UNKNOWN are for Slurm: the job waits in the queue, or the controller does not answer. */
@@ -68,7 +68,7 @@ export function lastProgress({ world, dir }: RunLog): string | undefined {
 export function lastOutputAt({ world: { store }, dir }: RunLog): number | undefined {
   const times = store
     .list(dir)
-    .filter((name) => /^(std(out|err)(\.\d+)?\.log|progress\.txt)$/.test(name))
+    .filter((name) => OUTPUT_FILE.test(name))
     .map((name) => store.stat(`${dir}/${name}`))
     .flatMap((stats) => (stats?.size ? stats.changedAt : []));
   return times.length > 0 ? times.reduce((latest, time) => Math.max(latest, time)) : undefined;

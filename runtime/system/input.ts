@@ -2,9 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import { ifPresent, LmasError } from '../errors.ts';
 import { sha256 } from '../hash.ts';
-
-/** `text` has no byte order mark. `hash` is that of the file's bytes. */
-export type Document = { text: string; hash: string };
+import type { Document } from '../reviews/ports.ts';
 
 export const LARGEST_INPUT_MB = 5;
 

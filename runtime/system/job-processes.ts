@@ -5,7 +5,7 @@ import { runPaths } from '../runs/paths.ts';
 import { realClock } from './clock.ts';
 import { readText, writePrivate } from './files.ts';
 import { isHeld } from './process/fifo.ts';
-import { listProcesses, type ProcessEntry, signalAll } from './process/table.ts';
+import { listProcesses, type ProcessEntry, processKey, signalAll } from './process/table.ts';
 
 const KILL_ROUNDS = 100;
 const KILL_ROUND_MS = 30;
@@ -32,7 +32,7 @@ export function jobProcesses(dir: string, shim: number): ProcessEntry[] {
   const others = all.filter(({ pid, parent }) => pid !== shim && pid !== process.pid && !spared.includes(parent));
   const found = new Set(
     others.filter(
-      (entry) => entry.group === group || signalled.has(identity(entry)) || ` ${entry.environment()} `.includes(tag),
+      (entry) => entry.group === group || signalled.has(processKey(entry)) || ` ${entry.environment()} `.includes(tag),
     ),
   );
   for (const member of found) for (const entry of others) if (entry.parent === member.pid) found.add(entry);
@@ -73,13 +73,9 @@ function askToEnd(dir: string, processes: ProcessEntry[], signal: NodeJS.Signals
   signalAll(pids, signal);
   signalAll(pids, 'SIGCONT');
   // A child that outlives its parent may show no other sign of being the job's.
-  ifPossible(() => writePrivate(runPaths(dir).signalled, processes.map(identity).join('\n')));
+  ifPossible(() => writePrivate(runPaths(dir).signalled, processes.map(processKey).join('\n')));
 }
 
 function hasExited(dir: string): boolean {
   return readText(runPaths(dir).jobStatus)?.includes('\nexit ') ?? false;
-}
-
-function identity({ pid, born }: ProcessEntry): string {
-  return `${pid} ${born}`;
 }

@@ -1,17 +1,12 @@
 import { findOnPath } from '../../../runtime/system/process/exec.ts';
-import { listProcesses, type ProcessEntry } from '../../../runtime/system/process/table.ts';
+import { withAncestors } from '../../../runtime/system/process/table.ts';
 
 /** `program` is the first argument: a path, or a bare name. */
 export type Ancestor = { pid: number; program: string };
 
 /** This process's parent, its parent, and so on. */
 export function ancestors(): Ancestor[] {
-  const byPid = new Map(listProcesses().map((entry) => [entry.pid, entry]));
-  const line: ProcessEntry[] = [];
-  for (let entry = byPid.get(process.ppid); entry && !line.includes(entry); entry = byPid.get(entry.parent)) {
-    line.push(entry);
-  }
-  return line.map((entry) => ({ pid: entry.pid, program: programOf(entry.command()) }));
+  return withAncestors(process.ppid).map((entry) => ({ pid: entry.pid, program: programOf(entry.command()) }));
 }
 
 /** A command line does not show where a path with spaces ends, but the file system does. */

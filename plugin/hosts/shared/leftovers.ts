@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listProcesses, type ProcessEntry, signalAll } from '../../../runtime/system/process/table.ts';
+import { listProcesses, type ProcessEntry, processKey, signalAll } from '../../../runtime/system/process/table.ts';
 
 const GRACE_MS = 3000;
 const LIMIT_MS = 6000;
@@ -15,12 +15,12 @@ export async function endLeftovers(belongs: (variable: Variables) => boolean): P
   const signalled = new Set<string>();
   for (const start = Date.now(); Date.now() < start + LIMIT_MS; await sleep(POLL_MS)) {
     // A child that has cleared its environment shows no sign of the session once its parent has ended.
-    const found = findLeftovers((entry) => signalled.has(identity(entry)) || belongs(variablesOf(entry)));
+    const found = findLeftovers((entry) => signalled.has(processKey(entry)) || belongs(variablesOf(entry)));
     if (found.length === 0) return;
     const isLate = Date.now() > start + GRACE_MS;
-    const pids = found.flatMap((entry) => (isLate || !signalled.has(identity(entry)) ? entry.pid : []));
+    const pids = found.flatMap((entry) => (isLate || !signalled.has(processKey(entry)) ? entry.pid : []));
     signalAll(pids, isLate ? 'SIGKILL' : 'SIGTERM');
-    for (const entry of found) signalled.add(identity(entry));
+    for (const entry of found) signalled.add(processKey(entry));
   }
 }
 
@@ -46,8 +46,4 @@ function isSupervisor(entry: ProcessEntry): boolean {
 function variablesOf(entry: ProcessEntry): Variables {
   const environment = entry.environment();
   return (name) => new RegExp(`(?:^| )${name}=(\\S+)`).exec(environment)?.[1];
-}
-
-function identity({ pid, born }: ProcessEntry): string {
-  return `${pid} ${born}`;
 }

@@ -2,10 +2,9 @@ import { viewLoop } from '../../../machines/loop/view.ts';
 import type { Link } from '../../../machines/review/chain.ts';
 import { LmasError } from '../../../runtime/errors.ts';
 import type { Step } from '../../../runtime/log/event-log.ts';
-import type { LoopLog } from '../../../runtime/loops/store.ts';
-import type { ReviewLog } from '../../../runtime/reviews/store.ts';
 import { viewReview } from '../../../runtime/reviews/view.ts';
 import { rowOf } from '../../commands/recent-work.ts';
+import { isOfKind } from '../../commands/work.ts';
 import type { WorkRow } from '../../render/overview-rows.ts';
 import { edgesOf, type GraphData } from './loop.ts';
 import { findPlace, type Heading, headingOf, keptOpen, type ViewRequest } from './place.ts';
@@ -40,15 +39,15 @@ export async function eventsView(request: ViewRequest): Promise<{ data: EventsDa
 
 /** Event `at`, and the state that the log replays to with it. */
 export async function momentView(request: ViewRequest): Promise<{ data: MomentData; paths: string[] }> {
-  const { home, id, kind } = findPlace(request);
+  const { home, id } = findPlace(request);
   const steps: Step[] = [];
   const { log } = home.open(id, { through: request.at, onStep: (step) => steps.splice(0, 1, step) });
   const [step] = steps;
   if (!step) throw new LmasError(`${id} has no event that can be read.`, '`lmas loop cleanup` archives it.');
   const data: MomentData = { event: eventRow(step), record: step.record, state: log.definition.describe(log.state) };
-  if (kind === 'review') data.chain = viewReview((log as unknown as ReviewLog).state).chain;
-  if (kind === 'loop') {
-    const { state } = log as unknown as LoopLog;
+  if (isOfKind(log, 'review')) data.chain = viewReview(log.state).chain;
+  if (isOfKind(log, 'loop')) {
+    const { state } = log;
     data.graph = { nodes: viewLoop(state, true, step.record.at).nodes, edges: edgesOf(state) };
   }
   return { data, paths: [] };

@@ -1,5 +1,6 @@
 import { closeSync, constants, lstatSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
+import { OUTPUT_FILE } from '../../../runtime/runs/paths.ts';
 import { findPlace, type ViewRequest } from './place.ts';
 
 /** `text` is that of `file` from byte `start` to `end`. `first` and `later` are where two other parts end. */
@@ -13,7 +14,6 @@ type OutputData = {
   later?: number;
 };
 
-const OUTPUT_FILE = /^(std(out|err)(\.\d+)?\.log|progress\.txt)$/;
 const ORDER = ['stdout', 'stderr', 'progress'];
 const WINDOW_BYTES = 64 * 1024;
 /** How far each end of a part may move to reach a line's. */

@@ -2,6 +2,7 @@ import type { Usage } from '../../../machines/node/events.ts';
 import { addUsage, NO_USAGE } from '../../../machines/node/history.ts';
 import { type Decision, type Entry, hasPassed, isStep, type Step } from '../../../machines/review/history.ts';
 import type { Answers, Finding } from '../../../machines/review/verdict.ts';
+import { STEP_TITLES } from '../../../runtime/reviews/history-markdown.ts';
 import type { ReviewLog } from '../../../runtime/reviews/store.ts';
 import { type ReviewView, readFacts, viewReview } from '../../../runtime/reviews/view.ts';
 import { inProject } from '../../commands/projects.ts';
@@ -33,7 +34,6 @@ export type ReviewEntry = {
 type ReviewData = ReviewView &
   Usage & { heading: Heading; startedAt: number; updatedAt: number; entries: ReviewEntry[] };
 
-const STEP_NAMES = { plan: 'Plan review', graph: 'Graph', build: 'Build', proof: 'Proof', inspection: 'Inspection' };
 /** Checking the evidence against the files takes a snapshot of the project, so it is not done at every look. */
 const FACTS_MS = 20_000;
 
@@ -57,7 +57,7 @@ export async function reviewView(request: ViewRequest): Promise<{ data: ReviewDa
 }
 
 export function reviewLog({ home, id }: Place): ReviewLog {
-  return requireReadable(home.open(id).log) as unknown as ReviewLog;
+  return requireReadable(home.open(id).log) as ReviewLog;
 }
 
 function describeEntry(entry: Entry, steps: Step[]): ReviewEntry {
@@ -70,7 +70,7 @@ function describeEntry(entry: Entry, steps: Step[]): ReviewEntry {
   const round = steps.filter((step) => step.kind === kind).indexOf(entry) + 1;
   const by = entry.kind === 'inspection' ? ` by ${entry.start.inspector}` : '';
   return {
-    title: `${STEP_NAMES[kind]} ${round}${by}`,
+    title: `${STEP_TITLES[kind]} ${round}${by}`,
     at: start.at,
     endedAt: (result ?? failure)?.at,
     outcome: failure ? 'failed' : result ? 'done' : 'running',

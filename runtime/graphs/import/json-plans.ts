@@ -3,8 +3,9 @@ import * as z from 'zod';
 import { commaList, Flag, list, Text } from '../../../machines/graph/typed.ts';
 import { describeIssues } from '../../../machines/result-block.ts';
 import { LmasError } from '../../errors.ts';
+import { paragraphs } from '../../text.ts';
 import { quoted } from '../problem.ts';
-import { type Plan, paragraphs, type Task } from './plan.ts';
+import type { Plan, Task } from './plan.ts';
 
 const OptionalText = Text.nullish().transform((text) => text || undefined);
 

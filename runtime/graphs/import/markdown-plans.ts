@@ -1,6 +1,6 @@
-import { clip, firstLine } from '../../text.ts';
+import { clip, firstLine, paragraphs } from '../../text.ts';
 import { lineage, outline, type Section, sourceOf, withNested } from './outline.ts';
-import { type Plan, paragraphs, type Task } from './plan.ts';
+import type { Plan, Task } from './plan.ts';
 import { fromRalphex, isRalphex } from './ralphex.ts';
 import { fromSpecKit, isSpecKit } from './spec-kit.ts';
 

@@ -23,7 +23,3 @@ export type Task = {
   /** Its subtasks are tasks of their own, and may leave it nothing to change. */
   hasSubtasks?: boolean;
 };
-
-export function paragraphs(...parts: (string | false | undefined)[]): string {
-  return parts.filter(Boolean).join('\n\n');
-}

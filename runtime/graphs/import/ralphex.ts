@@ -1,6 +1,7 @@
 import type { MarkedToken } from 'marked';
+import { paragraphs } from '../../text.ts';
 import { leftOut, lineage, type Section, sourceOf, withNested } from './outline.ts';
-import { type Plan, paragraphs, type Task } from './plan.ts';
+import type { Plan, Task } from './plan.ts';
 
 /** `Task 2a: Title`, or the same with "Iteration" or a dash. */
 const TASK_HEADING = /^(?:Task|Iteration) +(\d[\w.]*?) *(?:[:：]|\.?$|[.–—-] ) *(.*)/i;

@@ -1,6 +1,6 @@
-import { clip } from '../../text.ts';
+import { clip, paragraphs } from '../../text.ts';
 import { type Box, leftOut, lineage, type Section, sourceOf } from './outline.ts';
-import { type Plan, paragraphs, type Task } from './plan.ts';
+import type { Plan, Task } from './plan.ts';
 
 /** `T012`, `T012a`, or an id of the same look such as `LINT-001`. `FR-001` and `CHK001` number other things. */
 const ID = String.raw`(?:[Tt]-?\d+|TXXX|(?!CHK|N?FR-|[SA]C-)[A-Z]+-?0\d+)(?:\.\d+|[a-z])?`;

@@ -5,7 +5,7 @@ export type ProcessEntry = {
   pid: number;
   parent: number;
   group: number;
-  /** With the pid, it names one process even after the number is reused. */
+  /** When it started, in the system's own notation. */
   born: string;
   /** The command line and the environment at start, as words with spaces between. Empty if they cannot be read. */
   command(): string;
@@ -22,6 +22,19 @@ const LONGEST_EXEC_MS = 2000;
 /** The living processes. Slim Linux images have no `ps`, and macOS has no `/proc`. */
 export function listProcesses(): ProcessEntry[] {
   return process.platform === 'linux' ? fromProc() : parsePs(runPs());
+}
+
+/** The process `pid`, its parent, and so on. */
+export function withAncestors(pid: number): ProcessEntry[] {
+  const byPid = new Map(listProcesses().map((entry) => [entry.pid, entry]));
+  const line: ProcessEntry[] = [];
+  for (let entry = byPid.get(pid); entry && !line.includes(entry); entry = byPid.get(entry.parent)) line.push(entry);
+  return line;
+}
+
+/** Names one process, even after its pid is reused. */
+export function processKey({ pid, born }: ProcessEntry): string {
+  return `${pid} ${born}`;
 }
 
 /** A process that has just ended, or that is not ours to signal, is passed over. */

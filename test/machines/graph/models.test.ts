@@ -4,19 +4,21 @@ import {
   chooseModel,
   modelFault,
   modelName,
-  modelsInUse,
   parseModelFlag,
   ROLES,
   TypedModel,
 } from '../../../machines/graph/models.ts';
+import { modelsOf } from '../../../machines/loop/models.ts';
 
 const graph = toGraph(
   GraphFile.parse({
-    graph: { nodes: { own: { model_override: 'node/m' }, plain: null } },
+    graph: { nodes: { own: { model_override: 'node/m', gate: { checklist: 'It works' } }, plain: null } },
     model_overrides: { review: 'graph/review', deep_review: { provider: 'graph', model: 'deep' } },
   }),
 );
 const plugin = { executor: TypedModel.parse('plugin/executor'), light_review: TypedModel.parse('plugin/light') };
+const modelsInUse = (graph, models) =>
+  modelsOf({ opening: { graph, flags: {}, agent: 'opencode' }, preparation: { models } });
 const choices = (node) => ROLES.map((role) => chooseModel(role, node, graph, plugin)).map((m) => m && modelName(m));
 
 test('a model comes from the node, then the graph, then the plugin, then the session', () => {
@@ -26,10 +28,11 @@ test('a model comes from the node, then the graph, then the plugin, then the ses
 
 test('the models in use leave out one that is overridden everywhere', () => {
   expect(modelsInUse(graph, plugin).map(modelName)).toEqual([
-    'node/m',
-    'graph/review',
-    'graph/deep',
-    'plugin/executor',
+    'opencode: node/m',
+    'opencode',
+    'opencode: graph/review',
+    'opencode: graph/deep',
+    'opencode: plugin/executor',
   ]);
 });
 
@@ -67,7 +70,7 @@ test('one model name under two agents is two models in use', () => {
     root_cause: 'codex',
   };
   const mixed = toGraph(GraphFile.parse({ graph: { nodes: { a: null } }, model_overrides: roles }));
-  expect(modelsInUse(mixed, {})).toEqual([roles.executor, roles.review, { agent: 'codex' }]);
+  expect(modelsInUse(mixed, {})).toEqual([roles.executor, { agent: 'codex' }, roles.review]);
 });
 
 test('only OpenCode needs a provider', () => {

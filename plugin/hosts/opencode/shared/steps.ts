@@ -19,6 +19,8 @@ export type Step = {
   isSummary: boolean;
 };
 
+/** Begins the id of each prompt that is a turn of one of lmas's own sessions. */
+export const TURN_PREFIX = 'msg_lmas_ses';
 const LONGEST_CALL = 120;
 /** The inputs that say most about a call, for the tools of both versions. */
 const MAIN_INPUTS = ['command', 'pattern', 'filePath', 'path', 'url', 'description'];

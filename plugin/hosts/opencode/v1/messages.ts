@@ -2,9 +2,6 @@ import * as z from 'zod';
 import { classifyPrompt, type Prompt } from '../../../../machines/handoff/guard.ts';
 import type { Api } from '../shared/server-api.ts';
 
-/** Begins the id of each prompt that is a turn of one of lmas's own sessions. */
-export const TURN_PREFIX = 'msg_lmas_ses';
-
 export const HostError = z.object({
   name: z.string(),
   data: z

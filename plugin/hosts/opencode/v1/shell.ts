@@ -1,5 +1,6 @@
-import { basename, join, relative, sep } from 'node:path';
+import { basename, join } from 'node:path';
 import { LmasError } from '../../../../runtime/errors.ts';
+import { isInside } from '../../../../runtime/git/hidden.ts';
 import { findOnPath } from '../../../../runtime/system/process/exec.ts';
 import type { ShellCommand } from '../../../commands/tool.ts';
 import type { Api } from '../shared/server-api.ts';
@@ -66,8 +67,6 @@ export class Shell1 {
   #isInProject(folder: string): boolean {
     const { directory, worktree } = this.#host;
     // Outside git, the host calls the root folder its worktree.
-    return [directory, ...(worktree === '/' ? [] : [worktree])].some(
-      (root) => relative(root, folder).split(sep)[0] !== '..',
-    );
+    return [directory, ...(worktree === '/' ? [] : [worktree])].some((root) => isInside(root, folder));
   }
 }

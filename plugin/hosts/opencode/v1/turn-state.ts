@@ -2,8 +2,8 @@ import * as z from 'zod';
 import { isOutageStatus } from '../../../../runtime/ports/agent.ts';
 import type { StoredTurn } from '../shared/client.ts';
 import { ModelRef } from '../shared/models.ts';
-import { type Step, type ToolCall, textsOf } from '../shared/steps.ts';
-import { type HostError, type Message, TURN_PREFIX } from './messages.ts';
+import { type Step, type ToolCall, TURN_PREFIX, textsOf } from '../shared/steps.ts';
+import type { HostError, Message } from './messages.ts';
 
 const Seconds = z.coerce.number().positive();
 

@@ -14,14 +14,8 @@ export async function addGuard({ session }: Context, instance: Instance): Promis
     if (!run) return;
 
     // An active goal asks a model at every idle point whether to go on. The command fails if there is none.
-    const pausing = session.command({ sessionID, name: 'goal', text: 'pause' });
-    if (
-      await pausing.then(
-        () => true,
-        () => false,
-      )
-    )
-      run.offer({ type: 'handoff.suspended' });
+    const [pause] = await Promise.allSettled([session.command({ sessionID, name: 'goal', text: 'pause' })]);
+    if (pause.status === 'fulfilled') run.offer({ type: 'handoff.suspended' });
 
     const messages = await readContext(session, sessionID);
     const turnStart = messages.findLastIndex(({ type }) => type === 'assistant' || type === 'idle') + 1;

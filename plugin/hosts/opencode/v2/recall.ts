@@ -1,4 +1,3 @@
-import { loopDefinition } from '../../../../machines/loop/log.ts';
 import { awaitClaim } from '../../../../runtime/loops/start.ts';
 import type { LoopLog } from '../../../../runtime/loops/store.ts';
 import { isAlive } from '../../../../runtime/system/process/liveness.ts';
@@ -10,7 +9,7 @@ import { runningService } from './service.ts';
 /** Has a running service load the project again, if it unloaded it while the loop was paused or waiting. */
 export async function recallDriver(log: LoopLog): Promise<void> {
   const { opening, driver } = log.state;
-  if (opening.host !== hostName(2) || isAlive(driver) || loopDefinition.isFinished(log.state)) return;
+  if (opening.host !== hostName(2) || isAlive(driver) || log.isFinished) return;
   const service = runningService();
   if (!service) return;
   await requirePlugin(() => listCommands(serverApi(service, opening.directory)));

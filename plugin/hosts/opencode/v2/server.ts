@@ -2,14 +2,15 @@ import { printError } from '../../../../runtime/errors.ts';
 import { packagePath, readAsset } from '../../../../runtime/package.ts';
 import type { Parent } from '../../../../runtime/ports/agent.ts';
 import { listProcesses } from '../../../../runtime/system/process/table.ts';
+import { SLASH_COMMANDS } from '../../../commands/slash.ts';
 import { openInstance } from '../shared/instance.ts';
+import { type Loops, openLoops } from '../shared/loops.ts';
 import { serverApi } from '../shared/server-api.ts';
 import type { Supplied } from '../shared/supplied.ts';
 import type { Context } from './api.ts';
 import { Client2 } from './client.ts';
 import { environmentReader } from './environment.ts';
 import { addGuard } from './guard.ts';
-import { addLoops } from './loops.ts';
 import { addReaders } from './readers.ts';
 import { runningService, shareEnvironment } from './service.ts';
 import { Shell2 } from './shell.ts';
@@ -46,7 +47,8 @@ export async function setup(
   await addReaders(host, instance);
   await addGuard(host, instance);
   await addSkill(host);
-  const loops = await addLoops(host, instance, { openAgents, options: host.options, environment, onError: printError });
+  const loops = openLoops(instance, { openAgents, options: host.options, environment, onError: printError });
+  await addCommands(host, loops);
 
   const unloaded = new AbortController();
   // Events only save the wait for the next poll.
@@ -70,6 +72,19 @@ function pluginClient(host: Context, environment: Parent['environment']): Client
 
 async function listen(host: Context, client: Client2, signal: AbortSignal): Promise<void> {
   for await (const event of host.event.subscribe({ signal })) client.hear(event);
+}
+
+async function addCommands(host: Context, loops: Loops): Promise<void> {
+  await host.command.transform((commands) => {
+    for (const command of SLASH_COMMANDS) {
+      const { name, description } = command;
+      commands.add({
+        name,
+        description,
+        execute: ({ sessionID, prompt }) => loops.run(command, sessionID, prompt.text),
+      });
+    }
+  });
 }
 
 async function addSkill(host: Context): Promise<void> {

@@ -2,10 +2,7 @@ import * as z from 'zod';
 import { isOutageStatus } from '../../../../runtime/ports/agent.ts';
 import type { StoredTurn } from '../shared/client.ts';
 import { ModelRef } from '../shared/models.ts';
-import { type Step, type ToolCall, textsOf } from '../shared/steps.ts';
-
-/** Begins the id of each prompt that is a turn of one of lmas's own sessions. */
-export const TURN_PREFIX = 'msg_lmas_ses';
+import { type Step, type ToolCall, TURN_PREFIX, textsOf } from '../shared/steps.ts';
 
 const HostError = z.object({
   type: z.string(),
