@@ -8,7 +8,7 @@ import { plain } from '../../runtime/markdown.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { findLoop } from '../../runtime/reviews/loop.ts';
 import { loopCopyDir, type ReviewLog, reviewStore } from '../../runtime/reviews/store.ts';
-import { findProject } from '../../runtime/system/project.ts';
+import { findProjectAround } from '../../runtime/system/project.ts';
 import { realWorld } from '../../runtime/system/world.ts';
 import { projectRedactor } from '../commands/review-secrets.ts';
 import { findWork, isOfKind } from '../commands/work.ts';
@@ -23,7 +23,7 @@ export function register(program: Command): void {
     .option('--json', 'print the id and the Markdown as JSON')
     .addHelpText('after', '\nExample:\n  lmas report | gh pr create --title "Export orders" --body-file -')
     .action((typed: string | undefined, options: { json?: boolean }) => {
-      const project = findProject('.');
+      const project = findProjectAround('.');
       const written = writeReport(project, typed);
       // A model may have repeated a key.
       const markdown = projectRedactor(project.root, plain)(written.markdown);

@@ -27,6 +27,12 @@ test('with no review the last loop is reported, with no secret that a model repe
   expect(stdout).toContain('The executor said: I used [redacted].');
 });
 
+test('outside git, a loop is reported from a subfolder too', async () => {
+  const { project, log } = looped();
+  mkdirSync(join(project.root, 'src'));
+  expect((await lmas(join(project.root, 'src'), ['report', log.id])).stdout).toContain('The loop is completed');
+});
+
 test('an archived loop is found by the start of its id', async () => {
   const { project, log, run } = looped();
   mkdirSync(join(archiveDir(project), 'loops'), { recursive: true });
