@@ -5,7 +5,7 @@ import type { HandoffSnapshot } from './machine.ts';
 /** The process that asks, and what it sees of the others. */
 export type DeliveryContext = {
   claim: string;
-  /** Whether it may deliver this wake: the session is open in it, or it is long-lived and the session's home is gone. */
+  /** Whether it may deliver this wake: the session is open in it, or it is long-lived and the session's own host is gone. */
   mayDeliver: boolean;
   /** Whether the process that last tried to deliver is still alive. */
   isClaimHeld: boolean;
@@ -41,7 +41,7 @@ export function owedWake(
   const isOpenToUs =
     handoff.value === 'due' ||
     (handoff.value === 'sending' && (isMine || !delivery.isClaimHeld)) ||
-    // A host that has just appeared need not sit out the backoff that another earned.
+    // The backoff holds only for a process that has already tried, so a host that has just started tries at once.
     (handoff.value === 'stranded' && (now >= retryAt || !claims.includes(delivery.claim)));
   if (!isOpenToUs || !delivery.mayDeliver) return [];
   if (claims.length < MOST_TRIES) return [{ do: 'wake', intent: { type: 'wake.sending', claim: delivery.claim } }];

@@ -22,7 +22,7 @@ const LISTED_PATHS = 5;
 
 /** The evidence from plan to inspection, checked against the files. Nothing holds after a link that does not. */
 export function chainOf(history: ReviewHistory, facts: Facts): Link[] {
-  const links = ownWorkStatuses(history, facts);
+  const links = independentLinks(history, facts);
   const broken = links.findIndex(({ status }) => status !== 'holds');
   return links.map((link, index) =>
     broken >= 0 && index > broken && link.status === 'holds'
@@ -33,7 +33,7 @@ export function chainOf(history: ReviewHistory, facts: Facts): Link[] {
 
 /** The first link that does not hold, among those before `name` if one is given. */
 export function brokenLink(history: ReviewHistory, facts: Facts, name?: LinkName): Link | undefined {
-  const broken = ownWorkStatuses(history, facts).find((link) => link.name === name || link.status !== 'holds');
+  const broken = independentLinks(history, facts).find((link) => link.name === name || link.status !== 'holds');
   return broken?.name === name ? undefined : broken;
 }
 
@@ -58,7 +58,7 @@ export function listPaths(paths: string[]): string {
   return paths.slice(0, LISTED_PATHS).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
-function ownWorkStatuses(history: ReviewHistory, facts: Facts): Link[] {
+function independentLinks(history: ReviewHistory, facts: Facts): Link[] {
   const granted = authorization(history);
   const entries = sinceAuthorization(history);
   const inspections = (granted ? assignments(history, facts) : []).map((owed) =>

@@ -31,7 +31,7 @@ export type Step = {
     start: Dated<EventOf<Type>>;
     result?: Dated<EventOf<Results[(typeof STEPS)[Type]]>>;
     failure?: Dated<EventOf<'step.failed'>>;
-    /** Whether a caller lived to print its outcome. */
+    /** Whether a command has printed its outcome. */
     isShown: boolean;
   };
 }[keyof typeof STEPS];

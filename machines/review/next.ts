@@ -37,12 +37,12 @@ export function nextStep(review: Review, facts: Facts): Next | undefined {
     return reopen('retry', `${decisions(review.entries, 'review.blocked').at(-1)?.reason}; mend the cause first`);
   }
   const running = runningStep(review);
-  if (running) return agents(COMMANDS[running.kind], `it waits for the running ${running.kind} step`);
-  if (runningLoop(review)) return agents('build', 'it carries the loop on');
+  if (running) return agentStep(COMMANDS[running.kind], `it waits for the running ${running.kind} step`);
+  if (runningLoop(review)) return agentStep('build', 'it carries the loop on');
   const link = brokenLink(review, facts);
-  if (link) return mend(link, review, facts);
+  if (link) return stepToRepair(link, review, facts);
   const but = latestConcerns(review).length > 0 ? ', but read its concerns first' : '';
-  return users('accept', `the diff is proved and inspected${but}`);
+  return userStep('accept', `the diff is proved and inspected${but}`);
 }
 
 /** Whether a graph made from the authorized plan is there to be given the go-ahead. */
@@ -74,37 +74,37 @@ function leftBehind(entry: Step | LoopRun): object {
   return entry.kind === 'build' && entry.failure?.tree ? { tree: entry.failure.tree } : {};
 }
 
-function mend({ name, status, detail }: Link, review: Review, facts: Facts): Next {
+function stepToRepair({ name, status, detail }: Link, review: Review, facts: Facts): Next {
   switch (name) {
     case 'plan': {
       if (isSpent(planRounds(review))) return reopen('plan round', `${detail}, and no plan round is left`);
       const verdict = lastCompleted(ofKind(review.entries, 'plan'))?.result?.response.verdict;
-      return agents(verdict === 'REVISE' ? 'plan --feedback FILE' : 'plan', detail);
+      return agentStep(verdict === 'REVISE' ? 'plan --feedback FILE' : 'plan', detail);
     }
     case 'authorization':
-      return users('authorize --builder NAME', 'the plan is approved; NAME is claude, opencode, codex or loop');
+      return userStep('authorize --builder NAME', 'the plan is approved; NAME is claude, opencode, codex or loop');
     case 'graph':
-      return hasGraph(review, facts) ? users('build', `${detail}; this shows it`) : agents('build', detail);
+      return hasGraph(review, facts) ? userStep('build', `${detail}; this shows it`) : agentStep('build', detail);
     case 'gates':
-      return users('build', `${detail}; this shows the graph for a new loop, unless a node has been retried`);
+      return userStep('build', `${detail}; this shows the graph for a new loop, unless a node has been retried`);
     case 'build':
       return sinceAuthorization(review).some(isDelegated) && editsSinceDelegation(review, facts).length > 0
-        ? users('authorize --builder claude', `${detail}, and the code has been edited since; or undo those edits`)
-        : agents('build', detail);
+        ? userStep('authorize --builder claude', `${detail}, and the code has been edited since; or undo those edits`)
+        : agentStep('build', detail);
     case 'proof':
       if (status === 'failed') return fix(detail, review, facts);
-      return agents('proof', status === 'missing' && isByHand(review) ? 'once the plan is built' : detail);
+      return agentStep('proof', status === 'missing' && isByHand(review) ? 'once the plan is built' : detail);
     case 'inspection': {
       const owed = owedInspection(review, facts);
       if (owed && isSpent(inspections(review, owed))) {
         return reopen('fix round', `${detail}, and no inspection is left`);
       }
-      if (status !== 'failed') return agents('inspect', detail);
+      if (status !== 'failed') return agentStep('inspect', detail);
       const last = lastCompleted(ofKind(review.entries, 'inspection'));
       if (last?.result?.response.verdict === 'BLOCKED')
-        return agents('inspect', `${detail}; supply what it lacked first`);
+        return agentStep('inspect', `${detail}; supply what it lacked first`);
       return last && hasBuiltSince(review.entries, last)
-        ? agents('inspect --feedback FILE', `${detail}, and the fix round changed nothing`)
+        ? agentStep('inspect --feedback FILE', `${detail}, and the fix round changed nothing`)
         : fix(detail, review, facts);
     }
   }
@@ -112,10 +112,10 @@ function mend({ name, status, detail }: Link, review: Review, facts: Facts): Nex
 
 function fix(detail: string, review: Review, facts: Facts): Next {
   if (isByHand(review) || editsSinceDelegation(review, facts).length > 0) {
-    return agents('proof', `${detail}; fix the code first`);
+    return agentStep('proof', `${detail}; fix the code first`);
   }
   if (isSpent(fixRounds(review))) return reopen('fix round', `${detail}, and no fix round is left`);
-  return agents('build', `${detail}; this starts a fix round`);
+  return agentStep('build', `${detail}; this starts a fix round`);
 }
 
 function isByHand(review: Review): boolean {
@@ -123,13 +123,13 @@ function isByHand(review: Review): boolean {
 }
 
 function reopen(grants: Next['grants'], why: string): Next {
-  return { ...users('reopen', why), grants };
+  return { ...userStep('reopen', why), grants };
 }
 
-function users(command: string, why: string): Next {
+function userStep(command: string, why: string): Next {
   return { command, why, isUsers: true };
 }
 
-function agents(command: string, why: string): Next {
+function agentStep(command: string, why: string): Next {
   return { command, why, isUsers: false };
 }

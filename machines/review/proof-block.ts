@@ -25,7 +25,7 @@ export function proofCommands(plan: string): string[] {
 }
 
 /** A line such as `cd app`, which passes and leaves the lines after it to run in the wrong place. */
-export function lostSetup(commands: string[]): string | undefined {
+export function ineffectiveSetup(commands: string[]): string | undefined {
   return commands.slice(0, -1).find((command) => SETS_UP_SHELL.test(command) && !/^set -[eux]+$/.test(command));
 }
 

@@ -28,8 +28,8 @@ function isOurs() {
 function privatePlace() {
   const { ino, ctimeMs } = statSync(join(root, 'package.json'));
   // sudo may keep the user's HOME, where root must create nothing.
-  const isBorrowed = process.getuid() === 0 && statSync(homedir(), { throwIfNoEntry: false })?.uid;
-  const state = isBorrowed ? undefined : process.env.XDG_STATE_HOME;
-  const home = isBorrowed ? userInfo().homedir : homedir();
+  const isOtherUsersHome = process.getuid() === 0 && statSync(homedir(), { throwIfNoEntry: false })?.uid;
+  const state = isOtherUsersHome ? undefined : process.env.XDG_STATE_HOME;
+  const home = isOtherUsersHome ? userInfo().homedir : homedir();
   return join(state || join(home, '.local/state'), 'lmas/bundles', `${ino}-${Math.floor(ctimeMs)}`);
 }

@@ -25,7 +25,7 @@ export type TerminalLoop = Omit<StartRequest, 'cwd'> & {
 /** Called at most once, and not for a loop that has ended. `parentIn` is the folder of its parent session, if it has one. */
 export type OpenDriver = (parentIn: string | undefined) => Promise<TerminalDriver>;
 
-/** `from` is the first record that is news. */
+/** `from` is the first record to show as progress. */
 type Begun = { log: LoopLog; from: number };
 
 /** Goes on with the project's unfinished loop, or starts a new one. */

@@ -37,7 +37,7 @@ export async function startDetached(): Promise<{ id: string } | { exitCode: numb
   return { exitCode: (await exited)[0] || 2 };
 }
 
-/** The detached process's life once its loop has started. It stays through pauses and questions, until the end or `stop`. */
+/** Runs in the detached process once its loop has started, through pauses and questions, until the end or `stop`. */
 export async function driveDetached(
   log: LoopLog,
   driver: TerminalDriver | undefined,
@@ -47,7 +47,7 @@ export async function driveDetached(
   if (isNeeded) log.world.store.write(tokenFile(log), driver.token);
   process.stderr.on('error', () => {}).write(`${STARTED}${log.id}\n`);
   if (!isNeeded) return;
-  console.error = (text: string): void => keepError(log, text);
+  console.error = (text: string): void => appendToDriverLog(log, text);
   await followUntil(log.world, [log.file], () => {
     if (!log.refresh().exists || log.readOnly || !isOpen(log.state)) return true;
     if (stop.aborted && log.state.loop.value !== 'running') return true;
@@ -66,7 +66,7 @@ function tokenFile({ dir }: LoopLog): string {
   return join(dir, 'detached.txt');
 }
 
-function keepError({ dir }: LoopLog, text: string): void {
+function appendToDriverLog({ dir }: LoopLog, text: string): void {
   try {
     appendFileSync(join(dir, 'driver.log'), `${new Date().toISOString()} ${text}\n`, { mode: 0o600 });
   } catch {

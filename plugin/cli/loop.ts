@@ -11,7 +11,7 @@ import { loopContext } from '../commands/loop-context.ts';
 import { LOOP_REQUESTS, type LoopRequest, loopToSteer, repairTree } from '../commands/loop-requests.ts';
 import { outdatedWarning } from '../commands/loop-start.ts';
 import { loopPatch, nodeDetail, type Recheck, recheckLoop } from '../commands/loop-work.ts';
-import { recallDriver } from '../hosts/opencode/v2/recall.ts';
+import { reloadDriver } from '../hosts/opencode/v2/recall.ts';
 import { describeLoop, loopStatus, nextCommand } from '../render/loop.ts';
 import { showNode } from '../render/loop-node.ts';
 import { isConfirmed } from './ask.ts';
@@ -116,7 +116,7 @@ async function ask(request: LoopRequest, words: string[], options: Options): Pro
   const text = words.slice(request.usage.startsWith('NODE') ? 1 : 0).join(' ');
   const done = await request.run(context, { node, text, confirm: (question) => isConfirmed(options, question) });
   warnIfOutdated(log);
-  await recallDriver(log);
+  await reloadDriver(log);
   const view = loopView(log);
   report(options, { ...view, result: done }, () => joinLines(done, describeLoop(view, 'terminal')));
 }

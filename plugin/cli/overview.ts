@@ -24,9 +24,9 @@ export async function showOverview(options: OverviewOptions): Promise<void> {
   async function show(): Promise<undefined> {
     const { overview, problems } = await look(all ? userProjects(project) : [project]);
     // A pipe gets a new copy only when more than the clock has moved.
-    const gist = JSON.stringify(overview, (key, value) => (key === 'ms' ? undefined : value));
-    if (!isLiveScreen && gist === shown) return;
-    shown = gist;
+    const withoutTimes = JSON.stringify(overview, (key, value) => (key === 'ms' ? undefined : value));
+    if (!isLiveScreen && withoutTimes === shown) return;
+    shown = withoutTimes;
     const drawn = (): string => drawOverview(overview, all ? undefined : project.root, terminalWidth());
     report(options, overview, () => (isLiveScreen ? CLEAR_SCREEN : '') + drawn());
     for (const problem of problems) console.error(`lmas: ${oneLine(problem)}`);

@@ -49,8 +49,8 @@ export async function authorize(options: Options & { builder: Builder }): Promis
 export async function build(options: RoundOptions): Promise<void> {
   refuseSandbox(process.env);
   const command = await openReviewCommand(options);
-  const isLoops = authorization(command.review)?.builder === 'loop';
-  if (isLoops && (await (await import('./review-loop.ts')).buildByLoop(command, options))) return;
+  const isBuiltByLoop = authorization(command.review)?.builder === 'loop';
+  if (isBuiltByLoop && (await (await import('./review-loop.ts')).buildByLoop(command, options))) return;
   await finish(command, await withAgents(command, (agents) => startBuild(command, agents, options)), options);
 }
 

@@ -17,7 +17,7 @@ import { askYesNo } from './ask.ts';
 import { runLoopInTerminal } from './loop-run.ts';
 import { report, terminalWidth } from './output.ts';
 import type { RoundOptions } from './review-options.ts';
-import { exitCodeOf, inspectByAll, markShown, reportStep, showInPassing, watchStep } from './review-step.ts';
+import { exitCodeOf, inspectByAll, markShown, reportStep, showOnStderr, watchStep } from './review-step.ts';
 import { withAgents } from './with-agents.ts';
 
 export type LoopOptions = RoundOptions & { runGraph?: string };
@@ -41,7 +41,7 @@ export async function buildByLoop(command: ReviewCommand, options: LoopOptions):
     const step = await startProof(command, { timeout, proof });
     await watchStep(command.open(), step);
     if (exitCodeOf(step) !== 0) return reportStep(command, step, options).then(() => true);
-    showInPassing(command.open(), step);
+    showOnStderr(command.open(), step);
   }
   await reportStep(command, await inspectByAll(command, { timeout }), options);
   return true;
@@ -65,13 +65,13 @@ async function beginLoop(command: ReviewCommand, options: LoopOptions): Promise<
     if (!step.result) return reportStep(command, step, options).then(() => false);
     markShown(command.open(), step);
   }
-  const hash = await goAhead(command, options);
+  const hash = await askToRunGraph(command, options);
   if (hash) await startLoopOn(command, hash, options.proof);
   return hash !== undefined;
 }
 
 /** The hash of the graph, if the user askYesNo to run it. They agree to one hash, so nothing can be swapped in after. */
-async function goAhead(command: ReviewCommand, options: LoopOptions): Promise<string | undefined> {
+async function askToRunGraph(command: ReviewCommand, options: LoopOptions): Promise<string | undefined> {
   const path = command.files.graph;
   const hash = command.ports.files.hash(path) ?? '';
   const { graph } = loadGraph(command.project.root, path);

@@ -48,12 +48,12 @@ export async function inspectByAll(command: ReviewCommand, options: StepOptions)
   const step = await withAgents(command, (agents) => startInspection(command, agents, options));
   await watchStep(command.open(), step);
   if (exitCodeOf(step) !== 0 || nextStep(command.review, await command.facts())?.command !== 'inspect') return step;
-  showInPassing(command.open(), step);
+  showOnStderr(command.open(), step);
   return inspectByAll(command, { timeout: options.timeout });
 }
 
-/** Prints a step that another follows. Standard output is kept for the last one. */
-export function showInPassing(review: OpenReview, step: Step): void {
+/** For a step that another follows, since standard output is kept for the last one. */
+export function showOnStderr(review: OpenReview, step: Step): void {
   console.error(renderStep(review.log, step));
   markShown(review, step);
 }

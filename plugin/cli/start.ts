@@ -8,14 +8,14 @@ import { LmasError } from '../../runtime/errors.ts';
 import { FORMAT } from '../../runtime/log/records.ts';
 import { ROLE_VARIABLE } from '../../runtime/ports/agent.ts';
 import { formatRecord, handoffRecord } from '../../runtime/runs/records.ts';
-import { findTwin } from '../../runtime/runs/session-runs.ts';
+import { findDuplicate } from '../../runtime/runs/session-runs.ts';
 import { type RunRequest, startRun } from '../../runtime/runs/start.ts';
 import { runStore, runStoreAt } from '../../runtime/runs/store.ts';
 import { existingFolder, findProject } from '../../runtime/system/project.ts';
 import { realWorld } from '../../runtime/system/world.ts';
 import { clip } from '../../runtime/text.ts';
 import { ADAPTER_NAMES, findTarget } from '../hosts/all.ts';
-import { twinRecord } from '../render/run-records.ts';
+import { duplicateRecord } from '../render/run-records.ts';
 import { parsedBy, report } from './output.ts';
 
 type StartOptions = Placement & {
@@ -91,8 +91,8 @@ async function start(command: string[], options: StartOptions): Promise<void> {
     metadata: options.metadata,
     notifyUrl: options.notify,
   };
-  const twin = await findTwin(request, { byEnvironment: true });
-  const record = twin ? twinRecord(twin) : handoffRecord(await startRun(request));
+  const duplicate = await findDuplicate(request, { byEnvironment: true });
+  const record = duplicate ? duplicateRecord(duplicate) : handoffRecord(await startRun(request));
   report(options, record.fields, () => formatRecord(record));
 }
 

@@ -7,7 +7,7 @@ import { Placement } from '../../machines/run/events.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { ownerFormat } from '../../runtime/loops/jobs.ts';
 import { formatForModel, formatRecord, handoffRecord } from '../../runtime/runs/records.ts';
-import { findTwin } from '../../runtime/runs/session-runs.ts';
+import { findDuplicate } from '../../runtime/runs/session-runs.ts';
 import { refreshRuns, settleRun } from '../../runtime/runs/settle.ts';
 import { type RunRequest, startRun } from '../../runtime/runs/start.ts';
 import { findRun, type RunLog, runStore, runStoreAt } from '../../runtime/runs/store.ts';
@@ -15,7 +15,7 @@ import { cancelRun } from '../../runtime/runs/wait.ts';
 import { existingFolder } from '../../runtime/system/project.ts';
 import { realWorld } from '../../runtime/system/world.ts';
 import { infoRecord } from '../render/info-record.ts';
-import { cancelRecord, statusRecord, twinRecord } from '../render/run-records.ts';
+import { cancelRecord, duplicateRecord, statusRecord } from '../render/run-records.ts';
 import { defineTool, type Tool, type ToolCall } from './tool.ts';
 
 const start = defineTool({
@@ -54,8 +54,8 @@ const start = defineTool({
         ? runStoreAt(realWorld, resolve(launch.cwd, launch.env.LMAS_RUNS_DIR))
         : undefined,
     };
-    const twin = await findTwin(request);
-    return formatForModel(twin ? twinRecord(twin) : handoffRecord(await startRun(request)));
+    const duplicate = await findDuplicate(request);
+    return formatForModel(duplicate ? duplicateRecord(duplicate) : handoffRecord(await startRun(request)));
   },
 });
 
@@ -64,7 +64,7 @@ const status = defineTool({
   description: 'Only if the user asks.',
   input: z.object({ run_id: z.string() }),
   async run({ run_id }, call): Promise<string> {
-    const log = await consult('status', run_id, call);
+    const log = await requireAllowedCall('status', run_id, call);
     // Only now, so that an agent that polls is refused before Slurm is asked.
     await refreshRuns([log]);
     await settleRun(log);
@@ -77,7 +77,7 @@ const cancel = defineTool({
   description: 'Only if the user asks.',
   input: z.object({ run_id: z.string(), reason: z.string().optional() }),
   async run({ run_id, reason }, call): Promise<string> {
-    const log = await consult('cancel', run_id, call);
+    const log = await requireAllowedCall('cancel', run_id, call);
     const wasLive = log.state.run.status !== 'done';
     if (wasLive) await call.confirmCancel(log.id);
     await cancelRun(log, { reason: reason || undefined });
@@ -96,7 +96,7 @@ const info = defineTool({
 export const HANDOFF_TOOLS: Tool[] = [start, status, cancel, info];
 
 /** The settled run, if the agent may act on it now. An open handoff is not for polling. */
-async function consult(action: AllowedCall['action'], runId: string, call: ToolCall): Promise<RunLog> {
+async function requireAllowedCall(action: AllowedCall['action'], runId: string, call: ToolCall): Promise<RunLog> {
   const log = findRun(runStore(call.project), runId);
   if (log.id !== runId && log.dir !== runId) throw new LmasError(`"${runId}" is not a whole run id.`, `Use ${log.id}.`);
   await settleRun(log);

@@ -32,7 +32,7 @@ export async function prune(
       const log = store.open(id);
       const entry = lstatSync(join(store.dir, id), { throwIfNoEntry: false });
       if (!entry || !isSpent(log) || (log.updatedAt || entry.mtimeMs) > cutoff) continue;
-      // Of a pointer, only the pointer would go.
+      // Removing a link to a log in another project loses nothing.
       const reason = entry.isSymbolicLink() ? undefined : whyKeep?.(log);
       if (reason) pruned.kept.push({ id, reason });
       else pruned.removed.push(id);
@@ -59,7 +59,7 @@ export async function prune(
   });
   await sweep(reviews.store, { isSpent: isFinished });
   await sweep(runs.store, {
-    // A pointer outlives a run that was pruned in the project where it was kept.
+    // A link is left behind when its run is pruned in the project that held it.
     isSpent: (log) => !existsSync(log.dir) || (isFinished(log) && !isNeeded(log)),
     whyKeep: savedFiles,
   });

@@ -15,7 +15,7 @@ import { isOfKind } from './work.ts';
 export type Recent = { rows: WorkRow[]; paths: string[] };
 
 /** A finished log's row holds until its file changes. An unfinished one is kept open, and read on from where it was. */
-type Known = { print: string; row: WorkRow | undefined; work?: Work };
+type Known = { fingerprint: string; row: WorkRow | undefined; work?: Work };
 
 /** So many of the runs that changed last are looked at in any case, since one that is damaged is in no index. */
 const FEWEST_RUNS = 50;
@@ -36,18 +36,20 @@ export function followRecent(home: WorkStore, mostEnded: number, catchUp: boolea
     const { unfinished, latestFirst } = list();
     const next = new Map<string, Known>();
     const look = async (id: string, work?: Work): Promise<WorkRow | undefined> => {
-      const print = JSON.stringify(statLog(home, id));
+      const fingerprint = JSON.stringify(statLog(home, id));
       const before = known.get(id);
       const entry =
-        before && !before.work && before.print === print ? before : await read(work ?? home.open(id), print);
+        before && !before.work && before.fingerprint === fingerprint
+          ? before
+          : await read(work ?? home.open(id), fingerprint);
       return next.set(id, entry).get(id)?.row;
     };
-    const read = async (work: Work, print: string): Promise<Known> => {
+    const read = async (work: Work, fingerprint: string): Promise<Known> => {
       const { log } = work;
       const { isFinished } = log.refresh();
       if (catchUp && !isFinished && isOfKind(log, 'run')) await settleRun(log);
       const row = isRuns && !log.isReadable && !log.readOnly ? undefined : await rowOf(work, catchUp);
-      return { print, row: row?.partOf ? undefined : row, work: isFinished ? undefined : work };
+      return { fingerprint, row: row?.partOf ? undefined : row, work: isFinished ? undefined : work };
     };
 
     const open = unfinished.map((id) => [id, known.get(id)?.work ?? home.open(id)] as const);
@@ -85,14 +87,14 @@ function followList(home: WorkStore): () => { unfinished: string[]; latestFirst:
   const { store } = home;
   const { world } = store;
   let times = new Map<string, number>();
-  let listed = { print: '', unfinished: [] as string[], latestFirst: [] as string[] };
+  let listed = { fingerprint: '', unfinished: [] as string[], latestFirst: [] as string[] };
   return (): typeof listed => {
-    const print = JSON.stringify([world.store.stat(store.dir), world.store.list(store.indexDir)]);
-    if (print === listed.print) return listed;
+    const fingerprint = JSON.stringify([world.store.stat(store.dir), world.store.list(store.indexDir)]);
+    if (fingerprint === listed.fingerprint) return listed;
     for (const id of listed.unfinished) times.delete(id);
     times = new Map(listFolder(world, store.dir).map((id) => [id, times.get(id) ?? statLog(home, id)?.changedAt ?? 0]));
     const latestFirst = [...times].reverse().sort(([, a], [, b]) => b - a);
-    listed = { print, unfinished: store.unfinishedIds(), latestFirst: latestFirst.map(([id]) => id) };
+    listed = { fingerprint, unfinished: store.unfinishedIds(), latestFirst: latestFirst.map(([id]) => id) };
     return listed;
   };
 }

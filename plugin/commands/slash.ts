@@ -121,7 +121,7 @@ function nodeAndText(args: string, { nodes }: LoopState): RequestArguments {
   return { node: unquoted(first), text: args.slice(first.length) };
 }
 
-/** Asked by name, even a host that would not pick a loop up by itself drives it. */
+/** Reserves an undriven loop for this host, which may be one that does not adopt loops by itself. */
 function takeOver({ host, liveness, session }: Invocation, log: LoopLog): void {
   if (log.world.jobs.isAlive(log.state.driver)) return;
   requireHost(log, host);

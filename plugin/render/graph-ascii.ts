@@ -82,7 +82,7 @@ function describeEdge({ type, category, from }: Edge, isPlain: boolean): string 
   return `(${type}/${category})${isPlain ? '' : ` from ${from}`}`;
 }
 
-/** The name gives way to the note, which is the news. */
+/** If both do not fit, the name is cut first, since the note says what is happening. */
 function title(name: string, note: string | undefined, width: number): string {
   if (!name || !note) return shorten(name || note || '', width);
   const aside = shorten(` · ${note}`, Math.ceil(width * 0.6));

@@ -12,18 +12,18 @@ export function tally(statuses: readonly NodeStatus[]): string {
     .join(', ');
 }
 
-type Doubted = Pick<NodeView, 'status' | 'concerns'>;
+type NodeWithConcerns = Pick<NodeView, 'status' | 'concerns'>;
 
 /** `3 DONE, 1 FAIL, 2 with concerns`. */
-export function tallyNodes(nodes: readonly Doubted[]): string {
-  const doubted = nodes.filter(({ concerns }) => concerns.length > 0).length;
-  return tally(nodes.map(({ status }) => status)) + (doubted > 0 ? `, ${doubted} with concerns` : '');
+export function tallyNodes(nodes: readonly NodeWithConcerns[]): string {
+  const withConcerns = nodes.filter(({ concerns }) => concerns.length > 0).length;
+  return tally(nodes.map(({ status }) => status)) + (withConcerns > 0 ? `, ${withConcerns} with concerns` : '');
 }
 
-export function iconOf({ status, concerns }: Doubted): string {
+export function iconOf({ status, concerns }: NodeWithConcerns): string {
   return status === 'DONE' && concerns.length > 0 ? '⚠️' : STATUS_ICONS[status];
 }
 
-export function statusLabel(node: Doubted): string {
+export function statusLabel(node: NodeWithConcerns): string {
   return `${iconOf(node)} ${node.status}${node.concerns.length > 0 ? ` (${counted(node.concerns.length, 'concern')})` : ''}`;
 }

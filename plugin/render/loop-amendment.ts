@@ -16,10 +16,11 @@ const LABELS: Record<keyof Amendment, string> = {
 const MOST_NAMED = 10;
 
 export function describeAmendment(file: string, amendment: Amendment, { frontier }: LoopState): string[] {
-  const fates = (Object.keys(LABELS) as (keyof Amendment)[]).filter((fate) => amendment[fate].length > 0);
-  const describe = (fate: keyof Amendment, ids = amendment[fate]): string =>
-    fate === 'kept' && ids.length > MOST_NAMED ? tally(ids.map((id) => frontier.status(id))) : listNames(ids);
-  return [`The loop has taken up ${file}.`, ...fates.map((fate) => `  ${LABELS[fate]}: ${describe(fate)}`)].map(
-    oneLine,
-  );
+  const outcomes = (Object.keys(LABELS) as (keyof Amendment)[]).filter((outcome) => amendment[outcome].length > 0);
+  const describe = (outcome: keyof Amendment, ids = amendment[outcome]): string =>
+    outcome === 'kept' && ids.length > MOST_NAMED ? tally(ids.map((id) => frontier.status(id))) : listNames(ids);
+  return [
+    `The loop has taken up ${file}.`,
+    ...outcomes.map((outcome) => `  ${LABELS[outcome]}: ${describe(outcome)}`),
+  ].map(oneLine);
 }

@@ -124,11 +124,11 @@ export function noteOf({ status, note, doing, concerns, ms, tokens: used, cost }
   return firstLine([kinds, note && firstLine(note), ...live].filter(Boolean).join(' · ')) || undefined;
 }
 
-/** Why nodes failed, and what keeps others from being believed. */
+/** Why nodes failed, and the open concerns of the others. */
 function explanations({ nodes }: LoopView): string {
   const failed = nodes.filter(({ status, failure }) => status === 'FAIL' || failure !== undefined);
-  const doubted = nodes.filter(({ concerns }) => concerns.length > 0);
-  return [...failed.slice(0, MOST_EXPLAINED).map(whyFailed), ...doubted.map(describeConcerns)].join('\n');
+  const withConcerns = nodes.filter(({ concerns }) => concerns.length > 0);
+  return [...failed.slice(0, MOST_EXPLAINED).map(whyFailed), ...withConcerns.map(describeConcerns)].join('\n');
 }
 
 function whyFailed({ id, status, note = '', failure = note }: NodeView): string {

@@ -63,7 +63,7 @@ export function cancelRecord(log: RunLog, wasLive: boolean): TextRecord {
 }
 
 /** The answer to a start that found the same command still running for the same session. */
-export function twinRecord(log: RunLog): TextRecord {
+export function duplicateRecord(log: RunLog): TextRecord {
   const { name, fields } = handoffRecord(log);
   return {
     name,

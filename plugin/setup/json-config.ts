@@ -159,7 +159,7 @@ export class JsonConfig {
   }
 
   #root(): Node | undefined {
-    // Both stand-ins keep every offset.
+    // Both replacements keep the text's length, so the offsets still hold.
     const text = this.#text.replace(/^\uFEFF/, ' ').replace(PLACEHOLDER, (found) => '1'.repeat(found.length));
     const errors: ParseError[] = [];
     const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });

@@ -9,7 +9,7 @@ import { cancelRun } from '../../runtime/runs/wait.ts';
 import { LOOP_REQUESTS, loopToSteer } from '../commands/loop-requests.ts';
 import { requireUser } from '../commands/user-only.ts';
 import { refuseSandbox } from '../hosts/all.ts';
-import { recallDriver } from '../hosts/opencode/v2/recall.ts';
+import { reloadDriver } from '../hosts/opencode/v2/recall.ts';
 import { type Answer, answerWith } from './answer.ts';
 import { masker } from './mask.ts';
 import { findPlace, type Place, projectOfLoop } from './views/place.ts';
@@ -46,7 +46,7 @@ async function steerLoop(place: Place, { action, node, text, question }: Action)
       throw new LmasError(`Nothing was sent: ${node} no longer asks that.`, 'Read what it asks now, if anything.');
   }
   const message = await LOOP_REQUESTS.find(({ name }) => name === action)?.run(context, { node, text });
-  await recallDriver(context.log);
+  await reloadDriver(context.log);
   return message;
 }
 

@@ -10,7 +10,7 @@ import { answer, type Query } from './answer.ts';
 /** The page takes a longer silence for a lost connection. */
 const HEARTBEAT_MS = 5000;
 /** The least time between two updates, so that a job that writes without pause keeps neither side busy. */
-const REST_MS = 50;
+const UPDATE_GAP_MS = 50;
 /** Polling finds what no file event reports, such as a dead driver. Only a view that is quick to read gets the fast one. */
 const POLL_MS = { fast: 1500, slow: 6000 };
 const QUICK_LOOK_MS = 15;
@@ -33,12 +33,12 @@ export function streamViews(context: Context, projects: () => Project[], queries
         const { data, paths, json } = await answer(all, query);
         watched.push(...paths);
         // The page keeps its clocks running by itself.
-        const gist = JSON.stringify(data).replace(/"ms":\d+/g, '');
+        const withoutTimes = JSON.stringify(data).replace(/"ms":\d+/g, '');
         lookMs += performance.now() - startedAt;
-        if (gist === sent[index]) continue;
-        sent[index] = gist;
+        if (withoutTimes === sent[index]) continue;
+        sent[index] = withoutTimes;
         await stream.writeSSE({ event: String(index), data: json() });
-        await sleep(REST_MS);
+        await sleep(UPDATE_GAP_MS);
       }
       return watched;
     }

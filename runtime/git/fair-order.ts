@@ -2,9 +2,9 @@ import { dirname } from 'node:path';
 import { pace } from './pace.ts';
 
 /**
- * The order in which to give files room that may not hold them all. Each folder splits its part of the room evenly among
- * its entries. The files that fit their part come first, and then the rest, smallest first. So neither one large file nor
- * a folder of many small ones can crowd out the others.
+ * The order in which to copy files when `room` bytes may not hold them all. Each folder splits its share of the bytes
+ * evenly among its entries. The files that fit their share come first, and then the rest, smallest first. So neither one
+ * large file nor a folder of many small ones can use up the space of the others.
  */
 export async function fairOrder<File extends { path: string; size: number }>(
   files: File[],

@@ -34,7 +34,7 @@ export async function searchProject(
   return [...lines.slice(0, MOST_LINES).map((line) => clip(line, LONGEST_LINE)), ...rest].join('\n');
 }
 
-/** Models write `\b` and `\d`, which extended expressions lack on macOS. Those serve where git is built without Perl's. */
+/** Models write `\b` and `\d`, which extended expressions lack on macOS. So Perl's are used if git has them. */
 async function grep(root: string, args: string[]): ReturnType<typeof runGit> {
   const result = await runGit(root, ['grep', '--no-color', '--no-column', '-znIP', ...args]);
   return result.failure?.includes('USE_LIBPCRE')

@@ -29,7 +29,7 @@ function checkData(data: unknown): { graph?: Graph; findings: Finding[] } {
   return { graph: file && toGraph(file), findings: [...findings, ...broken, ...(file ? checkModels(file) : [])] };
 }
 
-/** Anchors need somewhere to be set: under `x-anything`, or under any key that is not a slip for one of ours. */
+/** Anchors need somewhere to be set: under `x-anything`, or under any key that is not a misspelling of one of ours. */
 function withoutAnchorHolders(source: YamlSource): unknown {
   if (!(source.data instanceof Map)) return source.data;
   const holders = source.keysHoldingAnchors();

@@ -26,7 +26,7 @@ export function quoted(text: string): string {
   return JSON.stringify(clip(text, 60)).replace(/[^\P{Z} ]|\p{C}/gu, spell);
 }
 
-/** The name that `typed` is most likely a slip for, if any is close. */
+/** The name of which `typed` is most likely a misspelling, if any is close. */
 export function nearest(typed: string, names: readonly string[]): string | undefined {
   const plain = clip(typed, 200).toLowerCase();
   const candidates = names.map((name) => name.toLowerCase());

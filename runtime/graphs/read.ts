@@ -12,7 +12,7 @@ export const USUAL_FILES = ['.todolist-loop/graph.yaml', 'graph.yaml', 'target.y
 
 const MOST_ERRORS_QUOTED = 10;
 
-/** A key of Ralph or Task Master, a checkbox or a ralphex heading. The importer, which is slow to load, decides in earnest. */
+/** A key of Ralph or Task Master, a checkbox or a ralphex heading. Only a guess, since the importer is slow to load. */
 const PLAN_MARK =
   /"(userStories|tasks)"\s{0,20}:\s*\[|^[ \t>]*([-*+•]|\d+[.)]) *\[[ x]?\]|^#{2,4} (Task|Iteration) \d/im;
 

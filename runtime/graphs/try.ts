@@ -89,7 +89,7 @@ function judgeFiles({ filesExist, checklist }: Gate, exists: (path: string) => b
 function judgeExit(command: string, { exitCode, output }: Output): Judged {
   if (exitCode === 0) return { verdict: 'passes', reason: cannotFail(command) ? 'it can never fail' : 'exit 0' };
   if (exitCode === NOT_EXECUTABLE) return { verdict: 'cannot-run', reason: 'a program is not executable' };
-  // The shell has the last word on syntax, as the parser may not know all that it does.
+  // The parser may not know all of the shell's syntax, so it is asked only if the shell has complained.
   const fault = /syntax error|unexpected EOF/i.test(output) && syntaxError(command);
   if (fault) return { verdict: 'cannot-run', reason: `it is not valid shell: ${fault}` };
   return { verdict: 'fails', reason: `exit ${exitCode}` };

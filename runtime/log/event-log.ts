@@ -21,7 +21,7 @@ import { foldersIn, type Relocate, relocation, withFoldersMoved } from './reloca
 export { FORMAT, type ReadOnlyReason, writeAs };
 
 export const LOG_FILE = 'events.jsonl';
-/** Beside a log that was adopted: its new owner's mark, which stands in for the one in its first record. */
+/** `lmas adopt` writes the new owner to this file beside the log, which then overrides the owner in the first record. */
 export const ADOPTION_FILE = 'owner.json';
 const FORMAT_KEY = ',"format":';
 

@@ -2,13 +2,13 @@ const LF = 0x0a;
 
 export type Line = {
   json: string;
-  /** Whether what a dying writer left of its record stands before this one. */
+  /** Whether the line begins with part of another record, whose writer died in mid-write. */
   followsTear: boolean;
 };
 
 /**
- * A record is TAB + JSON + LF in one write. JSON holds no raw tab, so the tab fences a record off from a torn one
- * before it, and the line feed proves it whole.
+ * A record is TAB + JSON + LF in one write. JSON holds no raw tab, so the tab separates a record from a torn one
+ * before it, and the line feed shows that it is complete.
  */
 export function frameRecord(record: object): Buffer {
   return Buffer.from(`\t${JSON.stringify(record)}\n`);

@@ -8,7 +8,7 @@ export function logId(prefix: string, now: number, pid: number, random: number):
   return `${prefix}_${localTime(now).replace(/-(?=.*T)|:/g, '')}_${pid}_${random}`;
 }
 
-/** Oldest first, to the second. Their text will not do: clocks go back, and a host may have a time zone of its own. */
+/** Oldest first, to the second. Sorting the text would fail where two ids have different UTC offsets. */
 export function inCreationOrder(ids: readonly string[]): string[] {
   return ids
     .map((id) => ({ id, at: createdAt(id) }))
@@ -21,7 +21,7 @@ function createdAt(id: string): number {
   return Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}${zoneHours}:${zoneMinutes}`) || 0;
 }
 
-/** The id that `typed` is, or alone begins or ends. Undefined if there is none. */
+/** The id that equals `typed`, or else the only one that begins or ends with it. Undefined if there is none. */
 export function matchId(typed: string, ids: readonly string[]): string | undefined {
   if (ids.includes(typed)) return typed;
   const matches = ids.filter((id) => typed !== '' && (id.startsWith(typed) || id.endsWith(`_${typed}`)));

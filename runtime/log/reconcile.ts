@@ -17,7 +17,7 @@ export async function reconcile<Opening extends Typed, Event extends Typed, Stat
   log: EventLog<Opening, Event, State>,
   reconciler: Reconciler<NoInfer<Event>, NoInfer<State>, Action>,
 ): Promise<void> {
-  // An action that left the log as it was is waiting for the world, and is not repeated until the log moves.
+  // An action that recorded nothing is waiting for something outside, so it is tried again only once the log has grown.
   const triedAt = new Map<string, number>();
   while (log.refresh().isReadable && !log.readOnly) {
     const effect = reconciler.owed(log.state).find((owed) => triedAt.get(JSON.stringify(owed)) !== log.length);

@@ -6,8 +6,8 @@ import { ADOPTION_FILE, EventLog, type ReplayOptions } from './event-log.ts';
 import { inCreationOrder } from './ids.ts';
 
 /**
- * Stands in the index once it lists all unfinished work. Without it, the index is built again from the logs.
- * It has no dot, so that `rm .unfinished/*` takes it too.
+ * A file of this name marks the index as complete. Without it, the index is built again from the logs.
+ * The name has no dot, so that `rm .unfinished/*` removes it too.
  */
 const COMPLETE = 'complete';
 

@@ -57,7 +57,7 @@ export class ReviewCommand {
     return this;
   }
 
-  /** Leaves a review that has ended behind, so that the next step opens a new one. */
+  /** Forgets a review that has ended, so that the next step opens a new one. */
   startAnewIfEnded(): void {
     if (this.log?.isFinished) this.log = undefined;
   }
@@ -138,7 +138,7 @@ export class ReviewCommand {
       .sort((a, b) => Number(a.readOnly !== undefined) - Number(b.readOnly !== undefined));
   }
 
-  /** A review that has ended does not travel with a copy of the project. */
+  /** The plan's latest review, leaving out those that were copied here with the project. */
   #lastLog(): ReviewLog | undefined {
     const store = reviewStore(this.project);
     const isOurs = (log: ReviewLog): boolean =>

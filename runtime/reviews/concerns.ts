@@ -11,7 +11,7 @@ import { workspaceOf } from './tree.ts';
 const KINDS: Concern['kind'][] = ['hidden-work', 'changed-rules'];
 
 /** Notes git's state and the ignored files that steer agents, as a build begins. */
-export async function noteRest(review: OpenReview): Promise<string | undefined> {
+export async function checkpointRest(review: OpenReview): Promise<string | undefined> {
   return (await (await examinerOf(review)).checkpoint(workspaceOf(review))).rest;
 }
 
@@ -27,14 +27,14 @@ export async function examineBuild(
     id: 'plan',
     name: review.log.state.opening.planFile,
     description: frozenPlan(review.log, plan),
-    ...{ constraints: [], skills: [], skip: false },
+    constraints: [],
+    skills: [],
+    skip: false,
     gate: { filesExist: [], command: commands.join('\n'), checklist: [], timeoutMs, on: 'local', sbatch: [] },
   });
   const now = await examiner.checkpoint(workspace);
-  const { concerns, checks } = await examiner.examine(workspace, {
-    ...{ start: base, base, now },
-    ...{ graph: { nodes: [node], protect: [] }, node },
-  });
+  const graph = { nodes: [node], protect: [] };
+  const { concerns, checks } = await examiner.examine(workspace, { start: base, base, now, graph, node });
   return { concerns: concerns.filter(({ kind }) => KINDS.includes(kind)), checks };
 }
 

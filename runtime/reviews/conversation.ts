@@ -55,7 +55,7 @@ export class Conversation {
     if (state.is !== 'answered') return state;
     for (const model of state.models ?? []) this.#models.add(model);
     this.#append('response', state.texts.join('\n'));
-    // Nothing that a builder's shell left running may answer the proof in place of the code.
+    // A server that the builder left running could make the proof pass, so its processes are ended.
     if (this.#step.kind === 'build') await this.#agent.abort(turn.session);
     return { ...state, texts: state.texts.map(this.#review.ports.redactor(this.#review.project.root)) };
   }

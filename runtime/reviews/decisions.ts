@@ -4,7 +4,7 @@ import type { LoopRun } from '../../machines/review/history.ts';
 import { nextStep } from '../../machines/review/next.ts';
 import { whyNotAuthorize, whyNotDelegate, whyNotNow, whyNotReach } from '../../machines/review/rules.ts';
 import type { ReviewCommand } from './command.ts';
-import { noteRest } from './concerns.ts';
+import { checkpointRest } from './concerns.ts';
 import { freeze, readPlan } from './inputs.ts';
 import { chooseProof, plannedProof } from './proof.ts';
 import { workspaceOf } from './tree.ts';
@@ -28,7 +28,7 @@ export async function authorizeBuild(
   freeze(open.log, 'plan', plan);
   // The diff is taken from the last commit, so that code written ahead of this decision is inspected too.
   const tree = await workspaceOf(open).snapshotAsCommitted();
-  const [{ head }, rest] = await Promise.all([command.gitStatus(), noteRest(open)]);
+  const [{ head }, rest] = await Promise.all([command.gitStatus(), checkpointRest(open)]);
   const unreviewed = approval(review, plan.hash).status !== 'holds';
   command.record({ type: 'build.authorized', builder, plan: plan.hash, unreviewed, proof, tree, head, rest });
 }
@@ -65,7 +65,7 @@ export async function startLoopOn(command: ReviewCommand, graph: string, proof: 
     whyNotNow(review) ?? whyNotReach(review, facts, 'graph') ?? whyNotDelegate(review, facts, git),
   );
   const { files, ports } = command;
-  // Better refused now than after hours of work.
+  // Throws if there is no proof, which would otherwise show only after hours of work.
   chooseProof(review, readPlan(ports, files.plan), proof);
   freeze(command.open().log, 'graph', { ...ports.files.read(files.graph, 'Run the command again.'), hash: graph });
   command.record({
@@ -74,7 +74,7 @@ export async function startLoopOn(command: ReviewCommand, graph: string, proof: 
     graph,
     tree: facts.tree,
     head: git.head,
-    rest: await noteRest(command.open()),
+    rest: await checkpointRest(command.open()),
   });
 }
 

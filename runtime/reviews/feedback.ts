@@ -52,7 +52,7 @@ export function saveDrafts(review: OpenReview, drafts: Draft[]): void {
 }
 
 /** Writes a blank answer to each finding of the step. What the file held is kept in the step's folder. */
-export function writeSkeleton(review: OpenReview, step: Step, findings: Finding[]): void {
+export function writeBlankAnswers(review: OpenReview, step: Step, findings: Finding[]): void {
   const { log, ports } = review;
   ports.files.update(filesOf(review).feedback, (earlier) => {
     if (earlier !== '') log.world.store.write(join(stepDir(log, step), 'replaced.feedback.json'), earlier);

@@ -2,7 +2,7 @@ import type { Concern } from '../../machines/node/concerns/concern.ts';
 import { listPaths } from '../../machines/review/chain.ts';
 import type { EventOf, ProofResult } from '../../machines/review/events.ts';
 import { authorization, type ReviewHistory, type StepOf, sinceAuthorization } from '../../machines/review/history.ts';
-import { lostSetup, proofCommands } from '../../machines/review/proof-block.ts';
+import { ineffectiveSetup, proofCommands } from '../../machines/review/proof-block.ts';
 import { LmasError } from '../errors.ts';
 import { crashPoint } from '../log/crash-point.ts';
 import { examineBuild } from './concerns.ts';
@@ -31,7 +31,7 @@ export function chooseProof(history: ReviewHistory, plan: Document, given: strin
 /** Refuses a block that would not do what it seems to, and a given command in place of what the approval covers. */
 export function plannedProof(plan: Document, given?: string): string[] {
   const commands = proofCommands(plan.text);
-  const setup = lostSetup(commands);
+  const setup = ineffectiveSetup(commands);
   if (setup) {
     throw new LmasError(
       `In the plan's proof block, \`${setup}\` would not reach the next line: each line has a shell of its own.`,

@@ -26,7 +26,7 @@ export async function settleReview(review: OpenReview): Promise<void> {
     owed: (state): Effect<ReviewEvent, { do: 'look' }>[] => (runningStep(state) ? [{ do: 'look' }] : owedBlock(state)),
     perform: async (): Promise<ReviewEvent | undefined> => {
       const step = runningStep(log.state);
-      const failure = step && (await deathOf(review, step));
+      const failure = step && (await failureOfRun(review, step));
       // The run may have recorded its result just before it ended.
       if (!failure || runningStep(log.refresh().state) !== step) return undefined;
       await tidyUp(review, step);
@@ -97,7 +97,7 @@ export async function tidyUp(review: OpenReview, step: Step): Promise<void> {
   await ports.redactFiles(Object.values(written), ports.redactor(project.root));
 }
 
-async function deathOf(review: OpenReview, step: Step): Promise<Failure | undefined> {
+async function failureOfRun(review: OpenReview, step: Step): Promise<Failure | undefined> {
   const run = runOf(review, step);
   const { clock, store } = review.log.world;
   if (run.readOnly?.kind === 'newer') return undefined;

@@ -27,13 +27,13 @@ import {
 import type { Answers } from '../../machines/review/verdict.ts';
 import { type AgentOptions, checkAgent, chooseAgent, chooseBuilder, chooseInspector } from './choose-agent.ts';
 import type { ReviewCommand } from './command.ts';
-import { noteRest } from './concerns.ts';
+import { checkpointRest } from './concerns.ts';
 import { readAnswers } from './feedback.ts';
 import { freeze, readPlan } from './inputs.ts';
 import type { AvailableAgents, Document } from './ports.ts';
 import { chooseProof, plannedProof } from './proof.ts';
 
-// Each function here starts a step, or returns the same one that an earlier caller started and did not live to see.
+// Each function here starts a step. If an earlier command started the same one and was killed, it returns that step.
 
 export type StepOptions = AgentOptions & { timeout: number; feedback?: string; proof?: string; fresh?: boolean };
 
@@ -47,7 +47,7 @@ export async function startPlanRound(
   command.startAnewIfEnded();
   const { plan, facts, feedback, unseen } = await prepare(command, 'plan', options);
   if (unseen) return unseen;
-  // Mending the proof block later would void the approval.
+  // Checked now, since correcting the proof block later would void the approval.
   plannedProof(plan);
   const last = lastCompleted(ofKind(command.review.entries, 'plan'));
   const asked = { ...chooseAgent(agents, options, last), ...feedback, fresh: options.fresh ?? false };
@@ -80,7 +80,7 @@ export async function startBuild(command: ReviewCommand, agents: AvailableAgents
   command.throwIfRefused(facts, whyNotDelegate(review, facts, git) ?? whyNotBuild(review, facts, asked));
   const commands = chooseProof(command.review, plan, options.proof);
   await checkAgent(agents, asked, last);
-  const checkout = { tree: facts.tree, head: git.head, rest: await noteRest(command.open()) };
+  const checkout = { tree: facts.tree, head: git.head, rest: await checkpointRest(command.open()) };
   const start = { ...newRun(command, plan, options), ...asked, ...checkout, commands };
   return launch(command, plan, { type: 'build.started', ...start, resume: sessionOf(command, last) });
 }
@@ -115,9 +115,13 @@ export async function startInspection(
   return launch(command, plan, {
     type: 'inspection.started',
     ...newRun(command, plan, options),
-    ...{ inspector: agent, model, variant },
+    inspector: agent,
+    model,
+    variant,
     ...feedback,
-    ...{ isPartial: owed.isPartial, since: owed.since, tree: facts.tree },
+    isPartial: owed.isPartial,
+    since: owed.since,
+    tree: facts.tree,
   });
 }
 
@@ -139,6 +143,7 @@ async function prepare(
   return { plan, facts, feedback, unseen };
 }
 
+/** The last step, if it is the one that is `asked` for, its result was never printed, and its files are unchanged. */
 function unseenStep({ review }: ReviewCommand, kind: StepKind, facts: Facts, asked: object): Step | undefined {
   const step = lastStep(review);
   if (step?.kind !== kind || step.isShown || review.snapshot.status === 'done') return undefined;
@@ -170,7 +175,7 @@ async function launch(command: ReviewCommand, plan: Document, start: StepStart):
   freeze(command.open().log, 'plan', plan);
   const { project, log, ports } = command.record(start);
   const step = lastStep(log.state) as Step;
-  // The state folder of lmas 0.1 did not survive a builder's `git clean`.
+  // Protects a state folder that lmas 0.1 made from a builder's `git clean`.
   project.world.store.makeStateFolder(project.stateDir);
   await ports.startStep(project, log, start);
   return step;

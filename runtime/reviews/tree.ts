@@ -3,7 +3,7 @@ import { recordedFacts } from '../../machines/review/next.ts';
 import type { ReviewWorkspace } from '../ports/workspace.ts';
 import { filesOf, type OpenReview, planFiles, reviewStore } from './store.ts';
 
-/** Any plan's, since another review writes its own whenever it moves. The digits are those of one being replaced. */
+/** The review log of any plan, since another review may write its own at any time. The digits end a temporary file. */
 const REVIEW_LOGS = /-REVIEW-LOG\.md(\.\d+)?$/;
 
 /** The working tree without the files that reviews write or read answers from. */

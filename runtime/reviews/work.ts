@@ -11,7 +11,7 @@ import { renderAsset } from '../template.ts';
 import { clip } from '../text.ts';
 import { concernsAtInspection } from './concerns.ts';
 import { Conversation } from './conversation.ts';
-import { writeSkeleton } from './feedback.ts';
+import { writeBlankAnswers } from './feedback.ts';
 import { promptFor } from './prompts.ts';
 import { prove } from './proof.ts';
 import { type Failure, failed, settleReview, stopOf, tidyUp, timedOut } from './settle.ts';
@@ -45,7 +45,7 @@ export async function work(review: OpenReview, run: string, agents: Agents, sign
   crashPoint('before:step.ended');
   const isRecorded = log.offer('type' in outcome ? outcome : await failed(review, step, outcome));
   if (isRecorded && 'response' in outcome && outcome.response.verdict === 'REVISE') {
-    writeSkeleton(review, step, outcome.response.findings);
+    writeBlankAnswers(review, step, outcome.response.findings);
   }
   await settleReview(review);
 }
@@ -60,7 +60,7 @@ async function holdRound(review: OpenReview, step: Round, conversation: Conversa
   return unlessStopped(outcome, stop && { ...stop, error: stop.error + (said ?? '') });
 }
 
-/** A run's timer signals it without a record, so the clock is asked too. */
+/** A run's timer sends its signal before the log records it, so the deadline is checked too. */
 function whyStopped(review: OpenReview, step: Step): Failure | undefined {
   const isLate = review.log.world.clock.now() >= step.start.at + step.start.timeoutMs;
   return stopOf(review, step) ?? (isLate ? timedOut(step) : undefined);

@@ -22,7 +22,7 @@ export function owedDelivery({ world, state }: RunLog, sender: WakeSender): Effe
   return owedWake(handoff, { claim, mayDeliver, isClaimHeld }, world.clock.now());
 }
 
-/** Whether the wake is ready and no living process will send it. A stranded one waits for a host instead. */
+/** Whether the wake is ready and no living process will send it. A stranded wake does not count: it waits for its host. */
 export function isWakeUnattended({ world, state }: RunLog): boolean {
   const { created, handoff } = state;
   const isUnclaimed =

@@ -11,7 +11,7 @@ export function jobEnvironment(env: NodeJS.ProcessEnv, cwd: string): NodeJS.Proc
   return { ...env, ...carried, LMAS_CARRIED: Object.keys(carried).join(' '), PWD: cwd };
 }
 
-/** Equal for two environments in which a command would do the same. It gives no value away. */
+/** Equal for two environments in which a command would do the same. No variable's value can be read from it. */
 export function environmentDigest(env: NodeJS.ProcessEnv): string {
   const chosen = Object.entries(env).filter(([name]) => !INCIDENTAL.test(name));
   return createHash('sha256').update(JSON.stringify(chosen.sort())).digest('base64url');

@@ -38,16 +38,16 @@ export async function listRuns(store: RunStore): Promise<RunRow[]> {
 
   const entries = store.ids().flatMap((id) => {
     const stats = store.world.store.stat(`${store.dir}/${id}/${LOG_FILE}`);
-    const print = `${id} ${stats?.size} ${stats?.changedAt}`;
-    return stats === undefined ? [] : { print, source: cached.get(print) ?? store.open(id) };
+    const fingerprint = `${id} ${stats?.size} ${stats?.changedAt}`;
+    return stats === undefined ? [] : { fingerprint, source: cached.get(fingerprint) ?? store.open(id) };
   });
   await refreshRuns(entries.map(({ source }) => source).filter((source) => source instanceof EventLog));
 
-  for (const { print, source } of entries) {
+  for (const { fingerprint, source } of entries) {
     const known = !(source instanceof EventLog);
     const { row, isFinished } = known ? { row: source, isFinished: true } : await settledRow(source);
     if (row) rows.push(row);
-    if (row && isFinished) kept.set(print, row);
+    if (row && isFinished) kept.set(fingerprint, row);
     isCacheStale ||= isFinished && !known;
   }
 

@@ -23,7 +23,7 @@ export function publishRun(log: RunLog): void {
   const { store } = log.world;
   const paths = runPaths(log.dir);
   store.write(paths.handoff, formatRecord(handoffRecord(log)));
-  // If the run ended meanwhile, a faster process may have published that, and this one has just undone it.
+  // This write could replace a newer one of another process, so it is repeated until the log has stopped growing.
   for (let length = -1; length !== log.length; log.refresh()) {
     length = log.length;
     store.write(paths.metadata, metadataText(log));

@@ -7,7 +7,7 @@ import { viewRun } from './view.ts';
 /** A header line, then `key: value` lines. A field without a value is left out. */
 export type TextRecord = { name: `LMAS_${string}`; fields: Record<string, string | number | boolean | undefined> };
 
-/** A model has no use for its own long command read back to it. */
+/** A longer command is cut in what the model is sent, since the model wrote it and would pay for it again. */
 const LONGEST_COMMAND_FOR_MODEL = 500;
 
 export function formatRecord({ name, fields }: TextRecord): string {

@@ -8,7 +8,7 @@ import { settleRun } from './settle.ts';
 import type { RunRequest } from './start.ts';
 import { type RunLog, runStore } from './store.ts';
 
-/** The runs that keep a session asleep: this one, or any. Reads and never writes. */
+/** The runs that keep `session` asleep, or any session if none is given. Reads and never writes. */
 export function openHandoffs(project: Project, session?: string): RunLog[] {
   return runStore(project)
     .unfinished()
@@ -28,12 +28,13 @@ export function servicesOf(project: Project, session: string): RunLog[] {
  * The same session's live run of the same command, which an agent forgets when its conversation is compacted.
  * `byEnvironment` is for a caller that can set variables outside the command, as in `SEED=2 lmas start`.
  */
-export async function findTwin(request: RunRequest, { byEnvironment = false } = {}): Promise<RunLog | undefined> {
+export async function findDuplicate(request: RunRequest, { byEnvironment = false } = {}): Promise<RunLog | undefined> {
   const { project, handoff, cwd, env } = request;
   const { world } = project;
   for (const log of handoff ? (request.service ? servicesOf : openHandoffs)(project, handoff.session) : []) {
     const { created } = log.state;
-    if (created.cwd !== world.store.resolve(cwd) || !isDeepStrictEqual(work(created), work(request))) continue;
+    if (created.cwd !== world.store.resolve(cwd) || !isDeepStrictEqual(commandKey(created), commandKey(request)))
+      continue;
     if (byEnvironment && readText(world, runPaths(log.dir).environmentDigest) !== environmentDigest(env)) continue;
     await settleRun(log);
     if (log.state.run.status !== 'done') return log;
@@ -41,6 +42,6 @@ export async function findTwin(request: RunRequest, { byEnvironment = false } = 
   return undefined;
 }
 
-function work({ command, on = 'local', sbatch = [] }: Pick<RunRequest, 'command' | 'on' | 'sbatch'>): unknown[] {
+function commandKey({ command, on = 'local', sbatch = [] }: Pick<RunRequest, 'command' | 'on' | 'sbatch'>): unknown[] {
   return [command, on, sbatch];
 }

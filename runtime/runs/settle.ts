@@ -67,7 +67,7 @@ export async function settleRun(log: RunLog, { sender, isWatcher = false, wanted
   await ensureQueueWatcher(log);
 }
 
-/** Asks the scheduler about those of the runs that it holds, with one call. Settling goes by its last answer. */
+/** Asks the scheduler about those of the runs that it holds, with one call. `settleRun` uses the saved answer. */
 export async function refreshRuns(logs: RunLog[]): Promise<void> {
   const queued = logs.filter(isQueued);
   const launcher = await queued[0]?.world.jobs.launcher({ on: 'slurm' });

@@ -25,11 +25,11 @@ export type RunView = {
   /** Why it ended or is ending, where the exit code does not say. */
   reason?: string;
   wake?: string;
-  /** For a job on Slurm, its last word. */
+  /** For a job on Slurm, Slurm's latest report on it. */
   queue?: QueueReport;
 };
 
-/** Reads and never writes. Settle the run first for the latest word. */
+/** Reads and never writes. Call `settleRun` first for an up-to-date view. */
 export function viewRun(log: RunLog): RunView {
   const { created, run, handoff } = log.state;
   const queue = created.on === 'slurm' ? queueReport(log.world, log.dir) : undefined;
@@ -74,7 +74,7 @@ export function lastOutputAt({ world: { store }, dir }: RunLog): number | undefi
   return times.length > 0 ? times.reduce((latest, time) => Math.max(latest, time)) : undefined;
 }
 
-/** The log alone would call a dead job running for ever if nobody may append to it. */
+/** Looks at the job itself, since a read-only log never records that its job has died. */
 function unsettledStatus(log: RunLog, queue: QueueReport | undefined): RunStatus {
   if (log.state.created.on === 'slurm') return queuedStatus(log, queue);
   const job = log.world.jobs.observe(log.dir);

@@ -40,8 +40,8 @@ export async function releaseHandoff(log: RunLog, reason: string): Promise<boole
 }
 
 /**
- * The watcher's whole life: it stays only while the run needs a clock, or a wake that it sent awaits its turn.
- * If no host will ever pick a stranded wake up, it `retries` until that is delivered or given up.
+ * The watcher's main loop. It returns once the run has no time limit to enforce, and no wake that it sent is unconfirmed.
+ * `retries` is for a host that never picks up a stranded wake: the watcher then stays until that is delivered or given up.
  */
 export function watchRun(log: RunLog, sender: WakeSender, { retries = false } = {}): Promise<void> {
   const isDone = (state: RunState): boolean => {
@@ -63,7 +63,7 @@ async function settleUntil(log: RunLog, isDone: (state: RunState) => boolean, op
         throw new LmasError(`The run in ${log.dir} was deleted.`, 'If its job still runs, it is back when that ends.');
       await settleRun(log, options);
       if (isDone(log.state)) return true;
-      // Another machine's run can be waited for, and no more.
+      // Waiting for another machine's run is allowed. Acting on it is not.
       if (options || log.readOnly?.kind !== 'remote') log.assertOurs();
       if (log.readOnly || log.state.run.value !== 'stopping' || isQueued(log)) return undefined;
     }

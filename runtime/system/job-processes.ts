@@ -19,7 +19,7 @@ export function jobProcesses(dir: string, shim: number): ProcessEntry[] {
   const paths = runPaths(dir);
   const id = basename(dir);
   const all = listProcesses();
-  // Without a sign of life, as after a reboot, the shim's number may be someone else's by now.
+  // If nothing of the job is alive, as after a reboot, another process may have the shim's pid by now.
   const isGroupOurs =
     isHeld(paths.supervisorFifo) ||
     isHeld(paths.processesFifo) ||

@@ -31,7 +31,7 @@ export function claimOwnership(dir: string): Owner {
   return { stamp: stamp(identity, path), machine: machineName(), path, inode: inodeOf(dir) };
 }
 
-/** A log is a list of things to do, so it is ours only in the very folder that this user started it or adopted it in. */
+/** A log can make lmas run commands, so it is acted on only in the folder where this user started or adopted it. */
 export function ownershipOf(dir: string, header: LogHeader): Ownership {
   const identity = readIdentity();
   const here = realpathSync(dir);
@@ -74,7 +74,7 @@ function withAncestors(folder: string): string[] {
   return names.map((_, index) => `${names.slice(0, index + 1).join('/')}/`);
 }
 
-/** A laptop or a container changes its name and keeps its disk, so the name counts only on a shared one. */
+/** A laptop or a container can change its host name, so another name means another machine only on a shared disk. */
 function otherMachine({ machine }: Owner, dir: string): OwnerMismatch | undefined {
   if (machine === machineName()) return undefined;
   const isShared = process.env.LMAS_MACHINE || NETWORK_FILE_SYSTEMS.has(statfsSync(dir).type);

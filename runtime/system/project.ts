@@ -15,8 +15,8 @@ export function findProject(folder: string): Project {
 }
 
 /**
- * The project to look for existing work in. Outside git that may be a folder above, which is no place to begin
- * anything: a stray `.lmas` in the home folder would make all of it one project.
+ * The project to look for existing work in. Outside git that may be a folder above. New work never
+ * starts there, since a stray `.lmas` in the home folder would make all of it one project.
  */
 export function findProjectAround(folder: string): Project {
   const start = existingFolder(folder);

@@ -30,7 +30,7 @@ export function nextAskAt(askedAt: number, newsAt: number): number {
   return askedAt + Math.min(Math.max(askedAt - newsAt, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
 }
 
-/** A submission in doubt is looked for, and never repeated. */
+/** If sbatch gave no job id, the job is looked for in the queue, and never submitted again. */
 function submitted({ isSubmitting, submission, report }: SlurmObservation, now: number): RunEvent | undefined {
   const lose = (reason: string): RunEvent => ({ type: 'run.ended', outcome: 'lost', endedAt: now, reason });
   const jobId = submission?.jobId ?? report?.jobId;

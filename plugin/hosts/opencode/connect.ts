@@ -19,12 +19,16 @@ import { serviceSource } from './v2/service.ts';
 const InlineConfig = z.looseObject({ plugin: z.array(z.unknown()).default([]) }).catch({ plugin: [] });
 
 /** OpenCode as a process outside it sees it. Nothing is started before a call needs it. */
-export type Outside = { client: Client; api: Api; engine: Engine };
+export type OutsideClient = { client: Client; api: Api; engine: Engine };
 
 /** `config` is what lmas adds to a private server's configuration. Without it, this is OpenCode 2's service. */
-export type Place = { directory: string; config?: { plugin: string[] }; isolation?: Isolation };
+export type ConnectOptions = { directory: string; config?: { plugin: string[] }; isolation?: Isolation };
 
-export function connect(project: Project, program: OpenCodeProgram, { directory, config, isolation }: Place): Outside {
+export function connect(
+  project: Project,
+  program: OpenCodeProgram,
+  { directory, config, isolation }: ConnectOptions,
+): OutsideClient {
   const env = config && { ...environmentWith(config), ...(isolation && { OPENCODE_DISABLE_PROJECT_CONFIG: '1' }) };
   const source = env ? privateSource(program, { cwd: directory, env }) : serviceSource(program);
   const { client, connection } = (program.major === 1 ? connect1 : connect2)(source, directory);

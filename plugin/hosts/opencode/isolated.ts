@@ -29,7 +29,7 @@ export async function openCodeAgent(project: Project): Promise<Engine> {
   return {
     ...engine,
     async send(turn, text): Promise<void> {
-      // A session of lmas 0.1.0 has no role, and none of its limits. One from before a move could read nothing.
+      // A session of lmas 0.1.0 has no role, and so no limits. One from before a move has rules for the old folder.
       if ((await requireSession(client, turn.session.id)).role?.project === project.root)
         return engine.send(turn, text);
       throw new LmasError(

@@ -12,14 +12,14 @@ import { waker2 } from './v2/wake.ts';
 
 /** Reaches a session from outside the process that it is open in. It never starts a host. */
 export const outsideWaker: Required<Waker> = {
-  send: (wake) => relay('send', wake),
-  check: (wake) => relay('check', wake),
+  send: (wake) => viaServer('send', wake),
+  check: (wake) => viaServer('check', wake),
 };
 
 const Health1 = z.object({ healthy: z.boolean() });
 const Info2 = z.object({ version: z.string() });
 
-async function relay(step: keyof Waker, wake: Wake): Promise<Receipt> {
+async function viaServer(step: keyof Waker, wake: Wake): Promise<Receipt> {
   const { handoff, secret } = wake;
   const { server: url, major } = handoff.address ?? {};
   if (url === undefined || isLoopHandoff(findProject(handoff.directory), handoff)) return reopenProject(wake);
@@ -27,7 +27,7 @@ async function relay(step: keyof Waker, wake: Wake): Promise<Receipt> {
     .then((waker) => waker[step](wake))
     .catch((error: unknown): Receipt => ({ is: 'undelivered', reason: explain(error) }));
   if (!major || !('reason' in receipt)) return receipt;
-  // The job was started inside OpenCode, which has the session though the server that its model named may not.
+  // The job was started inside OpenCode. That host has the session, even if the server at `url` does not.
   await reopenProject(wake);
   return receipt.is === 'gone' ? { is: 'undelivered', reason: `the server at ${url} lacks the session` } : receipt;
 }

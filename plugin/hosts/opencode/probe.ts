@@ -8,9 +8,9 @@ import { clip } from '../../../runtime/text.ts';
 import { type DoctorOptions, type Finding, fail, inScratchFolder, ok } from '../../setup/host-setup.ts';
 import { installedPackage } from '../../setup/installed-copy.ts';
 import { configuredServer, serverCredentials } from './shared/caller.ts';
-import { majorOf, type OpenCodeProgram, requireSound } from './shared/find.ts';
+import { majorOf, type OpenCodeProgram, requireSupported } from './shared/find.ts';
 import { startPrivateServer } from './shared/private-server.ts';
-import { ApiError, type Server, serverApi, unlessStillLoading } from './shared/server-api.ts';
+import { ApiError, ignoreIfLoading, type Server, serverApi } from './shared/server-api.ts';
 
 type Target = Server & { directory?: string; workspace?: string };
 
@@ -62,10 +62,10 @@ export async function probeLiveServer(typed: string, options: DoctorOptions): Pr
 }
 
 async function probe(server: Target, version: string): Promise<Finding> {
-  requireSound(version);
+  requireSupported(version);
   const ask = majorOf(version) === 2 ? askOpenCode2 : askOpenCode1;
   const host = `OpenCode ${version}`;
-  const finding = await waitUntil(realClock, () => ask(server, host).catch(unlessStillLoading), LOADING);
+  const finding = await waitUntil(realClock, () => ask(server, host).catch(ignoreIfLoading), LOADING);
   return finding ?? fail(`${host} was still loading its plugins after two minutes.`, 'See its log.');
 }
 

@@ -6,7 +6,7 @@ import type { Step } from '../../setup/steps.ts';
 import { probeLiveServer, probePrivateServer } from './probe.ts';
 import { everyConfig, PLUGIN_KEYS, pluginName, serverConfigs, tuiConfigs } from './shared/config-files.ts';
 import { findConflicts } from './shared/conflicts.ts';
-import { findOpenCode, requireSound } from './shared/find.ts';
+import { findOpenCode, requireSupported } from './shared/find.ts';
 
 export const openCodeSetup: HostSetup = {
   name: 'opencode',
@@ -21,7 +21,7 @@ export const openCodeSetup: HostSetup = {
   async *doctor(options): AsyncIterable<Finding> {
     if (options.serverUrl) return yield await probeLiveServer(options.serverUrl, options);
     const program = await findOpenCode();
-    requireSound(program.version);
+    requireSupported(program.version);
     yield ok(`Version ${program.version} is at ${program.path}.`);
     yield checkInstalled(openCodeSetup, register(program.major));
     yield* findConflicts(program.major);

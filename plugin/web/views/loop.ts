@@ -100,7 +100,7 @@ function haltOf(log: LoopLog): string | undefined {
   return log.state.loop.value === 'paused' ? 'paused' : lacksDriver(log) ? 'interrupted' : undefined;
 }
 
-/** A node of a loop that has halted is not at work, whatever it was doing. Its job goes on, and its question stands. */
+/** A node of a loop that has halted is not at work, whatever it was doing. One that sleeps or asks is shown as it is. */
 function halted<Node extends NodeView>(node: Node, state: LoopState, halt: string | undefined): Node {
   const { snapshot } = nodeOf(state, node.id);
   const isStopped = halt && node.status === 'WIP' && snapshot.value !== 'sleeping' && !questionOf(snapshot);

@@ -93,7 +93,7 @@ export function requireReadable<Log extends LogFacts>(log: Log): Log {
   throw new LmasError(`The log of ${log.id} cannot be read: ${why}.`, '`lmas loop cleanup` archives it.');
 }
 
-/** Several working trees may share a state folder. The root in a log that is not ours says nothing. */
+/** Several working trees may share a state folder. The root in a read-only log is not trusted. */
 export function projectOfLoop({ project }: Place, log: LoopLog): Project {
   return log.isReadable && !log.readOnly ? { ...project, root: log.state.opening.root } : project;
 }

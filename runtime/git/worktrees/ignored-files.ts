@@ -119,7 +119,7 @@ async function filesToCopy({ folder, isExcluded }: Tree, copy: string[]): Promis
   return files;
 }
 
-/** A relative link would lead nowhere from the node's folder. Among dependencies it must lead to that folder's own code. */
+/** A link is made absolute, or it would dangle. Among dependencies it stays relative, to reach the node's own code. */
 async function copyFile({ store, folder }: Slot, path: string): Promise<void> {
   const [source, target] = [join(store.root, path), join(folder, path)];
   rmSync(target, { recursive: true, force: true });

@@ -16,7 +16,7 @@ export type Step = z.infer<typeof Step>;
 /** `result` is for the caller, who may be another process by the time that the write is done. */
 const Plan = z.object({
   id: z.string(),
-  /** That of the journal's folder. */
+  /** The inode of the journal's folder, by which a copied journal is recognised. */
   inode: z.number(),
   phase: z.enum(['writing', 'written', 'reverting']),
   steps: z.array(Step),
@@ -85,7 +85,7 @@ export class Journal {
 
   /**
    * Puts the old files back, and forgets the plan. A file edited since it was written stays, unless `overEdits` is set.
-   * Returns where it saved the versions that lost their place.
+   * Returns the paths at which it saved the edits that it replaced.
    */
   async revert({ overEdits }: { overEdits: boolean }): Promise<string[]> {
     const plan = this.plan();
@@ -94,7 +94,7 @@ export class Journal {
     const savedIn = join(this.#savedDir, plan.id);
     for (const step of plan.steps.toReversed()) {
       await pace();
-      await outwaitBytecode(join(this.folder, step.path), this.fileIn('old', step.path));
+      await invalidateBytecode(join(this.folder, step.path), this.fileIn('old', step.path));
       this.#revertStep(step, join(savedIn, step.path), overEdits);
     }
     rmSync(join(this.dir, 'plan.json'));
@@ -156,8 +156,8 @@ export class Journal {
   }
 }
 
-/** Python trusts its cached bytecode if the source has the same size, and the same time in whole seconds. */
-export async function outwaitBytecode(file: string, replacement: string): Promise<void> {
+/** Python reuses its bytecode if the source's size and time in seconds are unchanged, so this waits for the next second. */
+export async function invalidateBytecode(file: string, replacement: string): Promise<void> {
   if (!file.endsWith('.py')) return;
   const [old, next] = [statOf(file), statOf(replacement)];
   if (!old || old.size !== next?.size) return;

@@ -6,7 +6,7 @@ import { extractFiles } from '../snapshots/contents.ts';
 import { type Entry, EXECUTABLE_MODE, isSame, readEntry } from '../snapshots/entry.ts';
 import { cloneFile } from '../snapshots/keep.ts';
 import type { SnapshotStore } from '../snapshots/store.ts';
-import { identityOf, type Journal, outwaitBytecode, type Step } from './journal.ts';
+import { identityOf, invalidateBytecode, type Journal, type Step } from './journal.ts';
 
 /** `before` is what must be at the path now. `after` is a snapshot's file, the path of a file to copy, or nothing. */
 export type Write = { path: string; before: Entry | undefined | 'anything'; after: Entry | string | undefined };
@@ -50,7 +50,7 @@ export async function stage(store: SnapshotStore, journal: Journal, writes: Writ
     if (lost.has(path)) continue;
     const staged = journal.fileIn('new', path);
     if (old && typeof after === 'object') keepPermissions(join(journal.folder, path), staged, after);
-    await outwaitBytecode(join(journal.folder, path), staged);
+    await invalidateBytecode(join(journal.folder, path), staged);
     steps.push({ path, old, new: after && identityOf(staged) });
   }
   return { steps, lost: [...lost], blocked };

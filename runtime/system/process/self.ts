@@ -15,8 +15,8 @@ export function selfCommand(...args: string[]): [string, ...string[]] {
 /** Starts an lmas process that outlives this one, with its output appended to `logFile`. It inherits `held`. */
 export function startSelf(args: string[], logFile: string, ...held: number[]): void {
   const [file, ...rest] = selfCommand(...args);
-  // A preload in the first may not be found from another folder.
-  // The second would make it part of a job that we run in, to be stopped with that.
+  // A module that NODE_OPTIONS preloads may not be found from another folder.
+  // With LMAS_RUN_ID, the process would count as part of the job that we run in, and be stopped with it.
   const env = { ...process.env, NODE_OPTIONS: undefined, LMAS_RUN_ID: undefined };
   const output = openSync(logFile, 'a', 0o600);
   try {

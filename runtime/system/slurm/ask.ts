@@ -12,7 +12,7 @@ import { diskStore } from '../store.ts';
 import { type JobRecord, type QueueRow, sacct, scancel, squeue } from './commands.ts';
 import { cancelRequest, gatherOutput, readMarks, readSubmission } from './job-files.ts';
 
-/** An account that ended longer than this before the run began is that of an earlier job with the same id. */
+/** An accounting record that ended longer than this before the run began is that of an earlier job with the same id. */
 const CLOCK_SKEW_MS = 60_000;
 
 type Job = { log: Run; jobId: string | undefined; endedTasks: Task[] };
@@ -86,7 +86,7 @@ function allTasks({ log, jobId, queued, endedTasks }: SeenJob, accounts: JobReco
 
 function saveReport(log: Run, report: QueueReport): void {
   const saved = queueReport({ store: diskStore }, log.dir);
-  // Another process asked later and heard sooner.
+  // Another process has already saved a newer report, or the final one.
   if (saved?.ending || (saved && !report.ending && saved.askedAt > report.askedAt && saved.askedAt <= Date.now()))
     return;
   // A run whose submission was refused is removed.

@@ -3,7 +3,7 @@ import type { Cluster } from '../../../machines/run/events.ts';
 import type { Task } from '../../../machines/run/queue-report.ts';
 
 /** Slurm's commands give up on a silent controller well before this. */
-const PATIENCE_MS = 90_000;
+const COMMAND_TIMEOUT_MS = 90_000;
 /** A user's own defaults, such as SQUEUE_PARTITION, would hide our jobs. */
 const DEFAULTS = /^(SQUEUE_|SCANCEL_|SACCT_|SLURM_CLUSTERS$)/;
 
@@ -60,8 +60,11 @@ export async function scancel(cluster: Cluster, jobIds: string[]): Promise<strin
 /** Not through execa, which would add a third to the bundle that every `lmas status` loads. */
 export function runSlurm(program: string, args: string[], env: NodeJS.ProcessEnv): Promise<Answer> {
   return new Promise((resolve) => {
-    execFile(program, args, { cwd: '/', env, timeout: PATIENCE_MS, maxBuffer: Infinity }, (error, stdout, stderr) =>
-      resolve({ stdout, failure: error ? stderr.trim() || error.message : undefined }),
+    execFile(
+      program,
+      args,
+      { cwd: '/', env, timeout: COMMAND_TIMEOUT_MS, maxBuffer: Infinity },
+      (error, stdout, stderr) => resolve({ stdout, failure: error ? stderr.trim() || error.message : undefined }),
     ).stdin?.end();
   });
 }

@@ -17,21 +17,21 @@ import { queuePaths } from './paths.ts';
 /** File events do not cross a network file system. A look costs one `stat` for each job, and nothing of Slurm. */
 const LOOK_MS = 2000;
 
-/** The whole life of the one process that follows all the Slurm jobs on a store. It leaves with the last of them. */
+/** The main loop of the one process that follows all of a store's Slurm jobs. It returns when the last has ended. */
 export async function watchQueue(storeDir: string): Promise<void> {
   // Left to grow, V8's nursery adds 25 MB to a process that only ever makes short-lived garbage.
   if (!process.versions.bun) setFlagsFromString('--semi-space-growth-factor=1');
   const liveRuns = liveRunsOf(runStoreAt(realWorld, storeDir));
   const note = (error: unknown): void => appendNote(realWorld, queuePaths(storeDir).log, explain(error));
-  let signs = new Set<string>();
+  let markers = new Set<string>();
   let newsAt = 0;
   let askedAt = 0;
   let busyArrays = new Set<RunLog>();
 
   for (let logs = liveRuns(); logs.length > 0; logs = liveRuns()) {
     const latest = logs.map((log) => `${log.id} ${log.length} ${busyArrays.has(log) || markedAt(log)}`);
-    if (latest.some((sign) => !signs.has(sign))) newsAt = Date.now();
-    signs = new Set(latest);
+    if (latest.some((marker) => !markers.has(marker))) newsAt = Date.now();
+    markers = new Set(latest);
     if (Date.now() >= nextAskAt(askedAt, newsAt)) {
       askedAt = Date.now();
       await askSlurm(logs).catch(note);
@@ -58,7 +58,7 @@ function markedAt(log: RunLog): number | undefined {
   return ifPresent(() => statSync(slurmPaths(log.dir).marks))?.mtimeMs;
 }
 
-/** The tasks of a long array come and go all the time, which is no reason to ask again. */
+/** An array with pending tasks leaves new marks all the time, so those do not count as news. */
 function hasTasksToCome(log: RunLog): boolean {
   const report = queueReport(realWorld, log.dir);
   return (report?.endedTasks.length ?? 0) > 0 && (report?.state?.includes('PENDING') ?? false);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { lostSetup, proofCommands } from '../../../machines/review/proof-block.ts';
+import { ineffectiveSetup, proofCommands } from '../../../machines/review/proof-block.ts';
 
 test.each([
   [
@@ -20,5 +20,5 @@ test.each([
 test('a line that only sets up its own shell is told from one that goes on to use it', () => {
   const setups = ['cd app', 'export CI=1', 'CI=1', '. .venv/bin/activate', 'set -o pipefail'];
   const commands = ['cd app && make', 'CI=1 make', './check', 'setup-db now', 'set -e'];
-  expect([...setups, ...commands].filter((line) => lostSetup([line, 'make']))).toEqual(setups);
+  expect([...setups, ...commands].filter((line) => ineffectiveSetup([line, 'make']))).toEqual(setups);
 });

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { findTwin, openHandoffs, servicesOf } from '../../../runtime/runs/session-runs.ts';
+import { findDuplicate, openHandoffs, servicesOf } from '../../../runtime/runs/session-runs.ts';
 import { startRun } from '../../../runtime/runs/start.ts';
 import { lastOutputAt } from '../../../runtime/runs/view.ts';
 import { awaitRun, cancelRun } from '../../../runtime/runs/wait.ts';
@@ -22,7 +22,7 @@ test('a service belongs to its session, which does not sleep on it', async () =>
 
   expect(openHandoffs(project)).toEqual([]);
   expect(['s', 'other'].map((session) => servicesOf(project, session).map(({ id }) => id))).toEqual([[log.id], []]);
-  expect((await findTwin(request)).id).toBe(log.id);
+  expect((await findDuplicate(request)).id).toBe(log.id);
   await cancelRun(log);
   expect([servicesOf(project, 's'), log.definition.isFinished(log.state)]).toEqual([[], true]);
 });

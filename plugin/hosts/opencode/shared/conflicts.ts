@@ -17,19 +17,19 @@ const OhMyOpenAgentList = z.array(z.string()).catch([]);
 /** What else in the user's OpenCode setup gets in the way. None of it is ours to change. */
 export function findConflicts(major: 1 | 2): Finding[] {
   return [
-    ...serverConfigs(major).flatMap(rivalEntries),
+    ...serverConfigs(major).flatMap(conflictingEntries),
     ...replacedFiles(),
     ...ohMyOpenAgentFiles().flatMap(turnedOff),
   ];
 }
 
-function rivalEntries(config: JsonConfig): Finding[] {
-  const isRival = (name: string): boolean => {
+function conflictingEntries(config: JsonConfig): Finding[] {
+  const isConflicting = (name: string): boolean => {
     const packageName = packageOf(config, name);
     return name !== installedPackage() && (packageName === 'lmas' || packageName.includes(REPLACED));
   };
   return pluginNames(config)
-    .filter(isRival)
+    .filter(isConflicting)
     .map((name) => warn(`${config.path} also lists "${name}", whose tools have the same names.`, 'Remove that entry.'));
 }
 

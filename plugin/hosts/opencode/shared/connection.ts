@@ -19,7 +19,7 @@ export type Routes = {
 type Link = { server: Server; close(): void };
 
 /**
- * The way to a server from outside it. It is opened by the first call, again after the server has gone, and closed when
+ * A connection to a server. It is opened by the first call, again after the server has gone, and closed when
  * no call has been in flight for a while. A running turn always has one in flight.
  */
 export class Connection {

@@ -20,7 +20,7 @@ let found: Promise<OpenCodeProgram> | undefined;
 /** For playing roles. Asking for the version takes up to half a second, so a process asks once, and can ask ahead. */
 export function findOpenCodeOnce(): Promise<OpenCodeProgram> {
   found ??= findOpenCode().then((program) => {
-    requireSound(program.version);
+    requireSupported(program.version);
     return program;
   });
   return found;
@@ -31,7 +31,7 @@ export function majorOf(version: string): 1 | 2 {
 }
 
 /** Throws for a release that is known to misbehave. A build from source has no number, or 0.0.0. */
-export function requireSound(version: string): void {
+export function requireSupported(version: string): void {
   const oldest = OLDEST[majorOf(version)];
   if (version.startsWith('0.0.0') || version.localeCompare(oldest.version, 'en', { numeric: true }) >= 0) return;
   throw new LmasError(`OpenCode ${version} ${oldest.fault}.`, `Upgrade it to ${oldest.version} or later.`);

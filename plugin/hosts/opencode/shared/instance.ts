@@ -37,7 +37,7 @@ export type InstanceOptions = {
   onError(error: unknown): void;
 };
 
-/** What the plugin is in one folder of one OpenCode process, whichever the version. */
+/** The plugin's state for one folder of one OpenCode process, on either version. */
 export type Instance = {
   major: 1 | 2;
   project: Project;

@@ -9,10 +9,10 @@ import { phraseNotice } from '../../../render/loop.ts';
 import { agentOver } from './engine.ts';
 import type { Instance } from './instance.ts';
 import { hostName, type PluginOptions, parentOver } from './parent.ts';
-import type { Supplied } from './supplied.ts';
+import type { Dependencies } from './supplied.ts';
 
 export type LoopOptions = Pick<Parent, 'environment'> &
-  Pick<Supplied, 'openAgents'> & {
+  Pick<Dependencies, 'openAgents'> & {
     options: PluginOptions | undefined;
     onError(error: unknown): void;
   };

@@ -8,7 +8,7 @@ import { existingFolder } from '../../../../runtime/system/project.ts';
 import { type Client, type NewSession, type Profile, requireSession } from './client.ts';
 import { splitModel } from './models.ts';
 import { readProjectRules } from './project-rules.ts';
-import { builderRules, projectsLimits, type Rule, readerRules, worktreeRules, writerRules } from './rights.ts';
+import { builderRules, projectLimits, type Rule, readerRules, worktreeRules, writerRules } from './rights.ts';
 import type { Role } from './role.ts';
 
 /** For a host that was started with none of the project's configuration. Readers run in `readersFolder`, if there is one. */
@@ -59,7 +59,7 @@ function rulesFor(project: Project, spec: SessionSpec, role: Role, ofProfile: Ru
   if (spec.access === 'read') return readerRules([...ofProfile, ...ofParent], alsoRead ? [tree, alsoRead] : [tree]);
   const isWorktree = tree !== project.root;
   return [
-    ...(isWorktree ? projectsLimits(ofProfile) : []),
+    ...(isWorktree ? projectLimits(ofProfile) : []),
     ...writerRules(ofParent, alsoRead),
     ...(isWorktree ? worktreeRules(project, tree) : []),
     ...(spec.isConfined ? builderRules() : []),

@@ -1,6 +1,6 @@
 import type { HostSession } from './client.ts';
 
-/** Only those at work can start a job, and the list must fit in an environment variable. */
+/** Only recently active sessions are kept: no other can start a job, and the list must fit in an environment variable. */
 const MOST_KEPT = 64;
 
 /**
@@ -8,7 +8,7 @@ const MOST_KEPT = 64;
  * belong to the session that it works for, its owner.
  */
 export class Owners {
-  /** By the session that works, the latest to work last. A session that is no subagent is its own owner. */
+  /** Each session's owner, the most recently active last. A session that is no subagent is its own owner. */
   readonly #owners = new Map<string, HostSession>();
   readonly #read: (id: string) => Promise<HostSession | undefined>;
   readonly #isRole: (session: HostSession) => boolean;

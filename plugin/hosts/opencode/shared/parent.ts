@@ -20,7 +20,7 @@ export function hostName(major: 1 | 2): string {
 
 export function parentOver(client: Client, { major, options, environment }: ParentOptions): Parent {
   const heldNotes = new Map<string, string[]>();
-  /** Read with a session's defaults, which a driver asks for first, since `models` cannot wait. */
+  /** `models` is synchronous, so `defaultsOf`, which a driver calls first, reads the options for it. */
   let knownOptions: PluginOptions | undefined;
 
   async function knownDefaults(id: string): Promise<SessionDefaults | undefined> {

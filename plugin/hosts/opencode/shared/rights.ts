@@ -62,7 +62,7 @@ export function builderRules(): Rule[] {
  * A worktree lacks a configuration that git ignores, so the session carries the rules that hold in the project.
  * The allows that they begin with are the host's defaults, and would lift the limits of a subagent.
  */
-export function projectsLimits(ofProfile: readonly Rule[]): Rule[] {
+export function projectLimits(ofProfile: readonly Rule[]): Rule[] {
   const first = ofProfile.findIndex(({ effect }) => effect !== 'allow');
   return first < 0 ? [] : ofProfile.slice(first);
 }

@@ -88,7 +88,7 @@ export function ifFound<T>(asking: Promise<T>): Promise<T | undefined> {
  * `listCommands` gives undefined while the host is still loading.
  */
 export async function requirePlugin(listCommands: () => Promise<unknown>): Promise<void> {
-  const commands = await waitUntil(realClock, () => listCommands().catch(unlessStillLoading), LOADING);
+  const commands = await waitUntil(realClock, () => listCommands().catch(ignoreIfLoading), LOADING);
   if (Commands.parse(commands)?.some(({ name }) => name === PLUGIN_COMMAND)) return;
   throw new LmasError(
     'OpenCode has not loaded this version of the lmas plugin.',
@@ -96,7 +96,7 @@ export async function requirePlugin(listCommands: () => Promise<unknown>): Promi
   );
 }
 
-export function unlessStillLoading(error: unknown): undefined {
+export function ignoreIfLoading(error: unknown): undefined {
   if (error instanceof ApiError ? error.status === 503 : explain(error).includes('ETIMEDOUT')) return undefined;
   throw error;
 }

@@ -5,7 +5,7 @@ import { type ModelRef, modelName } from './models.ts';
 
 export type ToolCall = { tool: string; input: Record<string, unknown>; status: 'running' | 'failed' | 'done' };
 
-/** One request to the model and the tool calls that it led to, in neither version's spelling. */
+/** One request to the model and the tool calls that it led to, in a form that both versions convert to. */
 export type Step = {
   profile: string;
   model: ModelRef;

@@ -17,9 +17,9 @@ import { type HostModel, type ModelRef, splitModel } from '../shared/models.ts';
 import { type Api, ApiError, ifFound } from '../shared/server-api.ts';
 import { mayCountMore } from '../shared/steps.ts';
 import { HostError, type Message, messagesBackTo, newestMessages, sessionPath } from './messages.ts';
-import { Models, Profiles, Requests, Session, Statuses, spelledRules } from './records.ts';
+import { Models, Profiles, Requests, Session, Statuses, toHostRules } from './records.ts';
 import { idleTurn, stepsOf, turnIn } from './turn-state.ts';
-import { requireSoundHost } from './version.ts';
+import { requireSupportedHost } from './version.ts';
 
 const ABORT_AGAIN_MS = 250;
 
@@ -40,7 +40,7 @@ export class Client1 implements Client {
   readonly #directory: string;
   readonly #apiIn: (directory: string) => Api;
   readonly #folders = new Map<string, string>();
-  /** By session. One looks idle until the host has stored the prompt. */
+  /** By session. It is needed since the host calls a session idle until it has stored the prompt. */
   readonly #sent = new Map<string, Sent>();
   readonly #idle = new EventEmitter();
 
@@ -50,7 +50,7 @@ export class Client1 implements Client {
   }
 
   /** Give it each of the host's events. */
-  hear(event: unknown): void {
+  handleEvent(event: unknown): void {
     const { data } = HostEvent.safeParse(event);
     if (!data) return;
     const {
@@ -60,9 +60,9 @@ export class Client1 implements Client {
     const sent = this.#sent.get(sessionID);
     if (error && sent?.ending) sent.failure = error;
     if (type === 'session.idle') this.#idle.emit(sessionID);
-    if (type.startsWith('message.part.')) this.activity.heard(sessionID);
+    if (type.startsWith('message.part.')) this.activity.gotOutput(sessionID);
     // The host says `busy` at every step.
-    if (status?.type === 'busy') this.activity.stepped(sessionID);
+    if (status?.type === 'busy') this.activity.stepEnded(sessionID);
     else if (status || type.startsWith('permission.')) this.activity.changed();
   }
 
@@ -85,11 +85,11 @@ export class Client1 implements Client {
       title,
       agent: profile,
       model,
-      permission: spelledRules(rules),
+      permission: toHostRules(rules),
       metadata: { lmas: role },
     };
     const api = this.#apiIn(directory);
-    await requireSoundHost(api);
+    await requireSupportedHost(api);
     const { id } = Session.parse(await api('POST', '/session', body));
     this.#folders.set(id, directory);
     return id;
@@ -110,7 +110,7 @@ export class Client1 implements Client {
   async prompt(turn: TurnRef, text: string): Promise<void> {
     const session = await requireSession(this, turn.session.id);
     const body = {
-      ...speakingAs(session),
+      ...agentAndModelOf(session),
       messageID: `msg_${turnId(turn)}`,
       // Oh My OpenAgent takes any other prompt for a new goal, and refuses a long one.
       parts: [{ id: `prt_${turnId(turn)}`, type: 'text', text, synthetic: true }],
@@ -186,7 +186,7 @@ export class Client1 implements Client {
 
   async postNote(id: string, text: string): Promise<void> {
     const session = await requireSession(this, id);
-    const body = { ...speakingAs(session), noReply: true, parts: [{ type: 'text', text, ignored: true }] };
+    const body = { ...agentAndModelOf(session), noReply: true, parts: [{ type: 'text', text, ignored: true }] };
     await this.#apiIn(session.directory)('POST', `${sessionPath(id)}/message`, body);
   }
 
@@ -207,7 +207,7 @@ export class Client1 implements Client {
 }
 
 /** A prompt that leaves these out resets its session to the default agent, which may have more rights. */
-function speakingAs({ profile, model }: HostSession): object {
+function agentAndModelOf({ profile, model }: HostSession): object {
   return {
     agent: profile,
     variant: model?.variant,

@@ -89,14 +89,14 @@ export function isFromPerson({ info, parts }: Message): boolean {
 }
 
 export function promptOf(parts: readonly Part[], looksTyped: boolean): Prompt {
-  const heard = parts.filter((part) => !part.ignored);
+  const sent = parts.filter((part) => !part.ignored);
   return {
-    text: heard.flatMap((part) => part.text ?? []).join('\n'),
+    text: sent.flatMap((part) => part.text ?? []).join('\n'),
     // The host adds synthetic parts to a person's message for the files that it mentions.
-    isSynthetic: heard.every((part) => part.synthetic),
+    isSynthetic: sent.every((part) => part.synthetic),
     looksTyped,
-    isSilent: heard.length === 0,
-    isMarkedContinuation: heard.some((part) => part.metadata?.compaction_continue === true),
+    isSilent: sent.length === 0,
+    isMarkedContinuation: sent.some((part) => part.metadata?.compaction_continue === true),
   };
 }
 

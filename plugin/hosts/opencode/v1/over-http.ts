@@ -12,7 +12,7 @@ export function connect1(source: ServerSource, directory: string): { client: Cli
   const client = new Client1(directory, (folder) => connection.apiIn(folder));
   connection.onEvent = (event): void => {
     if (event === undefined) client.activity.changed();
-    else client.hear(Envelope.safeParse(event).data?.payload);
+    else client.handleEvent(Envelope.safeParse(event).data?.payload);
   };
   return { client, connection };
 }

@@ -26,8 +26,8 @@ export function readerHooks({ owners }: Instance): ReaderHooks {
     // Other entries are those of other plugins, which a provider's login may need, or a compaction's own prompt.
     async 'experimental.chat.system.transform'({ sessionID }, { system }): Promise<void> {
       const reader = await readerIn(sessionID);
-      const hosts = system.findIndex((entry) => entry.includes('<env>'));
-      if (reader && hosts >= 0) system[hosts] = reader.instructions;
+      const index = system.findIndex((entry) => entry.includes('<env>'));
+      if (reader && index >= 0) system[index] = reader.instructions;
     },
   };
 }

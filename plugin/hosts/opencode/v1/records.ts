@@ -78,6 +78,6 @@ export const Requests = z.array(
   z.object({ id: z.string(), sessionID: z.string(), permission: z.string(), patterns: z.array(z.string()) }),
 );
 
-export function spelledRules(rules: Rule[]): object[] {
+export function toHostRules(rules: Rule[]): object[] {
   return rules.map(({ tool, pattern, effect }) => ({ permission: tool, pattern, action: effect }));
 }

@@ -6,7 +6,7 @@ import { openLoops } from '../shared/loops.ts';
 import type { PluginOptions } from '../shared/parent.ts';
 import { SEARCH_TOOL } from '../shared/rights.ts';
 import type { Api } from '../shared/server-api.ts';
-import type { Supplied } from '../shared/supplied.ts';
+import type { Dependencies } from '../shared/supplied.ts';
 import { type Hooks, inProcessApi, type PluginInput } from './api.ts';
 import { Client1 } from './client.ts';
 import { addCommands, markCommand, runMarkedCommand } from './commands.ts';
@@ -33,7 +33,7 @@ if (process.env.LMAS_PRIVATE_SERVER && !process.argv.includes('--stdio')) {
 export async function server(
   host: PluginInput,
   options: PluginOptions | undefined,
-  { openAgents, outsideWaker }: Supplied,
+  { openAgents, outsideWaker }: Dependencies,
 ): Promise<Hooks> {
   const { directory } = host;
   const apiIn = (folder: string): Api => inProcessApi(host, folder);
@@ -83,7 +83,7 @@ export async function server(
 
     async event({ event }): Promise<void> {
       if (event.type === 'session.idle') instance.hint();
-      for (const each of clients) each.hear(event);
+      for (const each of clients) each.handleEvent(event);
     },
 
     'experimental.chat.messages.transform': async (_, { messages }) => putWakesInOrder(messages),

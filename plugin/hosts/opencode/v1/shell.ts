@@ -7,7 +7,7 @@ import type { Api } from '../shared/server-api.ts';
 import { shellPatterns } from '../shared/shell-patterns.ts';
 import type { PluginInput, ToolContext } from './api.ts';
 
-/** What OpenCode 1's own shell tool would make of a command. A plugin cannot call that tool, so this retraces it. */
+/** What OpenCode 1's own shell tool would make of a command. A plugin cannot call that tool, so this copies its steps. */
 export class Shell1 {
   /** The `shell` key of the user's config. */
   configured: string | undefined;
@@ -45,7 +45,7 @@ export class Shell1 {
     for (const probe of this.#probes) if (probe.cwd === cwd) probe.env ??= env;
   }
 
-  /** Opening a terminal runs every plugin's `shell.env` hook on one object, which ours keeps hold of. */
+  /** Opening a terminal passes one object to every plugin's `shell.env` hook. Ours keeps it, and so sees what all add. */
   async #pluginVariables(cwd: string): Promise<Record<string, string>> {
     const probe: { cwd: string; env?: Record<string, string> } = { cwd };
     this.#probes.add(probe);

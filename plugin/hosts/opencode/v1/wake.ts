@@ -5,7 +5,7 @@ import type { Wake, Waker } from '../../../../runtime/ports/wake.ts';
 import { realClock } from '../../../../runtime/system/clock.ts';
 import { type Api, ifFound } from '../shared/server-api.ts';
 import { isFromPerson, Message, messagesBackTo, sessionPath } from './messages.ts';
-import { requireSoundHost } from './version.ts';
+import { requireSupportedHost } from './version.ts';
 
 const GONE: Receipt = { is: 'gone', reason: 'the session was deleted' };
 const STORING = { pollMs: 40, limitMs: 10_000 };
@@ -42,7 +42,7 @@ async function send(api: Api, wake: Wake): Promise<Receipt> {
   const [earlier, messages] = await Promise.all([
     wake.isFirstTry ? undefined : progress(api, wake),
     ifFound(messagesBackTo(api, session, isFromPerson)),
-    requireSoundHost(api),
+    requireSupportedHost(api),
   ]);
   if (!messages) return GONE;
   if (earlier && (earlier.is !== 'stored' || earlier.busy)) return earlier;
@@ -53,8 +53,8 @@ async function send(api: Api, wake: Wake): Promise<Receipt> {
     await api('POST', '/experimental/control-plane/move-session', { sessionID: session, destination });
   }
 
-  // Left out, the agent would be reset to the default one, with all its rights. The session's own record is no guide,
-  // since any plugin's prompt overwrites it.
+  // Left out, the agent would be reset to the default one, with all its rights. It is not taken from the session's
+  // own record, since any plugin's prompt overwrites that.
   const speaker = messages.findLast(isFromPerson) ?? messages.find(({ info }) => info.role === 'user');
   const { agent, model, system } = speaker?.info ?? {};
   await api('POST', `${sessionPath(session)}/prompt_async`, {

@@ -12,7 +12,7 @@ import {
 } from '../shared/client.ts';
 import { type HostModel, ModelRef } from '../shared/models.ts';
 import type { HostCalls } from './api.ts';
-import { Agent, IsBusy, isMissingSession, listOf, Model, Requests, Session, spelledRules } from './records.ts';
+import { Agent, IsBusy, isMissingSession, listOf, Model, Requests, Session, toHostRules } from './records.ts';
 import { storedTurn, Transcript, turnStart } from './turn-state.ts';
 
 const CHANGE = /^(session\.(execution|retry)|permission)\./;
@@ -34,10 +34,10 @@ export class Client2 implements Client {
   }
 
   /** Give it each of the host's events. */
-  hear(event: unknown): void {
+  handleEvent(event: unknown): void {
     const { type = '', data: { sessionID = '' } = {} } = HostEvent.safeParse(event).data ?? {};
-    if (FROM_PROVIDER.test(type)) this.activity.heard(sessionID);
-    if (type === 'session.step.started') this.activity.stepped(sessionID);
+    if (FROM_PROVIDER.test(type)) this.activity.gotOutput(sessionID);
+    if (type === 'session.step.started') this.activity.stepEnded(sessionID);
     if (CHANGE.test(type)) this.activity.changed();
   }
 
@@ -59,7 +59,7 @@ export class Client2 implements Client {
       title,
       agent: profile,
       model,
-      permissions: spelledRules(rules),
+      permissions: toHostRules(rules),
       // In a plugin the host takes no member that is undefined.
       metadata: JSON.parse(JSON.stringify({ lmas: role })),
     });

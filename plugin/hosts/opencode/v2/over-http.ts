@@ -11,7 +11,7 @@ export function connect2(source: ServerSource, directory: string): { client: Cli
   const connection = new Connection(source, { events: '/api/event', commands: listCommands }, directory);
   const api = connection.apiIn(directory);
   const client = new Client2(callsOverHttp(api), (session) => shareEnvironment(api, session, process.env));
-  connection.onEvent = (event): void => (event === undefined ? client.activity.changed() : client.hear(event));
+  connection.onEvent = (event): void => (event === undefined ? client.activity.changed() : client.handleEvent(event));
   return { client, connection };
 }
 

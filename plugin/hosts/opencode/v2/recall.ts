@@ -7,7 +7,7 @@ import { listCommands } from './over-http.ts';
 import { runningService } from './service.ts';
 
 /** Has a running service load the project again, if it unloaded it while the loop was paused or waiting. */
-export async function recallDriver(log: LoopLog): Promise<void> {
+export async function reloadDriver(log: LoopLog): Promise<void> {
   const { opening, driver } = log.state;
   if (opening.host !== hostName(2) || isAlive(driver) || log.isFinished) return;
   const service = runningService();

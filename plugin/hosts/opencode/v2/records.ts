@@ -77,7 +77,7 @@ export function listOf<Item>(item: z.ZodType<Item>, answer: unknown): Item[] {
   return z.object({ data: z.array(item) }).parse(answer).data;
 }
 
-export function spelledRules(rules: Rule[]): object[] {
+export function toHostRules(rules: Rule[]): object[] {
   return rules.map(({ tool, pattern, effect }) => ({ action: RENAMED_TOOLS[tool] ?? tool, resource: pattern, effect }));
 }
 

@@ -6,7 +6,7 @@ import { SLASH_COMMANDS } from '../../../commands/slash.ts';
 import { openInstance } from '../shared/instance.ts';
 import { type Loops, openLoops } from '../shared/loops.ts';
 import { serverApi } from '../shared/server-api.ts';
-import type { Supplied } from '../shared/supplied.ts';
+import type { Dependencies } from '../shared/supplied.ts';
 import type { Context } from './api.ts';
 import { Client2 } from './client.ts';
 import { environmentReader } from './environment.ts';
@@ -23,7 +23,7 @@ const SKILL = 'let-my-agent-sleep';
 /** Returns what the host calls when it unloads the project. */
 export async function setup(
   host: Context,
-  { openAgents, outsideWaker }: Supplied,
+  { openAgents, outsideWaker }: Dependencies,
 ): Promise<(() => Promise<void>) | undefined> {
   // OpenCode 1 calls this too, with a context that has no sessions.
   if (!host.session) return undefined;
@@ -71,7 +71,7 @@ function pluginClient(host: Context, environment: Parent['environment']): Client
 }
 
 async function listen(host: Context, client: Client2, signal: AbortSignal): Promise<void> {
-  for await (const event of host.event.subscribe({ signal })) client.hear(event);
+  for await (const event of host.event.subscribe({ signal })) client.handleEvent(event);
 }
 
 async function addCommands(host: Context, loops: Loops): Promise<void> {
@@ -95,7 +95,7 @@ async function addSkill(host: Context): Promise<void> {
   );
 }
 
-/** A standalone server looks the same under the TUI and under a one-shot command, so its parent has to tell. */
+/** A standalone server looks the same under the TUI and under a one-shot command, so its parent's command line decides. */
 function isLongLived(): boolean {
   if (!process.argv.includes('--stdio')) return true;
   const parent = listProcesses().find(({ pid }) => pid === process.ppid);

@@ -1,7 +1,7 @@
 import type { Instance } from '../shared/instance.ts';
 import type { Context } from './api.ts';
 
-/** The hook that sees a shell's environment is not told whose shell it is. A role's is known by the command that it has just asked for. */
+/** The hook that sets a shell's environment is not told the session, so a role's shell is recognised by its command. */
 export async function addShellVariables(host: Context, { owners, shellVariables }: Instance): Promise<void> {
   const asked = new Map<string, { session: string; command: string }>();
   await host.tool.hook('execute.before', async ({ id, tool, sessionID, input: { command } }) => {

@@ -6,8 +6,8 @@ import type { ShellCommand } from '../../../commands/tool.ts';
 import { shellPatterns } from '../shared/shell-patterns.ts';
 import type { Context, ShellStart, ToolContext } from './api.ts';
 
-/** A shell start whose program cannot be changed from `true`, and the shell that it would have had. */
-type Rehearsal = { start: ShellStart; shell: string };
+/** A start of the shell tool with `true` in place of its shell, and the shell that it would have used. */
+type DryRun = { start: ShellStart; shell: string };
 
 const LONGEST_SCANNED = 65_536;
 
@@ -17,19 +17,19 @@ const LONGEST_SCANNED = 65_536;
  */
 export class Shell2 {
   readonly #host: Context;
-  readonly #rehearsals = new Map<string, Rehearsal | undefined>();
+  readonly #dryRuns = new Map<string, DryRun | undefined>();
 
   constructor(host: Context) {
     this.#host = host;
   }
 
   async authorize(script: string, cwd: string, context: ToolContext): Promise<ShellCommand> {
-    if (script.length <= LONGEST_SCANNED) return this.#rehearse(script, cwd, context);
-    // Too long for the host to split, so it is split here. Its folders and the environment still come from a rehearsal.
+    if (script.length <= LONGEST_SCANNED) return this.#dryRun(script, cwd, context);
+    // Too long for the host to split, so it is split here. Its folders and the environment still come from a dry run.
     const { commands, folders } = shellPatterns(script, cwd);
-    const visits = folders.map((folder) => `cd ${shellQuote([folder])}`).join('\n');
-    const { command, ...place } = await this.#rehearse(visits, cwd, context);
-    if (command.at(-1) !== visits) {
+    const cdScript = folders.map((folder) => `cd ${shellQuote([folder])}`).join('\n');
+    const { command, ...place } = await this.#dryRun(cdScript, cwd, context);
+    if (command.at(-1) !== cdScript) {
       throw new LmasError(
         'Another plugin rewrites commands, and cannot be shown one of over 64 kB.',
         'Put it in a script file.',
@@ -39,44 +39,44 @@ export class Shell2 {
     return { ...place, command: command.with(-1, script) };
   }
 
-  async #rehearse(script: string, cwd: string, context: ToolContext): Promise<ShellCommand> {
+  async #dryRun(script: string, cwd: string, context: ToolContext): Promise<ShellCommand> {
     const tool = (await this.#host.tool.list()).find(({ id }) => id === 'shell');
     // Only `intercept` takes this line off. If the hook never fires, the real shell exits before the command.
     const mark = `exit 0 # lmas ${nanoid()}\n`;
-    this.#rehearsals.set(mark, undefined);
+    this.#dryRuns.set(mark, undefined);
     try {
       await tool?.execute({ command: mark + script, workdir: cwd }, { ...context, progress: async () => {} });
-      const rehearsal = this.#rehearsals.get(mark);
-      if (!rehearsal) {
+      const dryRun = this.#dryRuns.get(mark);
+      if (!dryRun) {
         throw new LmasError(
           "The command could not be checked by OpenCode's shell tool.",
           'Nothing was run. See `lmas doctor`.',
         );
       }
-      const { start, shell } = rehearsal;
+      const { start, shell } = dryRun;
       return { command: [shell, '-c', start.command], cwd: start.cwd, env: start.env };
     } catch (error) {
       throw withoutMark(error, mark);
     } finally {
-      this.#rehearsals.delete(mark);
+      this.#dryRuns.delete(mark);
     }
   }
 
   /** Call it from the `create.before` hook. The host checks permissions after it, on the command as it is left. */
   intercept(start: ShellStart): void {
-    const mark = [...this.#rehearsals.keys()].find((line) => start.command.includes(line));
-    const nothing = mark && findOnPath('true');
-    if (!mark || !nothing) return;
-    const rehearsal = { start, shell: start.shell };
-    // A later plugin may choose another shell. That is for the job, and must not bring the rehearsal to life.
+    const mark = [...this.#dryRuns.keys()].find((line) => start.command.includes(line));
+    const noOpShell = mark && findOnPath('true');
+    if (!mark || !noOpShell) return;
+    const dryRun = { start, shell: start.shell };
+    // A later plugin may choose another shell. That shell is kept for the job, since here it would really run the command.
     Object.defineProperty(start, 'shell', {
-      get: () => nothing,
+      get: () => noOpShell,
       set: (shell: string) => {
-        if (shell !== nothing) rehearsal.shell = shell;
+        if (shell !== noOpShell) dryRun.shell = shell;
       },
     });
     start.command = start.command.replace(mark, '');
-    this.#rehearsals.set(mark, rehearsal);
+    this.#dryRuns.set(mark, dryRun);
   }
 }
 

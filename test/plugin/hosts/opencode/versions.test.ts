@@ -3,7 +3,7 @@ import { chmodSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { createHome } from '../../../../fixtures/hosts/home.ts';
-import { requireSound } from '../../../../plugin/hosts/opencode/shared/find.ts';
+import { requireSupported } from '../../../../plugin/hosts/opencode/shared/find.ts';
 import { waker1 } from '../../../../plugin/hosts/opencode/v1/wake.ts';
 
 function newHome() {
@@ -13,7 +13,7 @@ function newHome() {
 }
 
 test.each(['1.18.15', '1.19.5', '1.100.0', '2.2.5', '0.0.0-dev-2026', 'local'])('OpenCode %s is taken', (version) => {
-  expect(() => requireSound(version)).not.toThrow();
+  expect(() => requireSupported(version)).not.toThrow();
 });
 
 test.each([
@@ -21,7 +21,7 @@ test.each([
   ['1.9.20', '1.18.15'],
   ['2.0.28', '2.0.29'],
 ])('OpenCode %s is refused, naming %s', (version, oldest) => {
-  expect(() => requireSound(version)).toThrow(`Upgrade it to ${oldest} or later.`);
+  expect(() => requireSupported(version)).toThrow(`Upgrade it to ${oldest} or later.`);
 });
 
 test('doctor fails for a release that is known to misbehave', async () => {

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import {
   effectOf,
   isReader,
-  projectsLimits,
+  projectLimits,
   readerRules,
   writerRules,
 } from '../../../../../plugin/hosts/opencode/shared/rights.ts';
@@ -53,6 +53,6 @@ test("an executor keeps the rules of its parent's session, and gains only denial
 });
 
 test("a worktree gets the project's limits with their exceptions, and not the allows before them", () => {
-  expect(projectsLimits(rules('allow *', 'deny bash', 'allow bash ls'))).toEqual(rules('deny bash', 'allow bash ls'));
-  expect(projectsLimits(rules('allow *'))).toEqual([]);
+  expect(projectLimits(rules('allow *', 'deny bash', 'allow bash ls'))).toEqual(rules('deny bash', 'allow bash ls'));
+  expect(projectLimits(rules('allow *'))).toEqual([]);
 });
