@@ -9,7 +9,7 @@ import { report } from './output.ts';
 
 type AdoptOptions = { yes?: boolean; json?: boolean };
 
-export function registerAdopt(program: Command): void {
+export function register(program: Command): void {
   program
     .command('adopt')
     .summary('make the logs of a copied or restored project yours')

@@ -1,20 +1,16 @@
 import { type Command, Option } from 'commander';
 import * as z from 'zod';
-import { Duration } from '../../machines/duration.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import type { Step } from '../../runtime/log/event-log.ts';
 import { followUntil } from '../../runtime/log/follow.ts';
 import { findProjectAround } from '../../runtime/system/project.ts';
 import { realWorld } from '../../runtime/system/world.ts';
-import { counted, oneLine } from '../../runtime/text.ts';
-import { prune } from '../commands/prune.ts';
+import { oneLine } from '../../runtime/text.ts';
 import { findWork, type Work } from '../commands/work.ts';
 import { timelineEnd, timelineHead, timelineStep } from '../render/timeline.ts';
-import { registerAdopt } from './adopt.ts';
 import { parsedBy, report, terminalWidth } from './output.ts';
 
 type LogOptions = { follow?: boolean; at?: number; json?: boolean };
-type PruneOptions = { olderThan: number; dryRun?: boolean; json?: boolean };
 
 const Seq = z.string().regex(/^\d+$/, 'Give the number of an event.').transform(Number);
 
@@ -29,27 +25,6 @@ export function register(program: Command): void {
     .option('--json', 'print JSON; with --follow, a line for each event')
     .addHelpText('after', '\nExample:\n  lmas log --follow')
     .action(showLog);
-
-  program
-    .command('prune')
-    .summary('remove old finished work')
-    .description('Remove old finished runs, loops and reviews. A live run or an undelivered wake is never removed.')
-    .addOption(
-      new Option('--older-than <duration>', 'how long ago it must have finished')
-        .argParser(parsedBy(Duration))
-        .default(Duration.parse('30d'), '30d'),
-    )
-    .option('--dry-run', 'only say what would go')
-    .option('--json', 'print JSON')
-    .addHelpText('after', '\nExample:\n  lmas prune --older-than 7d --dry-run')
-    .action(async (options: PruneOptions) => {
-      const { removed, kept } = await prune(findProjectAround('.'), options);
-      const count = `${options.dryRun ? 'Would remove' : 'Removed'} ${counted(removed.length, 'log')}.`;
-      const notes = kept.map(({ id, reason }) => `Kept ${id}: ${reason}.`);
-      report(options, { removed, kept }, () => [...removed, ...notes, count].map(oneLine).join('\n'));
-    });
-
-  registerAdopt(program);
 }
 
 async function showLog(id: string | undefined, options: LogOptions): Promise<void> {

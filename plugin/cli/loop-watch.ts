@@ -52,14 +52,8 @@ export async function watchLoop(project: Project, id: string, { from, driver, in
     return undefined;
   }
 
-  const subscribe = (hint: () => void): (() => void) => {
-    interrupt.signal.addEventListener('abort', hint);
-    return (): void => interrupt.signal.removeEventListener('abort', hint);
-  };
-  const pollMs = process.stderr.isTTY ? TICK_MS : undefined;
-  const ending = await followUntil(project.world, [log.file], look, { subscribe, pollMs }).finally(() =>
-    screen.close(),
-  );
+  const options = { signal: interrupt.signal, pollMs: process.stderr.isTTY ? TICK_MS : undefined };
+  const ending = await followUntil(project.world, [log.file], look, options).finally(() => screen.close());
   if (ending === 'detached') return console.error('Detached. The loop goes on.');
   await awaitQuiet(log);
   showProgress();

@@ -15,7 +15,9 @@ const GROUPS: Group[] = [
   { names: ['status', 'list', 'await', 'cancel'], load: () => import('./runs.ts') },
   { heading: 'What happened', names: ['ui'], load: () => import('./ui.ts') },
   { names: ['report'], load: () => import('./report.ts') },
-  { names: ['log', 'prune', 'adopt'], load: () => import('./log.ts') },
+  { names: ['log'], load: () => import('./log.ts') },
+  { names: ['prune'], load: () => import('./prune.ts') },
+  { names: ['adopt'], load: () => import('./adopt.ts') },
   { heading: 'Setting up', names: ['install', 'uninstall', 'doctor'], load: () => import('./setup.ts') },
   // With no names it is loaded with all the others, whose commands it has to know.
   { names: [], load: () => import('./completion.ts') },

@@ -23,7 +23,7 @@ export function followOverview(options: Options): (projects: Project[]) => Promi
   async function recentIn(project: Project): Promise<Recent> {
     const ofProject =
       readers.get(project.stateDir) ??
-      Object.values(workStores(project)).map((home) => followRecent(home, mostEnded, catchUp));
+      Object.values(workStores(project)).map((logs) => followRecent(logs, mostEnded, catchUp));
     readers.set(project.stateDir, ofProject);
     const found = await Promise.all(ofProject.map((read) => read()));
     const named = (row: WorkRow): OverviewRow =>

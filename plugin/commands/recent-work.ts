@@ -26,22 +26,22 @@ const MOST_LOGS = 2000;
  * Returns a function that gives a store's unfinished work, and at least the last `mostEnded` that ended. It replays
  * only those logs, and on later calls only what has changed. It writes nothing, unless it is to `catchUp`.
  */
-export function followRecent(home: WorkStore, mostEnded: number, catchUp: boolean): () => Promise<Recent> {
-  const { store } = home;
+export function followRecent(logs: WorkStore, mostEnded: number, catchUp: boolean): () => Promise<Recent> {
+  const { store } = logs;
   const isRuns = store.definition.kind === 'run';
-  const list = followList(home);
+  const list = followList(logs);
   let known = new Map<string, Known>();
 
   return async (): Promise<Recent> => {
     const { unfinished, latestFirst } = list();
     const next = new Map<string, Known>();
     const look = async (id: string, work?: Work): Promise<WorkRow | undefined> => {
-      const fingerprint = JSON.stringify(statLog(home, id));
+      const fingerprint = JSON.stringify(statLog(logs, id));
       const before = known.get(id);
       const entry =
         before && !before.work && before.fingerprint === fingerprint
           ? before
-          : await read(work ?? home.open(id), fingerprint);
+          : await read(work ?? logs.open(id), fingerprint);
       return next.set(id, entry).get(id)?.row;
     };
     const read = async (work: Work, fingerprint: string): Promise<Known> => {
@@ -52,7 +52,7 @@ export function followRecent(home: WorkStore, mostEnded: number, catchUp: boolea
       return { fingerprint, row: row?.partOf ? undefined : row, work: isFinished ? undefined : work };
     };
 
-    const open = unfinished.map((id) => [id, known.get(id)?.work ?? home.open(id)] as const);
+    const open = unfinished.map((id) => [id, known.get(id)?.work ?? logs.open(id)] as const);
     if (catchUp) await refreshRuns(open.map(([, { log }]) => log).filter((log) => isOfKind(log, 'run')));
     for (const [id, work] of open) await look(id, work);
     let ended = 0;
@@ -64,7 +64,7 @@ export function followRecent(home: WorkStore, mostEnded: number, catchUp: boolea
     const shown = [...known].flatMap(([id, { row }]) => (row ? { id, row } : []));
     return {
       rows: shown.map(({ row }) => row),
-      paths: [store.indexDir, ...shown.flatMap(({ id, row }) => (row.phase === 'ended' ? [] : logFile(home, id)))],
+      paths: [store.indexDir, ...shown.flatMap(({ id, row }) => (row.phase === 'ended' ? [] : logFile(logs, id)))],
     };
   };
 }
@@ -83,8 +83,8 @@ export async function rowOf({ log, status: statusOf }: Work, catchUp = false): P
 }
 
 /** The ids in a store, which are listed again only when its folder or its index has changed. */
-function followList(home: WorkStore): () => { unfinished: string[]; latestFirst: string[] } {
-  const { store } = home;
+function followList(logs: WorkStore): () => { unfinished: string[]; latestFirst: string[] } {
+  const { store } = logs;
   const { world } = store;
   let times = new Map<string, number>();
   let listed = { fingerprint: '', unfinished: [] as string[], latestFirst: [] as string[] };
@@ -92,7 +92,7 @@ function followList(home: WorkStore): () => { unfinished: string[]; latestFirst:
     const fingerprint = JSON.stringify([world.store.stat(store.dir), world.store.list(store.indexDir)]);
     if (fingerprint === listed.fingerprint) return listed;
     for (const id of listed.unfinished) times.delete(id);
-    times = new Map(listFolder(world, store.dir).map((id) => [id, times.get(id) ?? statLog(home, id)?.changedAt ?? 0]));
+    times = new Map(listFolder(world, store.dir).map((id) => [id, times.get(id) ?? statLog(logs, id)?.changedAt ?? 0]));
     const latestFirst = [...times].reverse().sort(([, a], [, b]) => b - a);
     listed = { fingerprint, unfinished: store.unfinishedIds(), latestFirst: latestFirst.map(([id]) => id) };
     return listed;
@@ -103,6 +103,6 @@ function logFile({ store }: WorkStore, id: string): string {
   return join(store.dir, id, LOG_FILE);
 }
 
-function statLog(home: WorkStore, id: string): { size: number; changedAt: number } | undefined {
-  return home.store.world.store.stat(logFile(home, id));
+function statLog(logs: WorkStore, id: string): { size: number; changedAt: number } | undefined {
+  return logs.store.world.store.stat(logFile(logs, id));
 }

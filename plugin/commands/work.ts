@@ -61,12 +61,12 @@ export function findWork(project: Project, typed: string | undefined, options?: 
     return runsIn(dirname(typed)).open(basename(typed), options);
   const stores = [...Object.values(workStores(project)), ...archivedStores(project)];
   if (process.env.LMAS_RUNS_DIR) stores.push(runsIn(process.env.LMAS_RUNS_DIR));
-  const homes = new Map(stores.flatMap((home) => home.store.ids().map((id) => [id, home] as const)));
-  const ids = [...homes.keys()];
+  const storeById = new Map(stores.flatMap((logs) => logs.store.ids().map((id) => [id, logs] as const)));
+  const ids = [...storeById.keys()];
   const latest = (): string | undefined =>
-    inCreationOrder(ids).findLast((id) => !isStepOfOtherWork(homes.get(id)?.open(id).log)) ?? ids.at(-1);
+    inCreationOrder(ids).findLast((id) => !isStepOfOtherWork(storeById.get(id)?.open(id).log)) ?? ids.at(-1);
   const id = typed === undefined ? latest() : matchId(typed, ids);
-  const work = id === undefined ? undefined : homes.get(id)?.open(id, options);
+  const work = id === undefined ? undefined : storeById.get(id)?.open(id, options);
   if (work) return work;
   if (typed === undefined)
     throw new LmasError(`There are no logs in ${project.stateDir}.`, 'Start a run, a loop or a review first.');

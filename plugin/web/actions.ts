@@ -9,7 +9,7 @@ import { cancelRun } from '../../runtime/runs/wait.ts';
 import { LOOP_REQUESTS, loopToSteer } from '../commands/loop-requests.ts';
 import { requireUser } from '../commands/user-only.ts';
 import { refuseSandbox } from '../hosts/all.ts';
-import { reloadDriver } from '../hosts/opencode/v2/recall.ts';
+import { reloadDriver } from '../hosts/opencode/v2/reload-driver.ts';
 import { type Answer, answerWith } from './answer.ts';
 import { masker } from './mask.ts';
 import { findPlace, type Place, projectOfLoop } from './views/place.ts';

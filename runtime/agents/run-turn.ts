@@ -38,18 +38,10 @@ export async function runTurn(
     }
     return undefined;
   };
-  const subscribe = (hint: () => void): (() => void) => {
-    const unwatch = agent.watch(hint);
-    signal?.addEventListener('abort', hint);
-    return (): void => {
-      unwatch();
-      signal?.removeEventListener('abort', hint);
-    };
-  };
   let state: TurnState | undefined;
   try {
     await agent.send(turn, prompt);
-    state = await followUntil(world, [], look, { subscribe });
+    state = await followUntil(world, [], look, { subscribe: (hint) => agent.watch(hint), signal });
     return state;
   } finally {
     // If the program cannot be reached, the reason why the turn failed is the more useful error.

@@ -66,15 +66,25 @@ export function follow(
   return { hint, stop };
 }
 
-/** Follows `paths` until `look` returns something. `subscribe` adds a source of hints, and returns its end. */
+type FollowOptions = {
+  pollMs?: number;
+  /** Adds a source of hints, and returns the function that removes it. */
+  subscribe?: (hint: () => void) => () => void;
+  /** Its abort causes one more look. */
+  signal?: AbortSignal;
+};
+
+/** Follows `paths` until `look` returns something. */
 export async function followUntil<T>(
   world: World,
   paths: string[],
   look: () => T | undefined | Promise<T | undefined>,
-  { pollMs, subscribe }: { pollMs?: number; subscribe?: (hint: () => void) => () => void } = {},
+  { pollMs, subscribe, signal }: FollowOptions = {},
 ): Promise<T> {
   let follower: Follower | undefined;
-  const unsubscribe = subscribe?.(() => follower?.hint());
+  const hint = (): void => follower?.hint();
+  const unsubscribe = subscribe?.(hint);
+  signal?.addEventListener('abort', hint);
   try {
     return await new Promise<T>((resolve, reject) => {
       const lookForResult = async (): Promise<string[]> => {
@@ -87,6 +97,7 @@ export async function followUntil<T>(
     });
   } finally {
     unsubscribe?.();
+    signal?.removeEventListener('abort', hint);
     await follower?.stop();
   }
 }

@@ -23,7 +23,7 @@ export async function eventsView(request: ViewRequest): Promise<{ data: EventsDa
   const place = findPlace(request);
   const { work, rows } = keptOpen(place, 'events', () => {
     const rows: EventRow[] = [];
-    return { rows, work: place.home.open(place.id, { onStep: (step) => rows.push(eventRow(step)) }) };
+    return { rows, work: place.logs.open(place.id, { onStep: (step) => rows.push(eventRow(step)) }) };
   });
   const log = work.log.refresh();
   const first = PAGE * Math.floor(Math.max(0, Math.min(request.at ?? Infinity, rows.length - 1)) / PAGE);
@@ -39,9 +39,9 @@ export async function eventsView(request: ViewRequest): Promise<{ data: EventsDa
 
 /** Event `at`, and the state that the log replays to with it. */
 export async function momentView(request: ViewRequest): Promise<{ data: MomentData; paths: string[] }> {
-  const { home, id } = findPlace(request);
+  const { logs, id } = findPlace(request);
   const steps: Step[] = [];
-  const { log } = home.open(id, { through: request.at, onStep: (step) => steps.splice(0, 1, step) });
+  const { log } = logs.open(id, { through: request.at, onStep: (step) => steps.splice(0, 1, step) });
   const [step] = steps;
   if (!step) throw new LmasError(`${id} has no event that can be read.`, '`lmas loop cleanup` archives it.');
   const data: MomentData = { event: eventRow(step), record: step.record, state: log.definition.describe(log.state) };

@@ -30,19 +30,19 @@ export async function workView({ projects }: ViewRequest): Promise<{ data: WorkD
 export async function logsView(request: ViewRequest): Promise<{ data: LogsData; paths: string[] }> {
   const project = requireProject(request);
   const places = placesIn(project).filter(({ kind }) => (request.kind ?? kind) === kind);
-  const homes = new Map(
-    places.flatMap((place) => listFolder(project.world, place.home.store.dir).map((id) => [id, place] as const)),
+  const placeById = new Map(
+    places.flatMap((place) => listFolder(project.world, place.logs.store.dir).map((id) => [id, place] as const)),
   );
-  const pages = Math.max(1, Math.ceil(homes.size / PAGE));
+  const pages = Math.max(1, Math.ceil(placeById.size / PAGE));
   const page = Math.min(request.at ?? 0, pages - 1);
   const rows: LogsData['rows'] = [];
-  for (const id of inCreationOrder([...homes.keys()])
+  for (const id of inCreationOrder([...placeById.keys()])
     .reverse()
     .slice(page * PAGE, (page + 1) * PAGE)) {
-    const place = homes.get(id);
+    const place = placeById.get(id);
     if (!place) continue;
-    const row = await rowOf(place.home.open(id));
+    const row = await rowOf(place.logs.open(id));
     rows.push({ ...row, next: undefined, project: nameOf(project), isArchived: place.isArchived });
   }
-  return { data: { project: nameOf(project), rows, total: homes.size, page, pages }, paths: [] };
+  return { data: { project: nameOf(project), rows, total: placeById.size, page, pages }, paths: [] };
 }

@@ -21,7 +21,7 @@ export type ViewRequest = {
 };
 
 /** Where a log is. */
-export type Place = { project: Project; home: WorkStore; kind: WorkKind; id: string; dir: string; isArchived: boolean };
+export type Place = { project: Project; logs: WorkStore; kind: WorkKind; id: string; dir: string; isArchived: boolean };
 
 /** What every page of a log begins with. `readOnly` says why lmas does not act on it. */
 export type Heading = {
@@ -50,8 +50,8 @@ export function requireProject({ projects, project: key }: ViewRequest): Project
 }
 
 export function placesIn(project: Project): Omit<Place, 'id' | 'dir'>[] {
-  const within = (homes: WorkStore[], isArchived: boolean): ReturnType<typeof placesIn> =>
-    homes.map((home) => ({ project, home, kind: home.store.definition.kind, isArchived }));
+  const within = (stores: WorkStore[], isArchived: boolean): ReturnType<typeof placesIn> =>
+    stores.map((logs) => ({ project, logs, kind: logs.store.definition.kind, isArchived }));
   return [...within(Object.values(workStores(project)), false), ...within(archivedStores(project), true)];
 }
 
@@ -60,7 +60,7 @@ export function findPlace(request: ViewRequest, kind?: WorkKind): Place {
   const project = requireProject(request);
   const { id = '' } = request;
   for (const place of LOG_ID.test(id) ? placesIn(project) : []) {
-    const dir = project.world.store.resolve(join(place.home.store.dir, id));
+    const dir = project.world.store.resolve(join(place.logs.store.dir, id));
     if (dir !== undefined && (kind ?? place.kind) === place.kind) return { ...place, id, dir };
   }
   throw new LmasError(`There is no ${kind ?? 'log'} ${id} in ${project.root}.`, 'It may have been pruned.');

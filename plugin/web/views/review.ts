@@ -56,8 +56,8 @@ export async function reviewView(request: ViewRequest): Promise<{ data: ReviewDa
   return { data, paths: [log.file] };
 }
 
-export function reviewLog({ home, id }: Place): ReviewLog {
-  return requireReadable(home.open(id).log) as ReviewLog;
+export function reviewLog({ logs, id }: Place): ReviewLog {
+  return requireReadable(logs.open(id).log) as ReviewLog;
 }
 
 function describeEntry(entry: Entry, steps: Step[]): ReviewEntry {

@@ -22,7 +22,7 @@ type RunData = Omit<RunView, 'seenAt' | 'queue'> & {
 
 export async function runView(request: ViewRequest): Promise<{ data: RunData; paths: string[] }> {
   const place = findPlace(request, 'run');
-  const work = place.home.open(place.id);
+  const work = place.logs.open(place.id);
   const log = requireReadable(work.log) as RunLog;
   const { created, run } = log.state;
   const { seenAt: _now, queue, ...view } = viewRun(log);

@@ -110,11 +110,7 @@ export class Journal {
   }
 
   #writeStep(step: Step): boolean {
-    const [file, staged, old] = [
-      join(this.folder, step.path),
-      this.fileIn('new', step.path),
-      this.fileIn('old', step.path),
-    ];
+    const { file, staged, old } = this.#filesOf(step);
     if (step.new && !statOf(staged)) return true;
     if (this.#isBlocked(step.path)) return !step.new;
     if (step.old && !statOf(old)) {
@@ -128,11 +124,7 @@ export class Journal {
   }
 
   #revertStep(step: Step, saved: string, overEdits: boolean): void {
-    const [file, staged, old] = [
-      join(this.folder, step.path),
-      this.fileIn('new', step.path),
-      this.fileIn('old', step.path),
-    ];
+    const { file, staged, old } = this.#filesOf(step);
     const isBlocked = this.#isBlocked(step.path);
     const now = isBlocked ? undefined : identityOf(file);
     const wasWritten = step.old ? identityOf(old) !== undefined : !statOf(staged) || now === step.new;
@@ -148,6 +140,10 @@ export class Journal {
     touch(old);
     if (!step.old) removeEmptyFolders(this.folder, step.path);
     else if (isBlocked || !place(old, file)) move(old, saved);
+  }
+
+  #filesOf({ path }: Step): Record<'file' | 'staged' | 'old', string> {
+    return { file: join(this.folder, path), staged: this.fileIn('new', path), old: this.fileIn('old', path) };
   }
 
   /** Whether a file or a link stands where a folder above `path` should be. A link could lead out of the tree. */

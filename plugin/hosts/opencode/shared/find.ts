@@ -10,8 +10,8 @@ const OLDEST = {
 };
 
 /** The `opencode` on PATH. OpenCode 1 and 2 share that name, so only its version tells them apart. */
-export async function findOpenCode(env: NodeJS.ProcessEnv = process.env): Promise<OpenCodeProgram> {
-  const program = await findProgram('opencode', 'OpenCode', env);
+export async function findOpenCode(): Promise<OpenCodeProgram> {
+  const program = await findProgram('opencode', 'OpenCode');
   return { ...program, major: majorOf(program.version) };
 }
 

@@ -6,10 +6,10 @@ import { loopContext } from '../../../commands/loop-context.ts';
 import { runSlash } from '../../../commands/slash.ts';
 import type { SlashCommand } from '../../../commands/slash-command.ts';
 import { phraseNotice } from '../../../render/loop.ts';
+import type { Dependencies } from './dependencies.ts';
 import { agentOver } from './engine.ts';
 import type { Instance } from './instance.ts';
 import { hostName, type PluginOptions, parentOver } from './parent.ts';
-import type { Dependencies } from './supplied.ts';
 
 export type LoopOptions = Pick<Parent, 'environment'> &
   Pick<Dependencies, 'openAgents'> & {

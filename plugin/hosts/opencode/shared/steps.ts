@@ -1,9 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod';
 import type { Progress, TurnState } from '../../../../runtime/ports/agent.ts';
 import { clip, oneLine } from '../../../../runtime/text.ts';
 import { type ModelRef, modelName } from './models.ts';
 
 export type ToolCall = { tool: string; input: Record<string, unknown>; status: 'running' | 'failed' | 'done' };
+
+/** A tool call's state, as both versions store it. */
+export const ToolState = z.object({
+  status: z.string(),
+  input: z.record(z.string(), z.unknown()).catch({}),
+  metadata: z.object({ exit: z.unknown().optional() }).optional(),
+});
 
 /** One request to the model and the tool calls that it led to, in a form that both versions convert to. */
 export type Step = {
@@ -57,6 +65,12 @@ export function progressOf(steps: Step[]): Required<Omit<Progress, 'doing'>> & P
 export function mayCountMore(steps: Step[]): boolean {
   const { repeatedFailures, emptySteps } = progressOf(steps);
   return Math.max(repeatedFailures, emptySteps) >= steps.length - 1;
+}
+
+/** A shell command that exits with other than 0 has failed, though the host calls it completed. */
+export function toolCall(tool: string, { status, input, metadata }: z.infer<typeof ToolState>): ToolCall {
+  if (status === 'running') return { tool, input, status };
+  return { tool, input, status: status === 'error' || metadata?.exit ? 'failed' : 'done' };
 }
 
 /** The texts among a message's parts, which look the same on both versions. */

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { classifyPrompt, type Prompt } from '../../../../machines/handoff/guard.ts';
 import type { Api } from '../shared/server-api.ts';
+import { ToolState } from '../shared/steps.ts';
 
 export const HostError = z.object({
   name: z.string(),
@@ -15,13 +16,6 @@ export const HostError = z.object({
     .default({}),
 });
 export type HostError = z.infer<typeof HostError>;
-
-const ToolState = z.object({
-  status: z.string(),
-  input: z.record(z.string(), z.unknown()).catch({}),
-  metadata: z.object({ exit: z.unknown().optional() }).optional(),
-  time: z.object({ end: z.number().optional() }).optional(),
-});
 
 const Info = z.object({
   id: z.string(),
@@ -52,7 +46,7 @@ export const Message = z.object({
       ignored: z.boolean().optional(),
       metadata: z.record(z.string(), z.unknown()).optional(),
       tool: z.string().optional(),
-      state: ToolState.optional(),
+      state: ToolState.extend({ time: z.object({ end: z.number().optional() }).optional() }).optional(),
     }),
   ),
 });

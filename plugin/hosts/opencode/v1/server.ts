@@ -1,12 +1,12 @@
 import { explain } from '../../../../runtime/errors.ts';
 import { packagePath } from '../../../../runtime/package.ts';
+import type { Dependencies } from '../shared/dependencies.ts';
 import { openInstance } from '../shared/instance.ts';
 import { endShellCommands } from '../shared/leftovers.ts';
 import { openLoops } from '../shared/loops.ts';
 import type { PluginOptions } from '../shared/parent.ts';
 import { SEARCH_TOOL } from '../shared/rights.ts';
 import type { Api } from '../shared/server-api.ts';
-import type { Dependencies } from '../shared/supplied.ts';
 import { type Hooks, inProcessApi, type PluginInput } from './api.ts';
 import { Client1 } from './client.ts';
 import { addCommands, markCommand, runMarkedCommand } from './commands.ts';

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { isOutageStatus } from '../../../../runtime/ports/agent.ts';
 import type { StoredTurn } from '../shared/client.ts';
 import { ModelRef } from '../shared/models.ts';
-import { type Step, type ToolCall, TURN_PREFIX, textsOf } from '../shared/steps.ts';
+import { type Step, type ToolCall, TURN_PREFIX, textsOf, toolCall } from '../shared/steps.ts';
 import type { HostError, Message } from './messages.ts';
 
 const Seconds = z.coerce.number().positive();
@@ -52,11 +52,11 @@ export function stepsOf(messages: Message[]): Step[] {
 /** A call that is pending is one that the model is still writing. */
 function callOf({ tool, state }: Message['parts'][number]): ToolCall[] {
   if (!tool || !state || state.status === 'pending') return [];
-  const hasFailed = state.status === 'error' || Boolean(state.metadata?.exit) || tool === 'invalid';
+  // The host turns a malformed call into a successful one of the tool `invalid`.
+  const status = tool === 'invalid' && state.status !== 'running' ? 'error' : state.status;
   // The model words a command's description anew each time.
   const { description: _, ...command } = state.input;
-  const input = tool === 'bash' ? command : state.input;
-  return [{ tool, input, status: state.status === 'running' ? 'running' : hasFailed ? 'failed' : 'done' }];
+  return [toolCall(tool, { ...state, status, input: tool === 'bash' ? command : state.input })];
 }
 
 function failedState({ name, data }: HostError, at: number, isUnsent: boolean): StoredTurn['state'] {

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { isOutageStatus } from '../../../../runtime/ports/agent.ts';
 import type { StoredTurn } from '../shared/client.ts';
 import { ModelRef } from '../shared/models.ts';
-import { type Step, type ToolCall, TURN_PREFIX, textsOf } from '../shared/steps.ts';
+import { type Step, type ToolCall, ToolState, TURN_PREFIX, textsOf, toolCall } from '../shared/steps.ts';
 
 const HostError = z.object({
   type: z.string(),
@@ -17,13 +17,7 @@ const Content = z.object({
   text: z.string().optional(),
   name: z.string().optional(),
   time: z.object({ completed: z.number().optional() }).optional(),
-  state: z
-    .object({
-      status: z.string(),
-      input: z.record(z.string(), z.unknown()).catch({}),
-      metadata: z.object({ exit: z.unknown().optional() }).optional(),
-    })
-    .optional(),
+  state: ToolState.optional(),
 });
 
 const Entry = z.object({
@@ -91,7 +85,5 @@ function stepOf({ type, agent, model, content, time, finish }: Entry): Step {
 
 /** A call that is streaming is one that the model is still writing. */
 function callOf({ name: tool, state }: z.infer<typeof Content>): ToolCall[] {
-  if (!tool || !state || state.status === 'streaming') return [];
-  const hasFailed = state.status === 'error' || Boolean(state.metadata?.exit);
-  return [{ tool, input: state.input, status: state.status === 'running' ? 'running' : hasFailed ? 'failed' : 'done' }];
+  return tool && state && state.status !== 'streaming' ? [toolCall(tool, state)] : [];
 }
