@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
 import { whatWasSwapped } from '../../../../../plugin/hosts/opencode/shared/engine.ts';
 import { answerOf, mayCountMore, progressOf } from '../../../../../plugin/hosts/opencode/shared/steps.ts';
+import { Message } from '../../../../../plugin/hosts/opencode/v1/messages.ts';
+import { stepsOf } from '../../../../../plugin/hosts/opencode/v1/turn-state.ts';
+import { storedTurn, Transcript } from '../../../../../plugin/hosts/opencode/v2/turn-state.ts';
 
 const model = { providerID: 'a', id: 'b', variant: 'high' };
 const step = (fields = {}) => ({ profile: 'build', model, texts: [], calls: [], activeAt: 0, isOver: true, ...fields });
@@ -49,4 +52,18 @@ test.each([
 ])('a turn of a session with no parent is refused for: %s', (fault, directory, steps) => {
   const pinned = { directory: '/project', profile: 'build', model: 'a/b', variant: 'high' };
   expect(whatWasSwapped({ directory, role: { pinned } }, steps)).toEqual(fault && expect.stringContaining(fault));
+});
+
+test.each([
+  [{ status: 'running' }, 'running'],
+  [{ status: 'completed', metadata: { exit: 0 } }, 'done'],
+  [{ status: 'completed', metadata: { exit: 1 } }, 'failed'],
+  [{ status: 'error' }, 'failed'],
+])('on both versions, a call that is stored as %j is %s', (stored, status) => {
+  const [input, time] = [{ command: 'make' }, { created: 1 }];
+  const state = { ...stored, input };
+  const message = { info: { id: 'm', role: 'assistant', time }, parts: [{ type: 'tool', tool: 'bash', state }] };
+  const entry = { id: 'm', type: 'assistant', time, content: [{ type: 'tool', name: 'bash', state }] };
+  const steps = [...stepsOf([Message.parse(message)]), ...storedTurn(Transcript.parse([entry]), 0).steps];
+  expect(steps.flatMap(({ calls }) => calls)).toEqual(Array(2).fill({ tool: 'bash', input, status }));
 });
