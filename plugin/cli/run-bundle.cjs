@@ -3,7 +3,7 @@ const { dirname, join } = require('node:path');
 const { Script } = require('node:vm');
 
 /** The commands that scripts and agents run again and again. */
-const CACHED = 'start status list await cancel log loop watch review-plan review-work review-search'.split(' ');
+const CACHED = 'start status list await cancel log loop watch review-plan review-work'.split(' ');
 
 /** These have a small bundle of their own. */
 const QUICK = ['start', 'status', 'list'];

@@ -111,6 +111,7 @@ async function runCommand(project: Project, node: GraphNode, command: string, op
     sbatch,
     timeoutMs,
     stopsLeftovers: true,
+    isFollowed: true,
     metadata: [['try', node.id]],
   }).catch((error: unknown) => {
     if (error instanceof LmasError) return error;

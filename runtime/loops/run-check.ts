@@ -56,6 +56,7 @@ async function start(
     sbatch: how.sbatch,
     timeoutMs: how.timeoutMs,
     stopsLeftovers: true,
+    isFollowed: true,
     metadata: [['loop', log.id], ...(node === undefined ? [] : [['node', node] as [string, string]])],
     handoff: handoffOf(runner),
   });

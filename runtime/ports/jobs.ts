@@ -41,6 +41,8 @@ export type Launch = Placement & {
   timeoutMs?: number;
   /** Its end must be reported, and no process follows it that would notice if its supervisor were killed. */
   isUnattended?: boolean;
+  /** The caller follows the run to its end, so a watcher is started only if the caller has not finished it soon after. */
+  isFollowed?: boolean;
 };
 
 /** As much of a run's log as a launcher needs. */

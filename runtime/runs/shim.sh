@@ -1,6 +1,7 @@
-# Supervises one job, in about 100 kB: shim.sh RUN_DIR RUN_ID LMAS_COMMAND SECONDS UNATTENDED (the last two may be empty)
-# It inherits job/supervisor on descriptor 3, so the run counts as supervised all through its launch.
-lmas_dir=$1 lmas_id=$2 lmas_self=$3 lmas_limit=$4 lmas_unattended=$5 lmas_cwd=$PWD lmas_signalled= lmas_timer=
+# Supervises one job, in about 100 kB: shim.sh RUN_DIR RUN_ID LMAS_COMMAND SECONDS UNATTENDED FOLLOWED
+# The last three may be empty. Descriptor 3 holds job/supervisor, so the run counts as supervised all through its launch.
+lmas_dir=$1 lmas_id=$2 lmas_self=$3 lmas_limit=$4 lmas_unattended=$5 lmas_followed=$6
+lmas_cwd=$PWD lmas_signalled= lmas_timer=
 
 trap : HUP INT QUIT TERM # Not '': the job would inherit "ignore".
 trap 'lmas_signalled=" signalled"' USR1 # Sent just before the job is told to stop.
@@ -55,4 +56,11 @@ lmas_exit="exit $?$lmas_signalled"
 [ -e events.jsonl ] || lmas_watch --restore "$lmas_exit"
 exec 4<>job/watcher 5<&- 6<&- 7<&-
 echo "$lmas_exit" >>job/status
+
+# Starting lmas costs more than most gates do, so the process that follows the run gets a second to finish it.
+if [ -n "$lmas_followed" ]; then
+  exec 3>&-
+  sleep 1
+  [ -e "../.unfinished/$lmas_id" ] || exit 0
+fi
 lmas_watch

@@ -30,8 +30,9 @@ async function plan({ timeoutMs, sbatch = [] }: Launch): ReturnType<Launcher['pl
 
 /** Starts the shim in a session of its own, and returns its pid. */
 async function launchJob(dir: string, launch: Launch, { descriptor }: Supervision): Promise<string> {
-  const { command, cwd, env, timeoutMs, isUnattended } = launch;
-  const options = [timeoutMs === undefined ? '' : String(timeoutMs / 1000), isUnattended ? 'unattended' : ''];
+  const { command, cwd, env, timeoutMs, isUnattended, isFollowed } = launch;
+  const seconds = timeoutMs === undefined ? '' : String(timeoutMs / 1000);
+  const options = [seconds, isUnattended ? 'unattended' : '', isFollowed ? 'followed' : ''];
   const args = [packagePath('runtime/runs/shim.sh'), dir, basename(dir), shellQuote(selfCommand()), ...options];
   // Among the shim's arguments, it would have `pkill -9 -f train.py` kill the one process that reports the end.
   writeFileSync(runPaths(dir).jobCommand, `set -- ${shellQuote(command)}\n`, { mode: 0o600 });

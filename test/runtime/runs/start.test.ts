@@ -8,7 +8,7 @@ import { lastOutputAt } from '../../../runtime/runs/view.ts';
 import { awaitRun, cancelRun } from '../../../runtime/runs/wait.ts';
 import { findProject } from '../../../runtime/system/project.ts';
 import { gitProject, tempFolder } from '../../support/cli.ts';
-import { HOLD, isAlive, read } from '../../support/runs.ts';
+import { HOLD, isAlive, read, release } from '../../support/runs.ts';
 
 function requestFor(script: string, more = {}) {
   const cwd = tempFolder();
@@ -51,6 +51,13 @@ test('with stopsLeftovers, a run keeps its result and ends only when all that it
 
   expect(Object.keys(leftovers).filter((name) => isAlive(Number(read(request.cwd, name))))).toEqual([]);
   expect(log.state.run.context.ending).toMatchObject({ outcome: 'failed', exitCode: 3 });
+});
+
+test('a run whose follower has gone is still ended by a watcher', async () => {
+  const request = requestFor(`${HOLD}; exit 3`, { isFollowed: true });
+  const log = await startRun(request);
+  release(request.cwd);
+  await expect.poll(() => log.refresh().state.run.context.ending).toMatchObject({ exitCode: 3 });
 });
 
 test("a node's worktree belongs to the loop's project, and any other worktree is a project of its own", () => {
