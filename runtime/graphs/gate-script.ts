@@ -50,7 +50,7 @@ export function missingTarget(command: string, output: string): string | undefin
 
 /** The file that `command` gives to sh, Python or Node to run, and that does not exist. */
 export function missingScript(command: string, output: string): string | undefined {
-  const file = /(?:cannot open|can't open file|Cannot find module) '?([^\s:']+)/.exec(output)?.[1];
+  const file = /(?:sh: 0: cannot open|can't open file|Cannot find module) '?([^\s:']+)/.exec(output)?.[1];
   if (file === undefined) return undefined;
   return allArguments(command).find((word) => `/${file}`.endsWith(`/${word?.replace(/^\.\//, '')}`));
 }

@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { isToBeCreated } from '../../machines/graph/creates.ts';
 import { runOrder } from '../../machines/graph/frontier.ts';
 import type { Gate, Graph, GraphNode } from '../../machines/graph/graph.ts';
 import { Topology } from '../../machines/graph/topology.ts';
@@ -11,7 +10,8 @@ import { startRun } from '../runs/start.ts';
 import { runStore } from '../runs/store.ts';
 import { awaitRun, cancelRun } from '../runs/wait.ts';
 import { formatDuration } from '../time.ts';
-import { cannotFail, missingFolder, missingProgram, missingScript, missingTarget, syntaxError } from './gate-script.ts';
+import { missingThing, type Obstacle, obstacleOf } from './cannot-run.ts';
+import { cannotFail } from './gate-script.ts';
 import { quoted } from './problem.ts';
 
 export type Verdict = 'passes' | 'fails' | 'cannot-run' | 'not-run';
@@ -50,26 +50,16 @@ export async function tryGates(project: Project, graph: Graph, options: TryOptio
 
   const tryGate = async (node: GraphNode): Promise<Judged & Partial<Output>> => {
     const { command, dir = '.', on, sbatch, timeoutMs } = node.gate;
-    const missing = (kind: string, name: string): Judged =>
-      isToBeCreated(topology, node.id, kind === 'folder' || kind === 'file' ? `./${name}` : name)
-        ? { verdict: 'fails', reason: `the ${kind} ${quoted(name)} is still to be created` }
-        : { verdict: 'cannot-run', reason: `there is no ${kind} ${quoted(name)}, and no task up to here creates it` };
     if (node.skip) return { verdict: 'not-run', reason: 'the node is skipped' };
     if (command === undefined) return judgeFiles(node.gate, exists);
-    if (!exists(dir)) return missing('folder', dir);
+    if (!exists(dir)) return judgeObstacle(missingThing(topology, node.id, 'folder', dir));
 
     const key = JSON.stringify([command, dir, on, sbatch, timeoutMs]);
     const result = results.get(key) ?? (await runCommand(project, node, command, options));
     results.set(key, result);
     if ('verdict' in result) return result;
-    const program = missingProgram(command, result.exitCode, result.output);
-    if (program) return { ...result, ...missing('program', program) };
-    const folder = result.exitCode !== 0 && missingFolder(command, result.output);
-    if (folder) return { ...result, ...missing('folder', folder) };
-    const script = result.exitCode !== 0 && missingScript(command, result.output);
-    if (script) return { ...result, ...missing('file', script) };
-    const target = result.exitCode !== 0 && missingTarget(command, result.output);
-    return { ...result, ...(target ? missing('script or target', target) : judgeExit(command, result)) };
+    const obstacle = obstacleOf(topology, node.id, result);
+    return { ...result, ...(obstacle ? judgeObstacle(obstacle) : judgeExit(command, result)) };
   };
 
   const trials: Trial[] = [];
@@ -86,12 +76,13 @@ function judgeFiles({ filesExist, checklist }: Gate, exists: (path: string) => b
   return { verdict: 'passes', reason: filesExist.length > 0 ? 'all its files exist' : 'the node has no gate' };
 }
 
-function judgeExit(command: string, { exitCode, output }: Output): Judged {
+function judgeObstacle({ reason, isWork }: Obstacle): Judged {
+  return { verdict: isWork ? 'fails' : 'cannot-run', reason };
+}
+
+function judgeExit(command: string, { exitCode }: Output): Judged {
   if (exitCode === 0) return { verdict: 'passes', reason: cannotFail(command) ? 'it can never fail' : 'exit 0' };
   if (exitCode === NOT_EXECUTABLE) return { verdict: 'cannot-run', reason: 'a program is not executable' };
-  // The parser may not know all of the shell's syntax, so it is asked only if the shell has complained.
-  const fault = /syntax error|unexpected EOF/i.test(output) && syntaxError(command);
-  if (fault) return { verdict: 'cannot-run', reason: `it is not valid shell: ${fault}` };
   return { verdict: 'fails', reason: `exit ${exitCode}` };
 }
 

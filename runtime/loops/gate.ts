@@ -4,14 +4,19 @@ import type { NodeState } from '../../machines/loop/state.ts';
 import type { Check } from '../../machines/node/concerns/concern.ts';
 import { runningGate } from '../../machines/node/context.ts';
 import { failure, returnMerge } from '../../machines/node/verdicts.ts';
+import { missingThing } from '../graphs/cannot-run.ts';
 import { workspaceOf } from './context.ts';
 import type { DrivenLoop } from './driver.ts';
-import { whatGateLacks } from './lacks.ts';
+import { askAbout, whatGateLacks } from './lacks.ts';
 import { runCheck, setupCommand } from './run-check.ts';
 
 export function findFiles(driven: DrivenLoop, node: NodeState): LoopEvent {
-  const missing = workspaceOf(driven, node).missing(neededPaths(node.spec.gate));
-  if (missing.length === 0) return { type: 'files.found', node: node.spec.id };
+  const { id, gate } = node.spec;
+  const missing = workspaceOf(driven, node).missing(neededPaths(gate));
+  if (missing.length === 0) return { type: 'files.found', node: id };
+  const folder = missing.find((path) => path === gate.dir);
+  const question = folder && askAbout(driven, node, missingThing(driven.log.state.topology, id, 'folder', folder));
+  if (question) return { type: 'node.blocked', node: id, question };
   const reason = `Missing: ${missing.join(', ')}`;
   return node.snapshot.context.merges > 0 ? returnMerge(node.snapshot, node, reason) : failure(node, 'files', reason);
 }

@@ -3,7 +3,7 @@ import { isToBeCreated } from '../../machines/graph/creates.ts';
 import type { NodeState } from '../../machines/loop/state.ts';
 import { listNames } from '../../machines/node/concerns/concern.ts';
 import type { RunResult } from '../../machines/node/events.ts';
-import { missingProgram } from '../graphs/gate-script.ts';
+import { type Obstacle, obstacleOf } from '../graphs/cannot-run.ts';
 import type { LoopContext } from './context.ts';
 
 const DEPENDENCY_FOLDERS = ['node_modules', '.venv', 'venv', 'vendor'];
@@ -16,22 +16,37 @@ export async function whatGateLacks(
   node: NodeState,
   result: RunResult,
 ): Promise<string | undefined> {
-  const { id, gate } = node.spec;
-  const isNodesWork = (path: string): boolean => isToBeCreated(context.log.state.topology, id, path);
-  const files = (await missingFromWorktree(context, node, result)).filter((path) => !isNodesWork(path));
-  const program = missingProgram(gate.command ?? '', result.exitCode, result.report);
-  const file = context.log.state.opening.file.path;
-  const question =
-    files.length > 0
-      ? `The gate needs ${listNames(files)}, which git ignores, so the worktree lacks it. Add "setup" or "copy" to ${file}, or "in_place" to the node, and run \`lmas loop amend\`.`
-      : program !== undefined && !isNodesWork(program)
-        ? `The gate runs ${program}, which does not exist. Install it and answer, or correct ${file} and run \`lmas loop amend\`.`
-        : undefined;
-  // Once the user has answered, a gate that still fails counts like any other.
-  const wasAnswered = node.attempts.some(({ questions }) =>
-    questions.some((asked) => asked.question === question && asked.answer),
+  const { topology, opening } = context.log.state;
+  const { id } = node.spec;
+  const files = (await missingFromWorktree(context, node, result)).filter((path) => !isToBeCreated(topology, id, path));
+  if (files.length === 0)
+    return askAbout(context, node, obstacleOf(topology, id, { exitCode: result.exitCode, output: result.report }));
+  return unlessAnswered(
+    node,
+    `The gate needs ${listNames(files)}, which git ignores, so the worktree lacks it. Add "setup" or "copy" to ${opening.file.path}, or "in_place" to the node, and run \`lmas loop amend\`.`,
   );
-  return wasAnswered ? undefined : question;
+}
+
+/** The question to ask when a gate cannot run. There is none if the node should have created what is missing, or removed it. */
+export function askAbout({ log }: LoopContext, node: NodeState, obstacle: Obstacle | undefined): string | undefined {
+  if (!obstacle || obstacle.isWork || (obstacle.missing && hasRemoved(node, obstacle.missing))) return undefined;
+  const advice = `Correct ${log.state.opening.file.path} and run \`lmas loop amend\`${obstacle.missing ? ', or provide it and answer' : ''}`;
+  return unlessAnswered(node, `The gate cannot run: ${obstacle.reason}. ${advice}.`);
+}
+
+/** Once the user has answered, a gate that still fails counts like any other. */
+function unlessAnswered({ attempts }: NodeState, question: string): string | undefined {
+  const asked = attempts.flatMap(({ questions }) => questions);
+  return asked.some((earlier) => earlier.question === question && earlier.answer) ? undefined : question;
+}
+
+/** Whether the node deleted the file or folder `name`, or changed the package script or the make target of that name. */
+function hasRemoved({ findings }: NodeState, name: string): boolean {
+  const { files = [], checks = [] } = findings ?? {};
+  return (
+    files.some(({ path, status }) => status === 'deleted' && `/${path}/`.includes(join('/', name, '/'))) ||
+    checks.some(({ parts = [] }) => parts.includes(`scripts.${name}`) || parts.includes(`${name}:`))
+  );
 }
 
 /** The ignored files of the user's tree that the command or its output names, and that the worktree does not have. */

@@ -97,6 +97,7 @@ test.each([
   ['sh chek.sh', 'sh: 0: cannot open chek.sh: No such file', 'chek.sh'],
   ['python3 ./x.py', "python3: can't open file '/project/./x.py': [Errno 2] No such file or directory", './x.py'],
   ['node tools/a.js', "Error: Cannot find module '/project/tools/a.js'", 'tools/a.js'],
+  ['head out.csv', "head: cannot open 'out.csv' for reading: No such file or directory", undefined],
   ['node a.js', "Error: Cannot find module './lib.js'", undefined],
 ])('the script that %j lacks', (command, output, script) => {
   expect(missingScript(command, output)).toBe(script);

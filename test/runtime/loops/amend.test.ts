@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { planStart } from '../../../plugin/commands/loop-start.ts';
 import { activityFile } from '../../../runtime/loops/activity.ts';
@@ -107,13 +107,30 @@ test("a retry is given the user's hint, and what the earlier attempts tried", as
   );
 });
 
-test('a gate whose program does not exist waits for the user, and costs no attempt', async () => {
-  const loop = await gitLoop({ a: { gate: { command: 'pytets -q' } } });
-  await loop.reaches('waiting', { question: { text: expect.stringContaining('runs pytets, which does not exist') } });
+test.each([
+  [{ command: 'pytets -q' }, 'there is no program "pytets"'],
+  [{ command: 'sh chek.sh' }, '"chek.sh", and no task up to here creates it'],
+  [{ command: 'make tset' }, 'there is no script or target "tset"'],
+  [{ command: 'ls', dir: 'wbe' }, 'there is no folder "wbe"'],
+  [{ command: 'echo "a' }, 'it is not valid shell'],
+])('the gate %j cannot run, so it waits for the user and costs no attempt', async (gate, why) => {
+  const loop = await gitLoop({ a: { gate } });
+  await loop.reaches('waiting', { question: { text: expect.stringContaining(why) } });
   loop.setGraph({ a: has('a') });
   await loop.ask('amend');
   await loop.reaches('completed', { nodes: [{ attempts: 1 }] });
   expect(loop.prompted()).toEqual(['a']);
+});
+
+test('a script that the node was to write, or has removed, fails the attempt and asks nobody', async () => {
+  const nodes = {
+    a: { description: 'Write new.sh.', gate: { command: 'sh new.sh' } },
+    b: { gate: { command: 'sh ./old.sh' } },
+    c: { gate: { command: 'make test' } },
+  };
+  const roles = { b: (turn) => rmSync(`${turn.folder}/old.sh`), c: (turn) => turn.write({ Makefile: 'all:\n' }) };
+  const loop = await gitLoop(nodes, { max_retries: 0, files: { 'old.sh': '', Makefile: 'test:\n\tfalse\n' }, roles });
+  await loop.reaches('incomplete', { detail: 'a, b, c failed' });
 });
 
 test('--fresh does every node anew, but never beside a loop that is at work', async () => {
