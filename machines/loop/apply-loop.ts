@@ -1,5 +1,5 @@
 import { canTake, type Dated, step } from '../log-definition.ts';
-import type { Relayed } from '../node/context.ts';
+import type { Relayed } from '../node/apply.ts';
 import { nodeMachine } from '../node/machine.ts';
 import { statusOf } from '../node/view.ts';
 import { drop, meter, reset } from './apply-node.ts';

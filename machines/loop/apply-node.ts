@@ -22,6 +22,10 @@ export function applyToNode(state: LoopState, event: Dated<NodeEvent>): void {
   const asked = questionOf(node.snapshot)?.text;
   if (asked !== undefined && asked !== askedBefore) state.notice = 'waiting';
   if (event.type === 'node.quiet') state.notice ??= 'quiet';
+  // One notice stands for all the nodes that the user's git command holds up.
+  const isHeld = event.type === 'node.held' && event.operation !== undefined;
+  if (isHeld && [...state.active].every((other) => other === node || !other.snapshot.context.heldBy))
+    state.notice ??= 'held';
   withdrawQuestion(state);
 }
 

@@ -54,7 +54,7 @@ export const Preparation = z.object({
 });
 export type Preparation = z.infer<typeof Preparation>;
 
-export const Notice = z.enum(['restarted', 'waiting', 'quiet', 'paused', 'ended']);
+export const Notice = z.enum(['restarted', 'waiting', 'quiet', 'held', 'paused', 'ended']);
 export type Notice = z.infer<typeof Notice>;
 
 /** `span` is the node's work as far as it is committed. */

@@ -129,6 +129,8 @@ export const NodeEvent = z.discriminatedUnion('type', [
   /** The jobs that it sleeps on have written nothing for long, which the user is told once. */
   z.object({ type: z.literal('node.quiet'), node }),
   z.object({ type: z.literal('node.woken'), node, results: z.array(RunResult) }),
+  /** The user is in the middle of this git command, so nothing is copied from their tree or landed in it. With none, that is over. */
+  z.object({ type: z.literal('node.held'), node, operation: z.string().optional() }),
   z.object({ type: z.literal('node.blocked'), node, question: z.string() }),
   z.object({ type: z.literal('node.answered'), node, text: z.string() }),
   z.object({ type: z.literal('node.stalled'), node }),

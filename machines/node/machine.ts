@@ -1,6 +1,7 @@
 import { assign, type SnapshotFrom, setup } from 'xstate';
 import type { Dated } from '../log-definition.ts';
-import { changeOf, isOutdated, NEW_CONTEXT, type NodeContext, type Relayed, runningGate } from './context.ts';
+import { changeOf, isOutdated, type Relayed } from './apply.ts';
+import { NEW_CONTEXT, type NodeContext, runningGate } from './context.ts';
 import { acceptsTurnEvent } from './conversation.ts';
 import type { NodeEvent, TurnEvent } from './events.ts';
 
@@ -48,7 +49,7 @@ export const nodeMachine = node.createMachine({
   id: 'node',
   context: NEW_CONTEXT,
   initial: 'pending',
-  on: { 'node.skipped': to('.skipped'), 'loop.*': stay(), 'driver.*': stay() },
+  on: { 'node.skipped': to('.skipped'), 'node.held': stay(), 'loop.*': stay(), 'driver.*': stay() },
   states: {
     pending: { on: { 'attempt.started': [to('checking', 'keepsWork'), to('executing')] } },
     executing: {

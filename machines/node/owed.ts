@@ -84,7 +84,7 @@ export function owedInPause({ value, context }: NodeSnapshot, node: string, isBu
   } = context;
   if (turn) return turn.stopping ? { do: 'stop' } : { type: 'turn.stopping', node, cause: 'pause' };
   if (swapped && !swapped.result) return { type: 'gate.dropped', node };
-  if (value === 'landing') return { do: 'land' };
+  if (value === 'landing' && !context.heldBy) return { do: 'land' };
   return value === 'executing' && isBusy && examinedAt === undefined ? { do: 'examine' } : undefined;
 }
 

@@ -30,9 +30,10 @@ export function questionOf({ value, context: { question = '', conversation } }: 
   return { kind: 'permission', text: hold.detail };
 }
 
-/** The node's state in a word or two. */
+/** The node's state in a few words. */
 export function phaseOf(node: NodeSnapshot): string {
   if (node.context.setup?.run !== undefined) return 'setting up';
+  if (node.context.heldBy) return `waiting for you to finish or abort your git ${node.context.heldBy}`;
   if (node.value === 'queued') return 'waiting to land';
   return questionOf(node) ? 'waiting' : (ROLES[node.value]?.replace('_', ' ') ?? node.value);
 }

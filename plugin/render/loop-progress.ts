@@ -45,6 +45,10 @@ function newsOf(state: LoopState, event: LoopEvent): string | undefined {
       return `setting up its worktree: ${state.opening.graph.policy.setup}`;
     case 'node.quiet':
       return 'its job has written nothing for a long time. If it is a server, cancel it';
+    case 'node.held':
+      return (
+        event.operation && `waiting for you to finish or abort your git ${event.operation}. It then goes on by itself`
+      );
     case 'concerns.raised':
       return `asked about ${event.concerns.map(({ kind }) => kind).join(', ')}`;
     case 'review.restarted':

@@ -109,7 +109,12 @@ export function phraseNotice(log: LoopLog, notice: Notice): { inSession: string;
   const view = loopView(log);
   const progress = `${tallyNodes(view.nodes)}; ${spent(view)}.`;
   const news = notice === 'restarted' ? 'The loop was interrupted, and goes on.' : describeLoop(view, 'session');
-  const detail = view.status === 'paused' ? log.state.loop.context.pause?.cause : view.question && view.detail;
+  const waitsFor = view.question
+    ? view.detail
+    : notice === 'held'
+      ? 'it waits for you to finish a git command'
+      : undefined;
+  const detail = view.status === 'paused' ? log.state.loop.context.pause?.cause : waitsFor;
   const bare = describeLoop({ status: view.status, next: view.next, detail }, 'terminal');
   return {
     inSession: joinLines(progress, notice === 'ended' && explanations(view), news),

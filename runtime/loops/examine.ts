@@ -15,7 +15,7 @@ import { openJobs } from './jobs.ts';
 export type Examined = Pick<EventOf<'work.examined'>, 'work' | 'moved' | 'findings'>;
 
 /** Looks at a node's folder, which it first gives one if it works in a worktree. */
-export async function examineNode(driven: DrivenLoop, node: NodeState): Promise<LoopEvent | undefined> {
+export async function examineNode(driven: DrivenLoop, node: NodeState): Promise<LoopEvent> {
   const { log, project, agents, workspaces } = driven;
   const { value, context } = node.snapshot;
   const { session, jobs } = value === 'executing' ? context.conversation : context.executor;
@@ -37,8 +37,6 @@ export async function examineNode(driven: DrivenLoop, node: NodeState): Promise<
   }
 
   const known = node.work?.worktree;
-  // The user's conflict markers would be copied.
-  if (!known && (await workspaces.project.unfinishedOperation())) return undefined;
   const key = known?.key ?? `${node.spec.id} ${node.attempts.length}`;
   const tree = known && node.work ? node.work.last.tree : await workspaces.project.snapshot();
   const worktree = await workspaces.acquire(key, tree, ignoredInputs(log.state, [node.spec.id]));

@@ -10,9 +10,8 @@ import { ignoredInputs, mixedPaths } from './examine.ts';
 const MOST_FULL_MERGES = 2;
 
 /** Writes a node's work to the user's tree, if that is still the tree that the gate has seen. */
-export async function land(context: LoopContext, node: NodeState): Promise<LoopEvent | undefined> {
+export async function land(context: LoopContext, node: NodeState): Promise<LoopEvent> {
   const { snapshot, spec } = node;
-  if (await context.workspaces.project.unfinishedOperation()) return undefined;
   const result = await writeWork(context, node, node.landing ?? '');
   if ('landed' in result) return { type: 'node.passed', node: spec.id };
   if ('moved' in result) return { type: 'landing.deferred', node: spec.id };

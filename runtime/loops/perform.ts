@@ -13,6 +13,7 @@ import { baseline, prepare } from './prepare.ts';
 import { tidy } from './tidy.ts';
 import { openSession, pollTurn, stopTurn } from './turns.ts';
 import { finishUndo } from './undo.ts';
+import { afterUsersGit } from './users-git.ts';
 
 /** Does one thing that a loop is owed, and returns the event that records it, if there is one yet. */
 export async function perform(driven: DrivenLoop, action: LoopAction): Promise<LoopEvent | undefined> {
@@ -40,8 +41,10 @@ export async function perform(driven: DrivenLoop, action: LoopAction): Promise<L
 
 async function performForNode(driven: DrivenLoop, node: NodeState, action: NodeAction): Promise<LoopEvent | undefined> {
   switch (action.do) {
-    case 'examine':
-      return examineNode(driven, node);
+    case 'examine': {
+      const needsWorktree = node.snapshot.context.isIsolated && !node.work?.worktree;
+      return needsWorktree ? afterUsersGit(driven, node, () => examineNode(driven, node)) : examineNode(driven, node);
+    }
     case 'set-up':
       return setUp(driven, node);
     case 'open':
@@ -59,7 +62,7 @@ async function performForNode(driven: DrivenLoop, node: NodeState, action: NodeA
     case 'run-gate':
       return runGate(driven, node);
     case 'land':
-      return land(driven, node);
+      return afterUsersGit(driven, node, () => land(driven, node));
     case 'merge':
       return merge(driven, node);
   }

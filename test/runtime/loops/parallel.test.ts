@@ -150,3 +150,26 @@ test('where work could fail to land, the nodes run in place and the loop says wh
     expect.stringContaining('sparse'),
   ]);
 });
+
+test("a node waits out the user's merge, before its worktree and before it lands, and says so", async () => {
+  const beginMerge = (dir) => write(dir, { '.git/MERGE_HEAD': git(dir, 'rev-parse', 'HEAD') });
+  const a = (turn) => {
+    turn.write({ 'a.txt': 'a' });
+    beginMerge(loop.dir);
+  };
+  const loop = await gitLoop({ a: {} }, { isolate: true, before: beginMerge, roles: { a } });
+  const waiting = { detail: 'a: waiting for you to finish or abort your git merge' };
+  await loop.reaches('running', waiting);
+  expect(loop.turns).toEqual([]);
+  git(loop.dir, 'merge', '--abort');
+  loop.driver.hint();
+
+  await loop.until('a', 'landing');
+  await loop.reaches('running', waiting);
+  await loop.ask('pause');
+  expect([loop.log.refresh().state.notice, loop.read('a.txt')]).toEqual([undefined, undefined]);
+  await loop.ask('resume');
+  git(loop.dir, 'merge', '--abort');
+  await loop.reaches('completed');
+  expect(loop.read('a.txt')).toBe('a');
+});
