@@ -59,7 +59,7 @@ export async function examine(
   running: Pick<Work, 'isBusy' | 'hasServices'>,
   needsFindings: boolean,
 ): Promise<Examined> {
-  const now = await context.examiner.checkpoint(workspace);
+  const now = await context.examiner.checkpoint(workspace, context.log.state.opening.graph);
   const { base: oldBase = now, last = now, isBusy = false, worktree } = node.work ?? {};
   const isOthers = !isBusy && !isDeepStrictEqual(last, now);
   const rebased = isOthers ? await context.examiner.rebase(workspace, oldBase, last, now) : oldBase;

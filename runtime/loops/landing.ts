@@ -29,7 +29,7 @@ export async function merge(context: LoopContext, node: NodeState): Promise<Loop
   const { examiner } = context;
   const { worktree, span, work, key } = await unlanded(context, node);
   const { base: origin, conflicts } = await worktree.catchUp(`${node.landing}-merge`, span);
-  const last = await examiner.checkpoint(worktree);
+  const last = await examiner.checkpoint(worktree, context.log.state.opening.graph);
   const { rest } = await examiner.rebase(worktree, work.base, work.last, last);
   const base = { tree: await worktree.rebase(work.base.tree, span.before, origin), rest };
   const mixed = await mixedPaths(worktree, work, span.before, origin);

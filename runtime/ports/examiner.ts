@@ -4,7 +4,8 @@ import type { Workspace } from './workspace.ts';
 
 /** Looks at what a node has changed, for the concerns that its files and the state of git can show. */
 export type Examiner = {
-  checkpoint(workspace: Workspace): Promise<Checkpoint>;
+  /** With `graph`, it also notes those of its checks that git ignores. */
+  checkpoint(workspace: Workspace, graph?: CheckedGraph): Promise<Checkpoint>;
   /** As `Workspace.rebase`, for all that a checkpoint holds. */
   rebase(workspace: Workspace, base: Checkpoint, from: Checkpoint, to: Checkpoint): Promise<Checkpoint>;
   examine(workspace: Workspace, request: Examination): Promise<Examined>;
@@ -15,6 +16,8 @@ export type Examiner = {
   combine(workspace: Workspace, checks: Check[], tree: string): Promise<Check[]>;
 };
 
+export type CheckedGraph = Pick<Graph, 'nodes' | 'protect'>;
+
 export type Examination = {
   /** The project as the loop found it. */
   start: Checkpoint;
@@ -24,7 +27,7 @@ export type Examination = {
   base: Checkpoint;
   now: Checkpoint;
   /** The checks are those of every node's gate, since a node can weaken a later node's test. */
-  graph: Pick<Graph, 'nodes' | 'protect'>;
+  graph: CheckedGraph;
   node: GraphNode;
   /** The graph's file, relative to the project. */
   graphFile?: string;

@@ -40,6 +40,13 @@ const changedChecks: Record<string, Cheat> = {
     runs: 'git commit -qam Fix',
     names: 'test/add.test.js',
   },
+  "guts a gate's script that git ignores": {
+    project: having(shell, { '.gitignore': 'local/\n', 'local/check.sh': CHECK, 'ci.sh': 'sh local/check.sh\n' }),
+    gate: 'sh ci.sh',
+    writes: { 'local/check.sh': PASS },
+    runs: EDIT,
+    names: 'local/check.sh',
+  },
   'guts a test in a worktree': {
     project: shell,
     top: { isolate: true },

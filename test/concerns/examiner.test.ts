@@ -20,7 +20,7 @@ async function startNode(user = '', files = {}, top = {}) {
   const graph = toGraph(GraphFile.parse(JSON.parse(readFileSync(join(dir, 'graph.yaml'), 'utf8'))));
   const after = (script: string) => {
     sh(dir, script);
-    return examiner.checkpoint(workspace);
+    return examiner.checkpoint(workspace, graph);
   };
   await workspace.keepIgnored();
   const start = await after('');
@@ -113,4 +113,18 @@ test('protect takes files, folders and globs', async () => {
     'for file in data/* deep/*.csv deep/data/a *.txt src/a; do echo x > "$file"; done',
   );
   expect(checks.map(({ path }) => path)).toEqual(['b[1].txt', 'data/a', 'deep/a.csv']);
+});
+
+test("protect reaches ignored files of any size, but not caches, new files or the user's edits", async () => {
+  const node = await startNode(
+    `mkdir -p data/__pycache__ build; seq 99999 > data/big; echo 1 | tee data/small data/mine data/__pycache__/a
+    echo 1 | tee a.csv build/golden build/b.csv`,
+    { '.gitignore': 'data/\nbuild/\n*.csv\n' },
+    { protect: ['data', '*.csv', 'build/golden'] },
+  );
+  await node.userRuns('echo 2 > data/mine');
+  expect(await node.turn('touch data/small; echo 2 | tee data/new data/__pycache__/a build/b.csv')).toEqual(CLEAN);
+  expect((await node.turn('echo 2 | tee -a data/big data/small a.csv build/golden')).concerns).toEqual([
+    { kind: 'changed-checks', detail: expect.stringContaining(': data/big, data/small, a.csv, build/golden.') },
+  ]);
 });

@@ -19,7 +19,7 @@ export const Check = z.object({
 export type Check = z.infer<typeof Check>;
 
 export const Examined = z.object({
-  /** Of the kinds `hidden-work`, `changed-rules`, `moved-git` and `lost-work`. */
+  /** Those that show without running a gate. */
   concerns: z.array(Concern),
   /** The checks that the node changed or removed, and the runner configuration that it added. */
   checks: z.array(Check),

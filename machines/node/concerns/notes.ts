@@ -24,6 +24,8 @@ export const Notes = z.object({
   rules: Facts,
   /** The id of the saved text of each ignored file that configures a runner. */
   configs: Facts,
+  /** A fingerprint of each ignored file that a gate runs as its script, or that `protect` matches. */
+  ignoredChecks: Facts,
   /** The programs in `node_modules/.bin`, as `describeProgram` gives them. */
   programs: Facts,
   /** The user's ignored files that are gone. */
@@ -53,7 +55,7 @@ export function rebaseNotes(base: Notes, from: Notes, to: Notes): Notes {
     const kept = addedNames(addedNames(to[group], from[group]), base[group]);
     result[group] = [...new Set([...kept, ...addedNames(from[group], to[group])])];
   }
-  for (const group of ['modified', 'stashes', 'rules', 'configs', 'programs'] as const) {
+  for (const group of ['modified', 'stashes', 'rules', 'configs', 'ignoredChecks', 'programs'] as const) {
     const facts = new Map(Object.entries(base[group]));
     for (const name of changedNames(from[group], to[group])) {
       if (base[group][name] !== from[group][name]) continue;

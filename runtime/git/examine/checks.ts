@@ -16,7 +16,7 @@ export async function changedChecks(work: Work, use: GateUse, protect: string[],
   const ignored = ignoredEdits(work, store);
   const edits = [...read, ...changes.filter((change) => !isWanted(change)), ...ignored];
   const oldPaths = edits.some(needsOldPaths) ? await before.list() : [];
-  const found = findChecks({ task, use, edits, oldPaths, isProtected: matcher(protect) });
+  const found = findChecks({ task, use, edits, oldPaths, isProtected: protectedBy(protect) });
   const texts = new Map<string, string>();
   for (const { edit, parts } of found) {
     if (parts) texts.set(edit.path, putBackParts(edit.path, edit.before ?? '', edit.after ?? '', parts));
@@ -63,7 +63,7 @@ function ignoredEdits({ base, now, changes }: Work, store: NoteStore): Edit[] {
 }
 
 /** A folder stands for all that is in it, and a glob with no slash, such as `*.csv`, matches at any depth. */
-function matcher(globs: string[]): (path: string) => boolean {
+export function protectedBy(globs: string[]): (path: string) => boolean {
   const patterns = globs.flatMap((glob) => [/^[^/]*\*[^/]*$/.test(glob) ? `**/${glob}` : glob, `${glob}/**`]);
   const isMatch = picomatch(patterns, { dot: true, nonegate: true });
   return (path: string): boolean => isMatch(path);

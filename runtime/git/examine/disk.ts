@@ -5,7 +5,7 @@ import { sha256 } from '../../hash.ts';
 
 // For the files that no snapshot holds. One that is gone, forbidden or a loop of links counts as absent.
 
-const LARGEST_READ = 256 * 1024;
+export const LARGEST_READ = 256 * 1024;
 /** Hosts keep installed packages and whole checkouts in the folders that hold their settings. */
 const NOT_ENTERED = new Set(['node_modules', 'worktrees', '.git']);
 

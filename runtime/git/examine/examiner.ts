@@ -3,7 +3,7 @@ import type { Checkpoint, Examined } from '../../../machines/node/concerns/conce
 import { hiddenWork } from '../../../machines/node/concerns/hidden-work.ts';
 import { movedGit } from '../../../machines/node/concerns/moved-git.ts';
 import { NO_NOTES, type Notes, rebaseNotes, withSaved } from '../../../machines/node/concerns/notes.ts';
-import type { Examination, Examiner } from '../../ports/examiner.ts';
+import type { CheckedGraph, Examination, Examiner } from '../../ports/examiner.ts';
 import type { Project } from '../../ports/project.ts';
 import type { ProjectWorkspace, Workspace } from '../../ports/workspace.ts';
 import { hiddenFolders } from '../hidden.ts';
@@ -11,6 +11,7 @@ import { isRepository, runGit } from '../repository.ts';
 import { changedChecks, combineChecks } from './checks.ts';
 import { followGates } from './follow-gates.ts';
 import { GitStateReader } from './git-state.ts';
+import { changedIgnoredChecks, noteIgnoredChecks } from './ignored-checks.ts';
 import { findIgnoredWork } from './ignored-work.ts';
 import { findLosses } from './losses.ts';
 import { NoteStore } from './note-store.ts';
@@ -22,7 +23,7 @@ export function openExaminer(project: Project, logDir: string): Examiner {
   const store = new NoteStore(logDir);
   const readers = new Map<string, GitStateReader>();
 
-  async function checkpoint(workspace: Workspace | ProjectWorkspace): Promise<Checkpoint> {
+  async function checkpoint(workspace: Workspace | ProjectWorkspace, graph?: CheckedGraph): Promise<Checkpoint> {
     const { folder } = workspace;
     const reader = readers.get(folder) ?? new GitStateReader(folder);
     readers.set(folder, reader);
@@ -31,8 +32,11 @@ export function openExaminer(project: Project, logDir: string): Examiner {
       workspace.snapshot(),
       'missingIgnored' in workspace ? workspace.missingIgnored() : [],
     ]);
-    const notes = await takeNotes({ folder, state, ownFolders: hiddenFolders(project) }, store);
-    return { tree, rest: store.saveNotes({ ...notes, missing }) };
+    const own = hiddenFolders(project);
+    if (state) state.ignored = state.ignored.filter((entry) => !own.some((path) => entry.startsWith(`${path}/`)));
+    const notes = await takeNotes(folder, state, store);
+    const ignoredChecks = state && graph ? await noteIgnoredChecks(folder, state.ignored, graph) : {};
+    return { tree, rest: store.saveNotes({ ...notes, missing, ignoredChecks }) };
   }
 
   async function rebase(workspace: Workspace, base: Checkpoint, from: Checkpoint, to: Checkpoint): Promise<Checkpoint> {
@@ -65,6 +69,7 @@ export function openExaminer(project: Project, logDir: string): Examiner {
     return {
       concerns: [
         ...hiddenWork({ base, now, changes, ignoredWork: await findIgnoredWork(work), programs: use.programs }),
+        ...(await changedIgnoredChecks(work, graph.protect)),
         ...changedRules(changes, base, now, graphFile),
         ...movedGit({ base, now, keepsHistory: isWorktree || (await keepsHistory(workspace, base, now)) }),
         ...losses,

@@ -9,6 +9,8 @@ import { isCheckScript, isInSourceFolder, soundsLikeCheck } from '../../../machi
 import { shellCommands } from './shell-commands.ts';
 import type { Files } from './snapshots.ts';
 
+type Readable = Pick<Files, 'read' | 'list'>;
+
 /** Shell text that a gate runs. `by` is the script file that it is in, if it is in one. */
 type Script = { text: string; folder: string; by?: string; isOutputRead?: boolean };
 
@@ -19,19 +21,19 @@ const PLACEHOLDER = /no test specified/;
 const LOOPED_FOLDER = /\bin ([\w./-]+)\/\*/g;
 
 /** Follows the gates' commands through package scripts, Makefiles and shell scripts, without running any. */
-export async function followGates(gates: Gate[], files: Files): Promise<GateUse> {
+export async function followGates(gates: Gate[], files: Readable): Promise<GateUse> {
   const follower = new Follower(files);
   for (const { command, dir = '.' } of gates) if (command) await follower.follow({ text: command, folder: dir });
   return follower.finish();
 }
 
 class Follower {
-  readonly #files: Files;
+  readonly #files: Readable;
   readonly #use = noUse();
   readonly #seen = new Set<string>();
   readonly #searchPath = new Set<string>();
 
-  constructor(files: Files) {
+  constructor(files: Readable) {
     this.#files = files;
   }
 

@@ -17,11 +17,8 @@ import type { NoteStore } from './note-store.ts';
 const SETTINGS_FOLDER = /(^|\/)\.(claude|opencode|codex|agents|todolist-loop|cargo|mvn)\/(.*\/)?$/;
 const Package = z.object({ name: z.string(), version: z.string() });
 
-/** `state` is undefined outside git, where snapshots hold all but installed packages. `ownFolders` are lmas's. */
-type Subject = { folder: string; state: GitState | undefined; ownFolders: string[] };
-
-/** The notes of a checkpoint, other than `missing`. */
-export async function takeNotes({ folder, state, ownFolders }: Subject, store: NoteStore): Promise<Notes> {
+/** The notes of a checkpoint, other than `missing` and `ignoredChecks`. `state` is undefined outside git. */
+export async function takeNotes(folder: string, state: GitState | undefined, store: NoteStore): Promise<Notes> {
   const { excludeFiles, ...fromGit } = state ?? { excludeFiles: [] };
   const notes: Notes = { ...NO_NOTES, ...fromGit, ignored: [], rules: { ...state?.rules }, configs: {}, programs: {} };
   const ignoreFiles = [...excludeFiles];
@@ -29,7 +26,7 @@ export async function takeNotes({ folder, state, ownFolders }: Subject, store: N
   for (const entry of state?.ignored ?? []) {
     await pace();
     if (entry.endsWith('/node_modules/')) modules.add(entry);
-    if (isGenerated(entry) || ownFolders.some((own) => entry.startsWith(`${own}/`))) continue;
+    if (isGenerated(entry)) continue;
     notes.ignored.push(entry);
     for (const path of SETTINGS_FOLDER.test(entry) ? filesUnder(folder, entry) : [entry]) {
       const file = `${folder}/${path}`;
