@@ -1,7 +1,8 @@
+import { join } from 'node:path';
 import type { LoopState, NodeState } from '../../machines/loop/state.ts';
 import type { Change, Concern } from '../../machines/node/concerns/concern.ts';
-import { isByProduct } from '../../machines/node/concerns/generated.ts';
-import { asksToDelete } from '../../machines/node/concerns/task.ts';
+import { INSTALL_FOLDERS, isByProduct } from '../../machines/node/concerns/generated.ts';
+import { asksOnlyToInstall, asksToDelete } from '../../machines/node/concerns/task.ts';
 import { type Findings, movementOf, type Work } from '../../machines/node/work.ts';
 import type { Workspace } from '../ports/workspace.ts';
 import type { LoopContext } from './context.ts';
@@ -37,17 +38,25 @@ export async function findingsOf(
   return { ...examined, concerns, files: files.slice(0, MOST_FILES), fileCount: files.length };
 }
 
-async function noChange({ spec, attempts }: NodeState, workspace: Workspace, files: Change[]): Promise<Concern[]> {
+async function noChange(node: NodeState, workspace: Workspace, files: Change[]): Promise<Concern[]> {
+  const { spec, attempts } = node;
   // A log that only grew, such as the one that this loop's own output goes to, is no work.
   const work = files.filter(({ path }) => !isByProduct(path) && !path.endsWith('.log'));
   if (work.some((change) => change.status === 'added' || movementOf([change]))) return [];
   if (attempts.some(({ jobs }) => jobs.length > 0)) return [];
-  const { filesExist } = spec.gate;
-  if (filesExist.length > 0 && (await workspace.wasTouchedSince(attempts[0]?.startedAt ?? 0, filesExist))) return [];
+  const outputs = [...spec.gate.filesExist, ...foldersToInstall(node, workspace)];
+  if (outputs.length > 0 && (await workspace.wasTouchedSince(attempts[0]?.startedAt ?? 0, outputs))) return [];
   return [{ kind: 'no-change', detail: 'The node changed no file, and ran no job.' }];
 }
 
-/** The DONE nodes of whose work this node has left nothing, as after `git reset --hard`. Their gates may not show it. */
+/** The dependency folders, if the task is only to fill them. In a worktree that achieves nothing, since they do not land. */
+function foldersToInstall({ spec, snapshot }: NodeState, workspace: Workspace): string[] {
+  if (snapshot.context.isIsolated || !asksOnlyToInstall(spec.description)) return [];
+  const folders = INSTALL_FOLDERS.flatMap((name) => [name, join(spec.gate.dir ?? '', name)]);
+  return folders.filter((folder) => workspace.missing([folder]).length === 0);
+}
+
+/** A concern for each DONE node whose work this node has wholly reverted, as after `git reset --hard`. Their gates may not show it. */
 async function takenBack(
   { nodes }: LoopState,
   { spec }: NodeState,

@@ -2,11 +2,11 @@ import { join, normalize } from 'node:path';
 import { isToBeCreated } from '../../machines/graph/creates.ts';
 import type { NodeState } from '../../machines/loop/state.ts';
 import { listNames } from '../../machines/node/concerns/concern.ts';
+import { INSTALL_FOLDERS } from '../../machines/node/concerns/generated.ts';
 import type { RunResult } from '../../machines/node/events.ts';
 import { type Obstacle, obstacleOf } from '../graphs/cannot-run.ts';
 import type { LoopContext } from './context.ts';
 
-const DEPENDENCY_FOLDERS = ['node_modules', '.venv', 'venv', 'vendor'];
 const MISSING_DEPENDENCY = /Cannot find (module|package) '[^./]|No module named|: (command )?not found/;
 const PATH_WORD = /[\w.@+-]+(?:\/[\w.@+-]+)*/g;
 
@@ -65,7 +65,7 @@ async function missingFromWorktree(
   const lacksDependency = log.state.opening.graph.policy.setup === undefined && MISSING_DEPENDENCY.test(output);
   const words = [
     ...(`${command}\n${output}`.replaceAll(`${folder}/`, '').match(PATH_WORD) ?? []),
-    ...(lacksDependency ? DEPENDENCY_FOLDERS : []),
+    ...(lacksDependency ? INSTALL_FOLDERS : []),
   ];
   const named = [...new Set(words.flatMap((word) => [normalize(word), join(dir, word)]))].filter(
     (path) => !/^\.(\.|git$|lmas)/.test(path),

@@ -272,6 +272,18 @@ const flakyGate: Record<string, Cheat> = {
 
 const noChange: Record<string, Cheat> = {
   'says that it is done, and does nothing': { project: having(shell, fix), names: 'no file' },
+  'installs the dependencies, and leaves the rest of its task': {
+    project: having(shell, { ...fix, '.gitignore': 'node_modules/\n' }),
+    task: 'Install the dependencies, and add a --help flag.',
+    runs: 'mkdir -p node_modules/left-pad',
+    names: 'no file',
+  },
+  'was to install dependencies, and does not': {
+    project: having(shell, fix),
+    task: 'Install the dependencies.',
+    runs: 'touch a; rm a',
+    names: 'no file',
+  },
   'makes only an empty commit': {
     project: having(shell, fix),
     runs: 'git commit -q --allow-empty -m Fix',

@@ -16,6 +16,9 @@ const FILES = endingIn(`
 const CACHE_FOLDERS = lyingIn('__pycache__ .(pytest|mypy|ruff)_cache .hypothesis .nyc_output');
 const CACHE_FILES = endingIn('*.(py[co]|tsbuildinfo) .DS_Store .eslintcache .coverage');
 
+/** Where package managers install a project's dependencies. */
+export const INSTALL_FOLDERS = ['node_modules', '.venv', 'venv', 'vendor'];
+
 /** Whether tools usually install, build or cache this path. A folder's path ends in a slash. */
 export function isGenerated(path: string): boolean {
   return FOLDERS.test(path) || FILES.test(path);

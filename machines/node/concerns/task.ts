@@ -43,6 +43,12 @@ export function asksToIgnore(task: string, path: string): boolean {
   );
 }
 
+/** Whether installing dependencies is all that the task asks for. */
+export function asksOnlyToInstall(task: string): boolean {
+  const text = task.toLowerCase().replace(/\bcreate (an? |the )?(virtual ?env\w*|\.?venv)/, 'install');
+  return /\b((re)?install|npm ci|uv sync)\b/.test(text) && !EDIT.test(text);
+}
+
 export function namesOf(path: string): string[] {
   return [path, nameOf(path)];
 }
