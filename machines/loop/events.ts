@@ -80,7 +80,13 @@ export const FinalPlan = z.object({
 });
 export type FinalPlan = z.infer<typeof FinalPlan>;
 
-export const UndoResult = z.object({ conflicts: z.array(z.string()), notRestored: z.array(z.string()) });
+/** `files` names those that were taken back, for a message. The folder `savedIn` has them as they were before the undo. */
+export const UndoResult = z.object({
+  conflicts: z.array(z.string()),
+  notRestored: z.array(z.string()),
+  files: z.string().optional(),
+  savedIn: z.string().optional(),
+});
 export type UndoResult = z.infer<typeof UndoResult>;
 
 const node = z.string();

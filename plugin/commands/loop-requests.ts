@@ -1,4 +1,4 @@
-import { join, relative } from 'node:path';
+import { relative } from 'node:path';
 import { liveSessions } from '../../machines/loop/state.ts';
 import { listNames } from '../../machines/node/concerns/concern.ts';
 import { LmasError } from '../../runtime/errors.ts';
@@ -8,7 +8,6 @@ import {
   acceptNode,
   answerLoop,
   cancelLoop,
-  findNode,
   pauseLoop,
   resumeLoop,
   retryNode,
@@ -19,7 +18,7 @@ import { findLoop, requireWritable } from '../../runtime/loops/store.ts';
 import { finishUndo, undoNode } from '../../runtime/loops/undo.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { openHandoffs } from '../../runtime/runs/session-runs.ts';
-import { oneLine } from '../../runtime/text.ts';
+import { joinLines, oneLine } from '../../runtime/text.ts';
 import { loopContext } from './loop-context.ts';
 import { type Confirm, takeUpGraph } from './loop-start.ts';
 import { requireUser } from './user-only.ts';
@@ -122,9 +121,7 @@ export const LOOP_REQUESTS: LoopRequest[] = [
     example: 'export',
     needsDriver: false,
     async run(context, { node = '' }): Promise<string> {
-      const { log, project } = context;
-      const files = log.state.nodes.get(findNode(log.state, node))?.findings?.files.map(({ path }) => path) ?? [];
-      const { conflicts, notRestored } = await undoNode(context, node);
+      const { conflicts, notRestored, files, savedIn } = await undoNode(context, node);
       if (conflicts.length > 0) {
         const what = `Nothing was undone: later edits conflict with taking back ${node} in ${listNames(conflicts)}.`;
         throw new LmasError(
@@ -133,9 +130,10 @@ export const LOOP_REQUESTS: LoopRequest[] = [
         );
       }
       const lost = notRestored.length > 0 ? ` These could not be restored: ${notRestored.join(', ')}.` : '';
-      const where = files.length > 0 ? ` in ${listNames(files)}` : '';
-      const kept = relative(project.root, join(log.dir, 'kept', 'writes'));
-      return oneLine(`Undid ${node}${where}.${lost} What it replaced is in ${kept} until cleanup.`);
+      const saved =
+        savedIn &&
+        `The files as they were, with any edit that you made while it was at work, are in ${relative(context.project.root, savedIn)}. Cleanup keeps them.`;
+      return joinLines(oneLine(`Undid ${node}${files ? ` in ${files}` : ''}.${lost}`), saved && oneLine(saved));
     },
   },
   {

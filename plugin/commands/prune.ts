@@ -54,7 +54,7 @@ export async function prune(
   }
   await sweep(loops.store, {
     isSpent: isFinished,
-    whyKeep: ({ id }) => unsavedWork(loopStore(project).open(id)),
+    whyKeep: (log) => unsavedWork(loopStore(project).open(log.id)) ?? savedFiles(log),
     beforeRemoval: ({ dir }) => openWorkspaces(project, dir).removeAll(),
   });
   await sweep(reviews.store, { isSpent: isFinished });
@@ -70,12 +70,12 @@ function isFinished(log: AnyLog): boolean {
   return !log.readOnly && log.isFinished;
 }
 
-/** A job's results go in its run's folder by default, and cleanup saves a loop's unlanded work in the loop's. */
+/** A job's results go in its run's folder by default, and a loop's has its unlanded and undone work. */
 function savedFiles(log: AnyLog): string | undefined {
   const [artifact] = log.definition.kind === 'run' ? artifactsIn(log) : [];
   if (artifact) return `its folder holds what the job saved there, such as ${artifact}`;
   const saved = join(log.dir, 'saved');
-  return existsSync(saved) ? `${saved} holds work that never landed` : undefined;
+  return existsSync(saved) ? `${saved} holds work that is not in the project` : undefined;
 }
 
 function unsavedWork({ state }: LoopLog): string | undefined {

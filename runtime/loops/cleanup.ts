@@ -101,27 +101,25 @@ async function stopLoop(context: LoopContext, abort: Stopper): Promise<void> {
 async function removeWorkspaces(context: LoopContext): Promise<string[]> {
   const { log, workspaces } = context;
   const nodes = [...log.state.nodes.values(), ...log.state.removed];
-  const saved: string[] = [];
+  const savedDir = join(log.dir, 'saved');
   for (const [index, node] of nodes.entries()) {
-    const path = join(log.dir, 'saved', `${index + 1}-${node.spec.id.replace(/[^\w-]/g, '_').slice(0, 60)}.patch`);
+    const path = join(savedDir, `${index + 1}-${node.spec.id.replace(/[^\w-]/g, '_').slice(0, 60)}.patch`);
     // A cleanup that was cut short has saved this from a worktree that it then removed.
-    if (log.world.store.exists(path) && !log.world.store.exists(node.work?.worktree?.folder ?? log.dir)) {
-      saved.push(path);
-      continue;
-    }
+    if (log.world.store.exists(path) && !log.world.store.exists(node.work?.worktree?.folder ?? log.dir)) continue;
     const patch = await patchToSave(context, node);
     if (patch === '') continue;
-    log.world.store.makeFolder(dirname(path));
+    log.world.store.makeFolder(savedDir);
     log.world.store.write(path, patch, { durable: true });
-    saved.push(path);
   }
+  // The folder also has the files that an undo replaced.
+  const saved = (): string[] => log.world.store.list(savedDir).map((name) => join(savedDir, name));
   // Past the damage, the log may have named work that only the folders and snapshots still hold.
   if (log.readOnly && wantsWorktrees(log.state))
-    return [...saved, ...nodes.flatMap(({ work }) => work?.worktree?.folder ?? [])];
+    return [...saved(), ...nodes.flatMap(({ work }) => work?.worktree?.folder ?? [])];
   const outputs = await workspaces.removeAll();
   const hasLostFiles = nodes.some((node) => hasLostWork(log.state, node) && node.findings?.lostIgnored.length);
   if (!hasLostFiles) await workspaces.removeSnapshots();
-  return [...saved, ...(outputs ? [outputs] : []), ...(hasLostFiles ? [log.dir] : [])];
+  return [...saved(), ...(outputs ? [outputs] : []), ...(hasLostFiles ? [log.dir] : [])];
 }
 
 /** A node's work that has not landed, or the way back to work of the user's that it took away. */

@@ -1,6 +1,7 @@
 import type { UndoResult } from '../../machines/loop/events.ts';
 import { owedLoop } from '../../machines/loop/owed.ts';
 import { isOpen, type LoopState, type NodeState, nodeOf } from '../../machines/loop/state.ts';
+import { listNames } from '../../machines/node/concerns/concern.ts';
 import { LmasError } from '../errors.ts';
 import type { LoopContext } from './context.ts';
 import { writeWork } from './landing.ts';
@@ -109,7 +110,8 @@ async function takeBack(
   if (!work || before === undefined || (work.worktree && before === after)) return {};
   if (work.mixed) return { conflicts: work.mixed };
   const ignored = work.worktree ? [] : work.isBusy ? await project.missingIgnored() : (findings?.lostIgnored ?? []);
-  return project.undo(id, { before, after }, ignored);
+  const paths = (await project.changes(before, after)).map(({ path }) => path);
+  return { ...(await project.undo(id, { before, after }, ignored)), files: listNames([...paths, ...ignored]) };
 }
 
 function hasNoWork(id: string): LmasError {

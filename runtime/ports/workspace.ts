@@ -58,8 +58,15 @@ export type ProjectWorkspace = Workspace & {
   keepIgnored(): Promise<void>;
   /** The files that `keepIgnored` kept and that are gone now. */
   missingIgnored(): Promise<string[]>;
-  /** Takes back a change and keeps later edits, and brings back the kept `ignored` files. A conflict writes nothing. */
-  undo(id: string, span: Span, ignored: string[]): Promise<{ conflicts: string[] } | { notRestored: string[] }>;
+  /**
+   * Takes back a change and keeps later edits, and brings back the kept `ignored` files. A conflict writes nothing.
+   * The folder `savedIn` has the files that were replaced or removed, and outlives `removeSnapshots`.
+   */
+  undo(
+    id: string,
+    span: Span,
+    ignored: string[],
+  ): Promise<{ conflicts: string[] } | { notRestored: string[]; savedIn?: string }>;
   /** Commits that change alone, as the user. `skipped` says why it could not, as when it builds on uncommitted work. */
   commit(id: string, span: Span, message: string): Promise<{ commit: string } | { skipped: string }>;
 };

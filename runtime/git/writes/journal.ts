@@ -103,6 +103,15 @@ export class Journal {
     return [...walk(savedIn, '')].flatMap(({ path, isFolder }) => (isFolder ? [] : join(savedIn, path)));
   }
 
+  /** Moves the files that a finished write replaced to where cleanup leaves them. Returns that folder, if there are any. */
+  saveReplaced(): string | undefined {
+    const plan = this.plan();
+    if (plan?.phase !== 'written') return undefined;
+    const [old, savedIn] = [this.fileIn('old', ''), join(this.#savedDir, `undone-${plan.id}`)];
+    if (statOf(old)) move(old, savedIn);
+    return statOf(savedIn) && savedIn;
+  }
+
   #record(plan: Plan): void {
     crashPoint('file-write');
     saveRecord(join(this.dir, 'plan.json'), plan);

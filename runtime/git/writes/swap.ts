@@ -32,6 +32,7 @@ export async function settleJournals(journals: Journals): Promise<boolean> {
   for (const name of names) {
     if (name.startsWith(PREFIX)) await unswap(journals, name.slice(PREFIX.length));
     else await resume(new Journal(journals, name));
+    if (name.startsWith('undo-')) new Journal(journals, name).saveReplaced();
   }
   return true;
 }

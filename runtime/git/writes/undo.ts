@@ -11,6 +11,7 @@ import { resume, stage, type Write, writeStaged } from './write.ts';
 
 const Undone = z.object({ notRestored: z.array(z.string()) });
 
+/** What it replaces is saved, since an edit that the user made while the node was at work is part of `span`. */
 export async function undo(
   tree: Tree,
   journal: Journal,
@@ -18,7 +19,7 @@ export async function undo(
   ignored: string[],
 ): ReturnType<ProjectWorkspace['undo']> {
   const done = await resume(journal);
-  if (done) return Undone.parse(done);
+  if (done) return { ...Undone.parse(done), savedIn: journal.saveReplaced() };
   const { store, folder } = tree;
   const now = await takeSnapshot(tree);
   const { edits, conflicts } = await merge(store, span.after, now, span.before);
@@ -36,5 +37,5 @@ export async function undo(
   const staged = await stage(store, journal, writes);
   const undone = { notRestored: staged.lost };
   const blocked = await writeStaged(journal, staged, undone);
-  return blocked.length > 0 ? { conflicts: blocked } : undone;
+  return blocked.length > 0 ? { conflicts: blocked } : { ...undone, savedIn: journal.saveReplaced() };
 }

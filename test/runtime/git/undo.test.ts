@@ -28,7 +28,7 @@ test.each([
   // As 0.1.0's cleanup does.
   rmSync(join(logDir, 'snapshots'), { recursive: true, force: true });
 
-  expect(await project.undo('n', span, await project.missingIgnored())).toEqual({ notRestored: [] });
+  expect(await project.undo('n', span, await project.missingIgnored())).toMatchObject({ notRestored: [] });
   expect(filesIn(root)).toEqual(mine);
 });
 
@@ -58,7 +58,7 @@ test('undo keeps later edits, follows a rename, and does nothing a second time',
   expect(filesIn(root)).toEqual({ 'a.txt': `${LINES}later\n`, 'c.txt': `b\n${LINES}`, 'private.txt': 'one\n' });
   expect([existsSync(join(root, 'x')), statSync(join(root, 'private.txt')).mode & 0o777]).toEqual([false, 0o600]);
   write(root, { 'x/y/new': '' });
-  expect(await project.undo('n', span, [])).toEqual({ notRestored: [] });
+  expect(await project.undo('n', span, [])).toMatchObject({ notRestored: [] });
   expect(existsSync(join(root, 'x/y/new'))).toBe(true);
 });
 
@@ -76,7 +76,7 @@ test("undo leaves the user's files alone when the node only changed what git ign
   const mine = filesIn(root);
   await project.keepIgnored();
   const span = await spanOf(project, () => write(root, { '.gitignore': 'notes.txt\n' }));
-  expect(await project.undo('n', span, [])).toEqual({ notRestored: [] });
+  expect(await project.undo('n', span, [])).toMatchObject({ notRestored: [] });
   expect(filesIn(root)).toEqual(mine);
 });
 
@@ -89,7 +89,7 @@ test('beyond the budget a deleted file comes back, and one edited in place is na
     rmSync(join(root, 'deleted.bin'));
     write(root, { 'edited.bin': 'node', 'committed.bin': 'node' });
   });
-  expect(await project.undo('n', span, [])).toEqual({ notRestored: ['edited.bin'] });
+  expect(await project.undo('n', span, [])).toMatchObject({ notRestored: ['edited.bin'] });
   expect(readFileSync(join(root, 'deleted.bin')).equals(deleted)).toBe(true);
   expect(readFileSync(join(root, 'committed.bin')).equals(OVER_BUDGET)).toBe(true);
   expect(readFileSync(join(root, 'edited.bin'), 'utf8')).toBe('node');
@@ -117,7 +117,7 @@ test('an undo that is killed at any step is finished by the next call, outside g
       write(root, { edited: 'two\n', 'new/added': '', folder: 'now a file' });
     });
     const fired = await killedAt(step, () => project.undo(`n${step}`, span, []));
-    expect(await workspacesAt(root).project.undo(`n${step}`, span, [])).toEqual({ notRestored: [] });
+    expect(await workspacesAt(root).project.undo(`n${step}`, span, [])).toMatchObject({ notRestored: [] });
     expect(filesIn(root)).toEqual(mine);
     return fired;
   });

@@ -16,7 +16,7 @@ test('undo takes back what a node had landed before it was reopened in a worktre
   expect(loop.read('1.txt')).toBe('a\n');
 
   expect(await loop.ask('undo', { node: 'a' })).toMatch(
-    /^Undid a in .*\. What it replaced is in \.lmas\/loops\/.*\/kept\/writes until/,
+    /^Undid a in .*\.\nThe files as they were, .* are in \.lmas\/loops\/.*\/saved\//,
   );
   expect([loop.read('1.txt'), loop.read('2.txt')]).toEqual([undefined, undefined]);
 });

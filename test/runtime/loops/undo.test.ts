@@ -2,9 +2,10 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { cleanUp } from '../../../plugin/commands/loop-cleanup.ts';
+import { prune } from '../../../plugin/commands/prune.ts';
 import { lmas } from '../../support/cli.ts';
 import { git, write } from '../git/project.ts';
-import { gitLoop } from './git-loop.ts';
+import { gitLoop, held } from './git-loop.ts';
 
 const LINES = '1\n2\n3\n4\n5\n6\n7\n';
 const USERS = { 'old.txt': 'edited\n', 'photo.bin': Buffer.from([0, 255, 1]), '.env': 'KEY=secret\n' };
@@ -28,13 +29,31 @@ test.each([
   const loop = await withUsersWork(...command);
   await loop.reaches('paused', { next: { command: 'undo', node: 'a' } });
   expect(await loop.ask('undo', { node: 'a' })).toMatch(
-    /^Undid a in .*\. What it replaced is in \.lmas\/loops\/.*\/kept\/writes until/,
+    /^Undid a in .*\.\nThe files as they were, .* are in \.lmas\/loops\/.*\/saved\//,
   );
   for (const [path, content] of Object.entries(USERS))
     expect(readFileSync(`${loop.dir}/${path}`)).toEqual(Buffer.from(content));
   expect([loop.read('a.txt'), loop.statuses()]).toEqual([undefined, { a: 'NEW' }]);
   await loop.ask('resume');
   await loop.reaches('completed');
+});
+
+test("undo names and saves the user's edit from while the node slept, and neither prune nor cleanup deletes it", async () => {
+  const job = held();
+  const a = (turn) => (turn.count === 1 ? turn.start(job.command) : undefined);
+  const loop = await gitLoop({ a: {} }, { files: { notes: 'old\n' }, roles: { a } });
+  await loop.until('a', 'sleeping');
+  loop.write({ notes: 'mine\n' });
+  job.release();
+  await loop.reaches('completed');
+  expect(await loop.ask('undo', { node: 'a' })).toMatch(/^Undid a in notes\.\n.*any edit that you made.*Cleanup keeps/);
+  expect(loop.read('notes')).toBe('old\n');
+
+  const { project } = loop.driver;
+  await expect.poll(() => loop.log.refresh().isFinished).toBe(true);
+  expect((await prune(project, { olderThan: -60_000 })).kept).toMatchObject([{ id: loop.log.id }]);
+  const { saved } = await cleanUp(project, false, async () => {});
+  expect(saved.map((folder) => readFileSync(`${folder}/notes`, 'utf8'))).toEqual(['mine\n']);
 });
 
 test('cleanup saves the way back to work that a node took away', async () => {
