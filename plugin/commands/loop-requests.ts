@@ -4,6 +4,7 @@ import { listNames } from '../../machines/node/concerns/concern.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import type { LoopContext } from '../../runtime/loops/context.ts';
 import { isGraphChanged } from '../../runtime/loops/inputs.ts';
+import { openJobs } from '../../runtime/loops/jobs.ts';
 import {
   acceptNode,
   answerLoop,
@@ -17,7 +18,6 @@ import {
 import { findLoop, requireWritable } from '../../runtime/loops/store.ts';
 import { finishUndo, undoNode } from '../../runtime/loops/undo.ts';
 import type { Project } from '../../runtime/ports/project.ts';
-import { openHandoffs } from '../../runtime/runs/session-runs.ts';
 import { joinLines, oneLine } from '../../runtime/text.ts';
 import { loopContext } from './loop-context.ts';
 import { type Confirm, takeUpGraph } from './loop-start.ts';
@@ -40,7 +40,7 @@ export type LoopRequest = {
   run(context: LoopContext, args: RequestArguments): Promise<string | undefined>;
 };
 
-export const LOOP_REQUESTS: LoopRequest[] = [
+const REQUESTS: LoopRequest[] = [
   {
     name: 'pause',
     slash: 'pause-loop',
@@ -63,12 +63,7 @@ export const LOOP_REQUESTS: LoopRequest[] = [
     usage: '',
     description: 'End the loop for good; the work so far stays',
     needsDriver: false,
-    async run(context): Promise<string> {
-      const jobs = liveSessions(context.log.state).flatMap(({ session }) => openHandoffs(context.project, session));
-      await cancelLoop(context);
-      const running = jobs.filter((job) => job.refresh().state.run.status !== 'done');
-      return running.map(({ id }) => `Its job is still running. End it by \`lmas cancel ${id}\`.`).join('\n');
-    },
+    run: async (context) => void (await cancelLoop(context)),
   },
   {
     name: 'retry',
@@ -149,6 +144,22 @@ export const LOOP_REQUESTS: LoopRequest[] = [
     },
   },
 ];
+
+export const LOOP_REQUESTS: LoopRequest[] = REQUESTS.map(namingLeftJobs);
+
+/** A request that takes a node off its work leaves the node's jobs running, and nothing else would tell the user. */
+function namingLeftJobs(request: LoopRequest): LoopRequest {
+  async function run(context: LoopContext, args: RequestArguments): Promise<string | undefined> {
+    const jobs = liveSessions(context.log.state).flatMap(({ session }) => openJobs(context.project, session));
+    const done = await request.run(context, args);
+    const left = jobs.filter(
+      (job) => job.refresh().state.run.status !== 'done' && job.state.handoff?.status === 'done',
+    );
+    const lines = left.map(({ id }) => `Its job is still running. End it by \`lmas cancel ${id}\`.`);
+    return joinLines(done, ...lines) || undefined;
+  }
+  return { ...request, run };
+}
 
 /** The loop that a request is for: the one with the id `typed`, or else the latest. */
 export async function loopToSteer(project: Project, typed?: string): Promise<LoopContext> {

@@ -6,6 +6,7 @@ import { recordedFacts } from '../../machines/review/next.ts';
 import type { GitStatus, Refusal } from '../../machines/review/rules.ts';
 import { LmasError } from '../errors.ts';
 import type { Project } from '../ports/project.ts';
+import { writeMissingSkeleton } from './feedback.ts';
 import type { ReviewPorts } from './ports.ts';
 import { publishReview } from './publish.ts';
 import { settleReview } from './settle.ts';
@@ -53,7 +54,9 @@ export class ReviewCommand {
   /** Picks up what has happened since the last command. Throws if the review is not this process's to act on. */
   async settle(): Promise<this> {
     this.log?.assertOurs();
-    if (this.log) await settleReview(this.open());
+    if (!this.log) return this;
+    await settleReview(this.open());
+    writeMissingSkeleton(this.open());
     return this;
   }
 

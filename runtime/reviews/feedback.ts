@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { describeIssues } from '../../machines/result-block.ts';
-import type { Step } from '../../machines/review/history.ts';
+import { lastStep, type Step } from '../../machines/review/history.ts';
 import { Answers, type Finding } from '../../machines/review/verdict.ts';
 import { explain, LmasError } from '../errors.ts';
 import type { ReviewPorts } from './ports.ts';
@@ -58,6 +58,15 @@ export function writeBlankAnswers(review: OpenReview, step: Step, findings: Find
     if (earlier !== '') log.world.store.write(join(stepDir(log, step), 'replaced.feedback.json'), earlier);
     return `${JSON.stringify(findings.map(blankAnswer), null, 2)}\n`;
   });
+}
+
+/** A round of 0.1.0 wrote no skeleton, and neither did one that was killed just after its verdict. */
+export function writeMissingSkeleton(review: OpenReview): void {
+  const { log, ports } = review;
+  const step = lastStep(log.state);
+  const verdict = step?.kind === 'plan' || step?.kind === 'inspection' ? step.result?.response : undefined;
+  if (verdict?.verdict === 'REVISE' && !log.isFinished && !ports.files.hash(filesOf(review).feedback))
+    saveDrafts(review, verdict.findings.map(blankAnswer));
 }
 
 function parse<T>(schema: z.ZodType<T>, json: unknown, path: string): T {

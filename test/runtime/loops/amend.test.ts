@@ -143,3 +143,16 @@ test('--fresh does every node anew, but never beside a loop that is at work', as
   const plans = [false, true].map((fresh) => planStart(loop.driver.project, { cwd: loop.dir, fresh }));
   expect(await Promise.all(plans)).toMatchObject([{ do: 'show' }, { do: 'start' }]);
 });
+
+test('retry of a sleeping node says that its job still runs, in `result` of --json, and a pause does not', async () => {
+  const job = held();
+  const loop = await gitLoop({ a: {} }, { roles: { a: (turn) => turn.start(job.command) } });
+  await loop.until('a', 'sleeping');
+  expect(await loop.ask('pause')).toBeUndefined();
+  const { stdout } = await lmas(loop.dir, ['loop', 'retry', 'a', '--json']);
+  job.release();
+  expect(JSON.parse(stdout)).toMatchObject({
+    status: 'paused',
+    result: expect.stringMatching(/^Reopened a\.\nIts job is still running\. End it by `lmas cancel \S+`\.$/),
+  });
+});

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { verdict } from '../../../fixtures/model/verdicts.ts';
 import { runningStep } from '../../../machines/review/history.ts';
@@ -35,6 +35,17 @@ test("another plan's review, moving on meanwhile, does not fail a round", async 
   );
   expect((await review.plan()).result?.response.verdict).toBe('APPROVED');
   expect(review.read('spec-REVIEW-LOG.md') + review.read('spec.feedback.json')).toMatch(/REVISE.*"F1"/s);
+});
+
+test('a review that is at REVISE with no feedback file, as 0.1.0 left it, gets the skeleton and keeps the answers', async () => {
+  const review = inTurn(verdict('REVISE'));
+  await review.plan();
+  rmSync(`${review.root}/PLAN.feedback.json`);
+  await review.view();
+  expect(JSON.parse(review.read('PLAN.feedback.json'))).toMatchObject([{ id: 'F1', accepted: null }]);
+  write(review.root, { 'PLAN.feedback.json': 'mine' });
+  await review.view();
+  expect(review.read('PLAN.feedback.json')).toBe('mine');
 });
 
 test('a verdict that comes after its run was told to stop approves nothing', async () => {
