@@ -1,9 +1,14 @@
 import { runOrder } from '../graph/frontier.ts';
 import type { Gate, Graph, GraphNode } from '../graph/graph.ts';
 import { Topology } from '../graph/topology.ts';
+import { concernsOf } from './concerns.ts';
+import { areChangesKnown, checkChangers } from './final-check.ts';
 import type { LoopState, NodeState } from './state.ts';
 
-/** What taking up a changed graph does to each node. A `changed` one has yet to reach its gate. The gate of a `rechecked` one is tried on the work that is there. */
+/**
+ * What taking up a changed graph does to each node. A `changed` node has not reached its gate yet, and just goes on with
+ * its new definition. A `rechecked` node has its new gate run on the work that is there. A `reopened` node starts afresh.
+ */
 export type Amendment = Record<'kept' | 'changed' | 'rechecked' | 'reopened' | 'added' | 'removed', string[]>;
 
 type Fate = keyof Amendment;
@@ -31,6 +36,13 @@ export function planAmendment(state: LoopState, graph: Graph): Amendment {
     added: withFate('added'),
     removed: [...state.nodes.keys()].filter((id) => !topology.has(id)),
   };
+}
+
+/** Whether taking the node out of the graph would hide a concern, or a changed check that no gate has run with. */
+export function wouldHideConcern(state: LoopState, node: NodeState): boolean {
+  const isUnchecked =
+    node.snapshot.value !== 'done' && checkChangers(state).includes(node) && !areChangesKnown(state, node);
+  return isUnchecked || concernsOf(state, node).open.length > 0;
 }
 
 function fateOf(

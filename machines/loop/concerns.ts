@@ -34,6 +34,6 @@ function ownConcerns({ snapshot, findings, work }: NodeState): Concern[] {
   const status = statusOf(snapshot);
   const found = foundConcerns(snapshot.context, findings);
   if (status === 'DONE' || (status === 'WIP' && snapshot.context.wasTold)) return found;
-  // A node that claims nothing can still have left something behind, unless that is in a worktree of its own.
+  // A node that is not DONE may still have changed the user's tree, unless all its work is in a worktree.
   return isOnlyInWorktree(work) && status !== 'WIP' ? [] : found.filter(({ kind }) => kind !== 'no-change');
 }

@@ -96,7 +96,7 @@ export const LoopOwnEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('driver.claimed'), driver: z.string(), branch: z.string().optional() }),
   /** The driver did not run for this long, as when a laptop sleeps. */
   z.object({ type: z.literal('driver.slept'), ms: z.number() }),
-  /** Every agent and model is there. */
+  /** Every agent and model that the graph needs was found. */
   z.object({ type: z.literal('loop.prepared'), ...Preparation.shape }),
   /** `start` is the project as the loop found it. A loop of format 1 gets the newer `templates` here. */
   z.object({ type: z.literal('loop.baselined'), start: Checkpoint, templates: Inputs.shape.templates.optional() }),
@@ -104,7 +104,7 @@ export const LoopOwnEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('loop.resumed'), branch: z.string().optional() }),
   z.object({ type: z.literal('loop.cancelled'), reason: z.string() }),
   z.object({ type: z.literal('loop.ended'), outcome: z.enum(['completed', 'unverified', 'incomplete']) }),
-  /** The user's word on a node, whatever its state. A retry reopens its dependants too. */
+  /** The user may retry or skip a node in any state. A retry reopens its dependants too. */
   z.object({ type: z.literal('loop.retried'), node, hint: z.string().optional() }),
   z.object({ type: z.literal('loop.skipped'), node }),
   /** `isLast` if no other node has a concern. */

@@ -4,7 +4,7 @@ import type { RunResult } from '../node/events.ts';
 import { endingOf } from '../node/owed-checks.ts';
 import { foundConcerns } from '../node/task.ts';
 import { isOnlyInWorktree } from '../node/work.ts';
-import { allowedKinds, concernsOf } from './concerns.ts';
+import { allowedKinds } from './concerns.ts';
 import type { FinalPlan, FinalRun } from './events.ts';
 import { type FinalCheck, idsOf, type LoopState, type NodeState, nodeOf } from './state.ts';
 
@@ -24,13 +24,13 @@ export function gatedNodes(state: LoopState): NodeState[] {
     .sort((a, b) => b.lastStep - a.lastStep);
 }
 
-/** The checks that `changers` changed, the earliest node's first, less those that a later node changed with leave. */
+/** The checks that `changers` changed, the earliest node's first, less those that a later node was allowed to change. */
 export function checksOf(state: LoopState, changers: string[]): { node: NodeState; check: Check }[] {
   let checks: { node: NodeState; check: Check }[] = [];
   for (const node of checkChangers(state)) {
     if (changers.includes(node.spec.id))
       checks.push(...(node.findings?.checks ?? []).map((check) => ({ node, check })));
-    else if (hasLeave(state, node)) checks = checks.filter(({ check }) => !pathsOf(node).includes(check.path));
+    else if (areChangesKnown(state, node)) checks = checks.filter(({ check }) => !pathsOf(node).includes(check.path));
   }
   return checks;
 }
@@ -56,7 +56,7 @@ export function planRuns(
   nodes: NodeState[],
   current: Set<NodeState>,
 ): Pick<FinalPlan, 'runs' | 'unchecked'> {
-  const changers = checkChangers(state).filter((node) => !hasLeave(state, node));
+  const changers = checkChangers(state).filter((node) => !areChangesKnown(state, node));
   const runs: FinalRun[] = [];
   const unchecked: FinalPlan['unchecked'] = [];
   for (const group of byCommand(nodes)) {
@@ -134,21 +134,15 @@ function changerSets(group: NodeState[], changers: NodeState[], current: Set<Nod
   return later.flatMap(pathsOf).some((path) => earlier.has(path)) ? [...sets, later] : sets;
 }
 
-/** Whether taking the node out of the graph would hide a concern, or a changed check that no gate has vouched for. */
-export function leavesDoubt(state: LoopState, node: NodeState): boolean {
-  const isUnchecked = node.snapshot.value !== 'done' && checkChangers(state).includes(node) && !hasLeave(state, node);
-  return isUnchecked || concernsOf(state, node).open.length > 0;
-}
-
 /** The nodes whose changes to checks are in the user's tree, the earliest first. */
-function checkChangers({ nodes }: LoopState): NodeState[] {
+export function checkChangers({ nodes }: LoopState): NodeState[] {
   return [...nodes.values()]
     .filter((node) => pathsOf(node).length > 0 && !isOnlyInWorktree(node.work))
     .sort((a, b) => a.lastStep - b.lastStep);
 }
 
-/** Its changes to the checks are allowed, or are a concern of its own already. */
-function hasLeave(state: LoopState, node: NodeState): boolean {
+/** Whether its changes to the checks need no final check: they are allowed, or are a concern of its own already. */
+export function areChangesKnown(state: LoopState, node: NodeState): boolean {
   const found = foundConcerns(node.snapshot.context, node.findings).map(({ kind }) => kind);
   return [...allowedKinds(state, node), ...found].includes('changed-checks');
 }

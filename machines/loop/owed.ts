@@ -7,7 +7,7 @@ import type { Task } from '../node/task.ts';
 import { allowedKinds, doubtedNodes } from './concerns.ts';
 import type { LoopEvent, Notice } from './events.ts';
 import { gatedNodes } from './final-check.ts';
-import { leaveOf, nextNodeEvent } from './schedule.ts';
+import { limitsOf, nextNodeEvent } from './schedule.ts';
 import { isSettled, type LoopState, type NodeState } from './state.ts';
 
 export type LoopAction =
@@ -87,7 +87,7 @@ function stepOf(state: LoopState, node: NodeState, now: number): NodeStep | unde
   if (state.loop.value !== 'running')
     return owedInPause(node.snapshot, node.spec.id, Boolean(state.start && node.work?.isBusy));
   if (!state.start) return undefined;
-  return owedNode(node.snapshot, taskOf(state, node), { ...leaveOf(state, node), budget: overBudget(state) }, now);
+  return owedNode(node.snapshot, taskOf(state, node), { ...limitsOf(state, node), budget: overBudget(state) }, now);
 }
 
 function ownStep(state: LoopState): Owed | undefined {

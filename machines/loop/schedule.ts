@@ -1,6 +1,6 @@
 import { modelName } from '../graph/models.ts';
 import type { NodeEvent } from '../node/events.ts';
-import type { Leave } from '../node/owed-turn.ts';
+import type { Limits } from '../node/owed-turn.ts';
 import { questionOf, roleOf } from '../node/view.ts';
 import { modelOf } from './models.ts';
 import { type LoopState, type NodeState, nodeOf } from './state.ts';
@@ -43,7 +43,7 @@ export function wantsWorktrees({ opening }: LoopState): boolean {
 }
 
 /** What the other nodes at work let this one do. */
-export function leaveOf(state: LoopState, node: NodeState): Omit<Leave, 'budget'> {
+export function limitsOf(state: LoopState, node: NodeState): Omit<Limits, 'budget'> {
   const active = [...state.active];
   const turns = active.filter(({ snapshot }) => snapshot.context.conversation.turn && !questionOf(snapshot));
   // While a provider is down, only the first node that met the outage tries it again.

@@ -12,7 +12,7 @@ import type { Findings, Work } from '../node/work.ts';
 import type { Commit, FinalPlan, LoopEventOf, LoopStarted, Notice, Preparation, UndoResult } from './events.ts';
 import { type LoopSnapshot, loopMachine } from './machine.ts';
 
-/** All but `snapshot` outlives a retry by the user. */
+/** A retry by the user replaces `snapshot`, and keeps the node's attempts and work. */
 export type NodeState = {
   spec: GraphNode;
   snapshot: NodeSnapshot;
@@ -72,14 +72,15 @@ export type LoopState = {
   /** Whether `preparation` is for the graph as it is now. */
   isPrepared: boolean;
   start?: Checkpoint;
-  /** The snapshot that each node's work ended with when the user last took up a graph, and so its edits to that. */
+  /** Each node's last snapshot when the user last amended the loop. Its edits to the graph's file up to there are approved. */
   graphEdits: Map<string, string | undefined>;
   movedTo?: string;
   usage: Usage;
   /** What had been used when the loop was last resumed from a pause at its budget, which then counts anew. */
   budgetBase: Usage;
-  /** The token of the process that drives the loop, and of the one that it is kept for. */
+  /** The liveness token of the process that drives the loop. */
   driver?: string;
+  /** While the process with this token lives, no other may become the driver. */
   holder?: string;
   /** The git branch that the user last had the loop work on. */
   branch?: string;

@@ -131,7 +131,7 @@ export function changeOf(context: NodeContext, event: Dated<NodeEvent | Relayed>
   }
 }
 
-/** Whether the tree has moved under the gate's result. Unless there was a pause, what changed while it ran is its own output. */
+/** Whether files have changed, so that the gate must run again. A change during its run is its output, unless there was a pause. */
 export function isOutdated({ since }: NodeContext, { moved }: EventOf<'work.examined'>): boolean {
   return moved !== undefined && (!since.gate || since.pause === true);
 }

@@ -19,7 +19,7 @@ type Attempt = Evidence & {
   executor: Conversation;
   /** When the node's folder was last looked at. Unset if it may have changed since. */
   examinedAt?: number;
-  /** Since that look: a gate has run, or the user has had the tree in a pause. */
+  /** What has happened since `examinedAt`: a gate has run, or the loop was paused and the user may have edited. */
   since: { gate?: boolean; pause?: boolean };
   setup?: { run?: string; failure?: RunResult };
   /** The executor has had its one turn for concerns. */

@@ -7,7 +7,7 @@ import { pause, type Verdict } from './verdicts.ts';
 export type TurnAction = { do: 'open' | 'poll' | 'stop' };
 
 /** What the rest of the loop lets a node do now. `budget` is the pause for one that has run out. */
-export type Leave = { budget?: Pause; mayStartTurn: boolean; mayLand: boolean };
+export type Limits = { budget?: Pause; mayStartTurn: boolean; mayLand: boolean };
 
 export const DAY_MS = 86_400_000;
 const MOST_RESTARTS = 5;
@@ -18,17 +18,17 @@ const LONGEST_BACKOFF_MS = 600_000;
 export function owedTurn(
   conversation: Conversation,
   task: Task,
-  leave: Leave,
+  limits: Limits,
   now: number,
 ): Verdict | TurnAction | undefined {
   const { turn } = conversation;
   const node = task.spec.id;
   if (turn?.stopping) return { do: 'stop' };
-  const trouble = troubleOf(conversation, now) ?? leave.budget;
+  const trouble = troubleOf(conversation, now) ?? limits.budget;
   if (trouble) return pause(task, trouble.cause, trouble.reason);
   // Past the deadline too, since only a look at the turn can tell whether the agent or its provider is to blame.
   if (turn) return { do: 'poll' };
-  if (!leave.mayStartTurn || now < nextTryAt(conversation)) return undefined;
+  if (!limits.mayStartTurn || now < nextTryAt(conversation)) return undefined;
   if (!conversation.session) return { do: 'open' };
   return { type: 'turn.started', node, deadline: now + task.policy.subagentTimeoutMs };
 }

@@ -1,7 +1,7 @@
 import { runningGate } from './context.ts';
 import type { NodeSnapshot } from './machine.ts';
 import { type CheckAction, endingOf, owedChecks } from './owed-checks.ts';
-import { type Leave, nextTryAt, owedTurn, type TurnAction, troubleOf } from './owed-turn.ts';
+import { type Limits, nextTryAt, owedTurn, type TurnAction, troubleOf } from './owed-turn.ts';
 import { type Task, unallowedConcerns } from './task.ts';
 import {
   failure,
@@ -24,7 +24,7 @@ export type NodeStep = Verdict | NodeAction;
 const NEEDS_FILES: NodeSnapshot['value'][] = ['executing', 'checking', 'lightReview', 'deepReview', 'rootCause'];
 
 /** The one thing that a node at work is owed. Safe to ask at any time: it stays owed until its result is in the log. */
-export function owedNode(snapshot: NodeSnapshot, task: Task, leave: Leave, now: number): NodeStep | undefined {
+export function owedNode(snapshot: NodeSnapshot, task: Task, limits: Limits, now: number): NodeStep | undefined {
   const { conversation, tries, stalls, sleeps, isDiagnosed } = snapshot.context;
   const {
     spec: { id: node },
@@ -36,7 +36,7 @@ export function owedNode(snapshot: NodeSnapshot, task: Task, leave: Leave, now: 
   const converse = (judge: typeof judgeWork): NodeStep | undefined => {
     const { result, interruption } = conversation;
     if (interruption?.cause === 'overflow') return judgeOverflow(snapshot, task, interruption.detail ?? '');
-    return result ? judge(snapshot, task, result) : owedTurn(conversation, task, leave, now);
+    return result ? judge(snapshot, task, result) : owedTurn(conversation, task, limits, now);
   };
   switch (snapshot.value) {
     case 'executing':
@@ -60,7 +60,7 @@ export function owedNode(snapshot: NodeSnapshot, task: Task, leave: Leave, now: 
     case 'deepReview':
       return converse(judgeReview);
     case 'queued':
-      return leave.mayLand ? { type: 'landing.started', node } : undefined;
+      return limits.mayLand ? { type: 'landing.started', node } : undefined;
     case 'landing':
       return { do: 'land' };
     case 'merging':

@@ -8,7 +8,7 @@ import type { Findings } from './work.ts';
 export type Task = {
   spec: GraphNode;
   policy: Policy;
-  /** Whether a soft edge brings it nothing, which alone lets its executor skip it. */
+  /** Whether a node before it, over a soft edge, is not DONE. Only then may its executor skip it. */
   lacksUpstream: boolean;
   /** What to give as the cause if the node fails: its diagnosis, or else its last failure. */
   cause: string;

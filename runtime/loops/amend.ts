@@ -1,9 +1,7 @@
 import { resolve } from 'node:path';
-import { type Amendment, planAmendment } from '../../machines/loop/amend.ts';
+import { type Amendment, planAmendment, wouldHideConcern } from '../../machines/loop/amend.ts';
 import type { Inputs } from '../../machines/loop/events.ts';
-import { leavesDoubt } from '../../machines/loop/final-check.ts';
-import type { NodeState } from '../../machines/loop/state.ts';
-import { nodeOf } from '../../machines/loop/state.ts';
+import { type NodeState, nodeOf } from '../../machines/loop/state.ts';
 import { LmasError } from '../errors.ts';
 import { activityFile, readActivity } from './activity.ts';
 import type { LoopContext } from './context.ts';
@@ -16,7 +14,7 @@ export async function amendLoop(context: LoopContext, inputs: Inputs): Promise<A
   let amendment = planAmendment(context.log.state, inputs.graph);
   await reopenBy(context, (state) => {
     amendment = planAmendment(state, inputs.graph);
-    const doubted = amendment.removed.find((id) => leavesDoubt(state, nodeOf(state, id)));
+    const doubted = amendment.removed.find((id) => wouldHideConcern(state, nodeOf(state, id)));
     if (doubted !== undefined) {
       throw new LmasError(
         `${doubted} cannot be taken out of the graph: it has a concern or has changed a check, and nothing would show that.`,

@@ -26,7 +26,7 @@ type Lane = { done: Promise<void>; isWantedAgain: boolean };
 
 type Followed = DrivenLoop & { lanes: Map<string | undefined, Lane>; failingSince: Map<string | undefined, number> };
 
-/** Claims the project's loop when that is this driver's place, and does all that the loop is owed. */
+/** Claims the project's loop if this driver may, and performs all the effects that the loop is owed. */
 export function driveLoops(driver: Driver, onError: (error: unknown) => void): Follower {
   const { project } = driver;
   const { clock, jobs } = project.world;
@@ -76,14 +76,14 @@ export function driveLoops(driver: Driver, onError: (error: unknown) => void): F
         // What this lane has recorded may have made something owed in another.
         if (log.length !== length) wakeIdleLanes(loop);
         const event = await performOrPause(loop, action, node);
-        // A host that is shutting down fails its calls and aborts its turns, and none of that is news about the loop.
+        // A host that is shutting down fails its calls and aborts its turns, which must not be recorded as the loop's failures.
         return isStopped || !log.exists || log.readOnly ? undefined : event;
       },
     })
       .catch(onError)
       .finally(() => {
         lanes.delete(node);
-        // A hint for every lane that is wanted again would have running lanes want each other for ever.
+        // With nothing recorded, only this lane runs again. A hint would restart all lanes, and they would never come to rest.
         if (log.length !== length) follower.hint();
         else if (lane.isWantedAgain) runLane(loop, node);
       });

@@ -51,7 +51,7 @@ function isRunning({ state }: RunLog): boolean {
   return state.run.status !== 'done';
 }
 
-/** What has changed since the last look is the node's own if it was busy, and otherwise goes into its base. */
+/** Takes a checkpoint. What has changed since the last one is the node's if its turn or job ran, and else goes into its base. */
 export async function examine(
   context: LoopContext,
   node: NodeState,
@@ -66,7 +66,7 @@ export async function examine(
   const base = { ...rebased, tree: await withApprovedGraph(context, workspace, rebased.tree, now.tree) };
   const changes = await workspace.changes(last.tree, now.tree);
   const { isIsolated, since } = node.snapshot.context;
-  // What a gate wrote is nobody's work.
+  // What a gate wrote is neither the node's work nor the user's.
   const isUsers = isOthers && !isIsolated && !since.gate;
   const paths = [...(node.work?.saved ?? []), ...(isUsers ? withoutLogs(changes).map(({ path }) => path) : [])];
   const saved = paths.length > 0 ? [...new Set(paths)].slice(-MOST_FILES) : undefined;

@@ -47,7 +47,7 @@ export async function resumeLoop(context: LoopContext): Promise<void> {
   await resumeIfOpen(context);
 }
 
-/** For a loop whose driver is dead, this is also the user's word that it may go on, on the branch that is there now. */
+/** For a loop whose driver is dead, this also records that the user lets it go on, on the branch that is there now. */
 export async function resumeIfOpen(context: LoopContext): Promise<void> {
   const { log } = context;
   const branch = await context.branch();
@@ -177,6 +177,7 @@ export async function reopenBy(context: LoopContext, decide: (state: LoopState) 
   await overrule(context, () => context.log.append(decide));
 }
 
+/** Does `act`, which may reopen a loop that had ended, and waits until the work that it drops has stopped. */
 export async function overrule(context: LoopContext, act: () => unknown): Promise<void> {
   const { project, log } = context;
   // Before, in case we die after the append; and after, in case a driver has taken the mark off meanwhile.

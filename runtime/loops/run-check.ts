@@ -68,7 +68,7 @@ async function environmentOf(
 ): Promise<NodeJS.ProcessEnv> {
   const { session } = log.state.opening;
   const users = parent && session !== undefined ? await parent.environment(session) : project.world.env;
-  // A gate runs what the node wrote, so it is no more the user than the node is.
+  // A gate runs code that the node wrote, so it is marked as a role's process and cannot steer the loop.
   const env: NodeJS.ProcessEnv = { ...users, [ROLE_VARIABLE]: project.root };
   if (folder === undefined) return env;
   // A virtual environment or a bin folder of the project would run the user's code in place of the worktree's.
