@@ -121,5 +121,5 @@ test('an undo that is killed at any step is finished by the next call, outside g
     expect(filesIn(root)).toEqual(mine);
     return fired;
   });
-  expect(steps).toBe(13);
+  expect(steps).toBe(14);
 });
