@@ -20,6 +20,8 @@ const shared = {
   platform: 'node',
   target: 'node20.19',
   mainFields: ['module', 'main'],
+  // esbuild reads no tsconfig.json under node_modules, so these would otherwise differ once lmas is installed.
+  tsconfigRaw: { compilerOptions: { jsx: 'react-jsx', jsxImportSource: 'preact' } },
 };
 
 /** All that `start`, `status` and `list` load on demand. The time to start grows with the size of the bundle. */

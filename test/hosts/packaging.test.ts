@@ -36,12 +36,18 @@ async function expectToRunAJob(...command: string[]) {
   expect(read(stdout)).toBe('it’s done\n');
 }
 
-test('installed from a packed tarball, it runs a job to its end under both names', async () => {
+test('installed from a packed tarball, it has the bundles that are tested, and runs a job under both names', async () => {
   const prefix = join(home.path, 'from tarball');
   const [{ filename }] = JSON.parse((await npm(clone, 'pack', '--json', '--pack-destination', home.path)).stdout);
   await npm(home.path, 'install', '-g', '--prefix', prefix, `./${filename}`);
   await expectToRunAJob(join(prefix, 'bin/lmas'));
   await expectToRunAJob(join(prefix, 'bin/let-my-agent-sleep'));
+
+  // All other tests run the checkout's bundles, so they say nothing of one that comes out differently here.
+  const installed = join(prefix, 'lib/node_modules/lmas/dist');
+  // The plugins' bundles are not minified, and name the folders that their packages were in.
+  const bundles = ['cli.cjs', 'quick.cjs', 'web.cjs', 'page.js', 'page.css'];
+  expect(bundles.filter((name) => read(installed, name) !== read(packagePath('dist'), name))).toEqual([]);
 });
 
 test('installed from a git URL, it runs a job to its end', async () => {
