@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
 import { finding, verdict } from '../../fixtures/model/verdicts.ts';
 import { packagePath } from '../../runtime/package.ts';
@@ -88,7 +88,8 @@ test('the slider shows a loop as of any event, also once its log is damaged and 
   await page.reload();
   await shows(page.locator('.node'), 'Executing');
 
-  writeFileSync(log.file, readFileSync(log.file, 'utf8').replace('"node.passed"', '"node.failed"'));
+  writeFileSync(`${log.file}.new`, readFileSync(log.file, 'utf8').replace('"node.passed"', '"node.failed"'));
+  renameSync(`${log.file}.new`, log.file);
   await shows(page.locator('.notice'), 'This log is damaged', 'is not a valid "node.failed"');
   await lmas(dir, ['loop', 'cleanup']);
   await page.goto(`${web.ui.url}#/${keyOf(dir)}/loop`);

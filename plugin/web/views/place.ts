@@ -68,7 +68,7 @@ export function findPlace(request: ViewRequest, kind?: WorkKind): Place {
 
 /**
  * What `open` made of a log, kept while some page goes on asking for it, since a replay can take a second.
- * It is made anew if the log was changed in any way but by appending.
+ * It is made anew if the log has changed without growing.
  */
 export function keptOpen<Value>({ project, dir }: Place, purpose: string, open: () => Value): Value {
   const { store } = project.world;
@@ -76,7 +76,8 @@ export function keptOpen<Value>({ project, dir }: Place, purpose: string, open: 
   const { size = 0, changedAt = 0 } = store.stat(join(dir, LOG_FILE)) ?? {};
   const before = kept.get(key);
   clearTimeout(before?.expiry);
-  const value = before && (size > before.size || changedAt === before.changedAt) ? (before.value as Value) : open();
+  const isUntouched = size === before?.size && changedAt === before.changedAt;
+  const value = before && (isUntouched || size > before.size) ? (before.value as Value) : open();
   kept.set(key, { value, size, changedAt, expiry: setTimeout(() => kept.delete(key), KEPT_MS) });
   return value;
 }
