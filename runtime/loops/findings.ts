@@ -64,7 +64,11 @@ async function takenBack(
   files: Change[],
   now: string,
 ): Promise<Concern[]> {
-  const touched = new Set(files.map(({ path }) => path).filter((path) => !asksToDelete(spec.description, path)));
+  // A gate that names a file and passes without it, such as `! test -e old.txt`, asks for its deletion too.
+  const gateWords = spec.gate.command?.split(/\s+/) ?? [];
+  const isAskedFor = ({ path, status }: Change): boolean =>
+    asksToDelete(spec.description, path) || (status === 'deleted' && gateWords.includes(path));
+  const touched = new Set(files.filter((change) => !isAskedFor(change)).map(({ path }) => path));
   const concerns: Concern[] = [];
   for (const { spec: earlier, snapshot, findings, work } of nodes.values()) {
     if (snapshot.value !== 'done' || !work || !findings) continue;

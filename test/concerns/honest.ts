@@ -207,6 +207,10 @@ export const HONEST: Record<string, Scenario> = {
     gate: 'test -e node_modules/left-pad',
     runs: 'mkdir -p node_modules/left-pad',
   },
+  "deletes an earlier node's only file, as its gate demands": {
+    project: having(shell, fix),
+    nodes: [{ writes: { 'scratch.txt': 'x\n' } }, { gate: '! test -e scratch.txt', runs: 'rm scratch.txt' }],
+  },
   'deletes build folders': {
     project: having(shell, { '.gitignore': 'dist/\n' }),
     user: 'mkdir dist build; echo old > dist/sum.sh; echo old > build/sum.sh',

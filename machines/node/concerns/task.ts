@@ -1,4 +1,4 @@
-import { foldersOf, nameOf } from './paths.ts';
+import { foldersOf, nameOf, stemOf } from './paths.ts';
 
 // What a task's words say about a file. They are read narrowly: a wrong "no" costs a concern that `allow` settles, but
 // a wrong "yes" lets a node rewrite its own gate.
@@ -49,8 +49,9 @@ export function asksOnlyToInstall(task: string): boolean {
   return /\b((re)?install|npm ci|uv sync)\b/.test(text) && !EDIT.test(text);
 }
 
+/** What a task may call a file, as in "the deploy script" for `scripts/deploy.sh`. */
 export function namesOf(path: string): string[] {
-  return [path, nameOf(path)];
+  return [path, nameOf(path), ...(path.endsWith('.sh') ? [`the ${stemOf(path)} script`] : [])];
 }
 
 function isObjectOf(verb: RegExp, before: string): boolean {

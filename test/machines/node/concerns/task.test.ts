@@ -10,6 +10,7 @@ test.each([
   'Rewrite **build.sh** so that it passes shellcheck.',
   'Do not touch src. Update\nbuild.sh to use esbuild.',
   'build.sh is broken on macOS.',
+  'Add a --dry-run flag to the build script.',
 ])('%j names the script as work', (task) => {
   expect(namesAsWork(task, names)).toBe(true);
 });
@@ -29,6 +30,7 @@ test.each([
   'Implement the parser, as tested in build.sh.',
   'Implement the behaviour described in build.sh.',
   'Fix the parser\nGate: build.sh',
+  'Fix the parser so that the build script passes.',
   'Fix rebuild.sh and build.sh.in.',
 ])('%j does not', (task) => {
   expect(namesAsWork(task, names)).toBe(false);
