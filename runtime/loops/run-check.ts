@@ -1,4 +1,4 @@
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import type { Gate } from '../../machines/graph/graph.ts';
 import type { Handoff } from '../../machines/handoff/events.ts';
 import type { Check } from '../../machines/node/concerns/concern.ts';
@@ -70,13 +70,7 @@ async function environmentOf(
   const users = parent && session !== undefined ? await parent.environment(session) : project.world.env;
   // A gate runs code that the node wrote, so it is marked as a role's process and cannot steer the loop.
   const env: NodeJS.ProcessEnv = { ...users, [ROLE_VARIABLE]: project.root };
-  if (folder === undefined) return env;
-  // A virtual environment or a bin folder of the project would run the user's code in place of the worktree's.
-  const inWorktree = (path: string): string =>
-    path.startsWith(`${project.root}/`) ? folder + path.slice(project.root.length) : path;
-  for (const name of ['PATH', 'PYTHONPATH', 'NODE_PATH', 'VIRTUAL_ENV'])
-    env[name] &&= env[name].split(delimiter).map(inWorktree).join(delimiter);
-  return { ...env, LMAS_WORKTREE: String(workspaces.at(folder).number) };
+  return folder === undefined ? env : workspaces.at(folder).environment(env);
 }
 
 /** A gate wakes no session. It has a handoff so that its end makes a host load a project that it had unloaded. */

@@ -73,8 +73,8 @@ export type ProjectWorkspace = Workspace & {
 
 /** One node's own folder. */
 export type Worktree = Workspace & {
-  /** From 1. No two of a loop's folders share one, so a gate can choose its ports by it. */
-  number: number;
+  /** `env` for a process here: it finds this folder's code and not the user's, and has the folder's number. */
+  environment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv;
   /** Whether `command` has yet to prepare this folder for its present lockfiles. */
   needsSetup(command: string): Promise<boolean>;
   markSetUp(command: string): Promise<void>;

@@ -13,6 +13,7 @@ import { differences } from '../snapshots/trees.ts';
 import { openWorkspace } from '../workspace.ts';
 import { Journal, type Journals } from '../writes/journal.ts';
 import { commitBase, createClone, listClone, repairClone } from './clone.ts';
+import { environmentIn } from './environment.ts';
 import { fill } from './fill.ts';
 import { copyIgnored, setAsideIgnored } from './ignored-files.ts';
 import { catchUp, land } from './land.ts';
@@ -52,7 +53,7 @@ export class WorktreePool {
     const journals = (): Journals => ({ folder, dir: join(slot.meta, 'writes'), savedDir: this.#outputsDir() });
     const worktree: Worktree = {
       ...openWorkspace(tree, journals),
-      number: slot.number,
+      environment: (env) => environmentIn(this.#project.folder, folder, env),
       needsSetup: (command) => needsSetup(slot, tree, command),
       markSetUp: (command) => markSetUp(slot, tree, command),
       catchUp: (id, work) => catchUp(slot, this.#project, id, work),

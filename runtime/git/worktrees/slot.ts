@@ -29,10 +29,6 @@ export class Slot {
     this.meta = `${folder}.lmas`;
   }
 
-  get number(): number {
-    return Number(/\d+$/.exec(this.folder));
-  }
-
   state(): SlotState {
     return load(SlotState, join(this.meta, 'state.json')) ?? SlotState.parse({});
   }

@@ -38,12 +38,26 @@ test('nodes that start together get folders and numbers of their own, whatever l
   const nodes = await Promise.all(
     [...'abcd'].map((name) => nodeWith(loop, name, (folder) => write(folder, { a: name }))),
   );
-  expect(nodes.map(({ tree }) => loop.workspaces.at(tree.folder).number).sort()).toEqual([1, 2, 3, 4]);
+  expect(nodes.map(({ tree }) => tree.environment({}).LMAS_WORKTREE).sort()).toEqual([...'1234']);
   expect(await Promise.all(nodes.map(async ({ work }) => `${await loop.project.read(work.after, 'a')}`))).toEqual([
     ...'abcd',
   ]);
   const again = await loop.workspaces.acquire('b', nodes[1].work.before, []);
   expect([again.folder, filesIn(again.folder)]).toEqual([nodes[1].folder, { a: 'b' }]);
+});
+
+test('search paths that lead into the project, by any name, lead into the worktree', async () => {
+  const [loop, link] = [committedProject({ a: '' }), join(tempFolder(), 'link')];
+  const { root } = loop;
+  symlinkSync(root, link);
+  symlinkSync(tempFolder(), join(root, '.venv'));
+  const { tree, folder } = await nodeWith(loop, 'a', nothing);
+  const env = { PYTHONPATH: `${root}:${link}/:${link}/src:${root}-2:src:`, PATH: `${root}/.venv/bin:/bin` };
+  expect(tree.environment(env)).toEqual({
+    PYTHONPATH: `${folder}:${folder}:${folder}/src:${root}-2:src:`,
+    PATH: `${folder}/.venv/bin:/bin`,
+    LMAS_WORKTREE: '1',
+  });
 });
 
 test('a reused folder has nothing of the last node but dependencies, and that work is still kept', async () => {
