@@ -7,6 +7,7 @@ import { type DraftNode, toYaml } from '../write.ts';
 import { readJsonPlan } from './json-plans.ts';
 import { linkTasks } from './link.ts';
 import { readMarkdownPlan } from './markdown-plans.ts';
+import { inBackticks } from './outline.ts';
 import type { Plan, Task } from './plan.ts';
 
 /** `text` is a graph file, and `graph` is what it reads as. */
@@ -98,7 +99,7 @@ function mentionedCommands({ steps, criteria }: Task): string[] {
   const runs = [...steps, ...criteria].filter(
     (step) => /^(re-?)?run\b|\bpass(es)?\b/i.test(step) && !/\b(fail|red\b)/i.test(step),
   );
-  return runs.flatMap((step) => step.split('`').filter((part, index) => index % 2 === 1 && /^[\w./-]+ /.test(part)));
+  return runs.flatMap(inBackticks).filter((code) => /^[\w./-]+ /.test(code));
 }
 
 function adviceOn(tasks: Task[]): string[] {

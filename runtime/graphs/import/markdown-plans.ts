@@ -1,5 +1,5 @@
 import { clip, firstLine, paragraphs } from '../../text.ts';
-import { lineage, outline, type Section, sourceOf, withNested } from './outline.ts';
+import { leftOut, lineage, outline, type Section, sourceOf, withNested } from './outline.ts';
 import type { Plan, Task } from './plan.ts';
 import { fromRalphex, isRalphex } from './ralphex.ts';
 import { fromSpecKit, isSpecKit } from './spec-kit.ts';
@@ -13,7 +13,12 @@ export function readMarkdownPlan(text: string): Plan | undefined {
   if (isSpecKit(sections)) return { format: 'Spec Kit', goal, ...fromSpecKit(sections) };
   if (isRalphex(sections)) return { format: 'ralphex', goal, ...fromRalphex(sections) };
   const tasks = fromChecklist(sections);
-  return tasks.length > 0 ? { format: 'Markdown checklist', goal, tasks, notes: [] } : undefined;
+  const underTicked = sections.map(({ title, boxes }) => ({
+    title,
+    boxes: boxes.flatMap((box) => (box.isTicked ? withNested(box.boxes) : [])),
+  }));
+  const notes = leftOut(underTicked, 'a ticked parent');
+  return tasks.length > 0 ? { format: 'Markdown checklist', goal, tasks, notes } : undefined;
 }
 
 function goalOf(sections: Section[]): string {

@@ -14,13 +14,17 @@ const TYPED_BOX =
 
 const BOX = /^\[([ x])\] /;
 
+/** An item that is struck out is as little to be done as one that is ticked. */
+const STRUCK_OUT = /- \[ \] (?=~~[^~]*~~\r?$)/gm;
+
 const FRONT_MATTER = /^---\n(?:[\w-]+:.*\n(?:[ -] .*\n)*)+---\n/;
 
 export function outline(markdown: string): Section[] {
   const tidy = markdown
     .replace(/.+/g, (line) => line.trimEnd())
     .replace(FRONT_MATTER, '')
-    .replace(TYPED_BOX, (_, indent, mark, sign) => `${indent}- [${/[x✓✔✅☑☒]/iu.test(mark ?? sign) ? 'x' : ' '}] `);
+    .replace(TYPED_BOX, (_, indent, mark, sign) => `${indent}- [${/[x✓✔✅☑☒]/iu.test(mark ?? sign) ? 'x' : ' '}] `)
+    .replace(STRUCK_OUT, '- [x] ');
   let section: Section = { title: '', depth: 0, blocks: [], boxes: [] };
   const sections = [section];
   for (const block of blocksOf(tidy)) {
@@ -40,6 +44,10 @@ export function sourceOf(blocks: MarkedToken[]): string {
     .filter(({ type }) => type !== 'hr' && type !== 'space')
     .map(({ raw }) => raw.trimEnd())
     .join('\n\n');
+}
+
+export function inBackticks(text: string): string[] {
+  return text.split('`').filter((_, index) => index % 2 === 1);
 }
 
 /** The section and those around it, from the outside in. */

@@ -1,13 +1,14 @@
 import type { MarkedToken } from 'marked';
+
 import { paragraphs } from '../../text.ts';
-import { leftOut, lineage, type Section, sourceOf, withNested } from './outline.ts';
+import { inBackticks, leftOut, lineage, type Section, sourceOf, withNested } from './outline.ts';
 import type { Plan, Task } from './plan.ts';
 
 /** `Task 2a: Title`, or the same with "Iteration" or a dash. */
 const TASK_HEADING = /^(?:Task|Iteration) +(\d[\w.]*?) *(?:[:：]|\.?$|[.–—-] ) *(.*)/i;
 
-/** "`make test`", or "Backend: `make test`". */
-const COMMAND_ITEM = /^(?:\[[ x]\] )?(?:[^`:\n]{1,40}:\** *)?`([^`]+)`/;
+/** "`make test`", "Backend: `make test`", or "Run `make lint` and `make test`". */
+const COMMAND_ITEM = /^(?:\[[ x]\] )?(?:[^`:\n]{1,40}:\** *)?(?:run )?((?:`[^`]+`(?:,? and |,? then |, )?)+)/i;
 
 export function isRalphex(sections: Section[]): boolean {
   return sections.some(isTaskHeading);
@@ -59,7 +60,7 @@ function toTask(heading: Section, parts: Section[], stage: number): Task {
 }
 
 function commandsIn(block: MarkedToken): string[] {
-  if (block.type === 'list') return block.items.flatMap(({ text }) => COMMAND_ITEM.exec(text)?.[1] ?? []);
+  if (block.type === 'list') return block.items.flatMap(({ text }) => inBackticks(COMMAND_ITEM.exec(text)?.[1] ?? ''));
   const isShell = block.type === 'code' && /^(|sh|bash|shell|zsh)$/.test(block.lang ?? '');
   return isShell ? [block.text.replace(/^\$ /gm, '').trim()] : [];
 }

@@ -155,6 +155,17 @@ test('ralphex: a cd in one validation command does not move the next, and prose 
   expect(commandsOf(read(plan))).toEqual([['1', '(\ncd web && make\n)\nmake lint']]);
 });
 
+test('ralphex: an item may hold several commands, and may begin with "Run"', () => {
+  const plan = '## Validation Commands\n- `go vet` and `go test`\n- Run `make lint`, not `make all`\n## Task 1: a';
+  expect(commandsOf(read(plan))).toEqual([['1', 'go vet\ngo test\nmake lint']]);
+});
+
+test('a checklist: a struck-out task is not run, and an open item under a ticked one is named', () => {
+  const imported = read('# Plan\n- [x] Parent\n  - [ ] Child\n- [ ] ~~Dropped~~\r\n- [ ] Use ~~old~~ new\n');
+  expect(idsOf(imported)).toBe('(parent) (dropped) use-old-new');
+  expect(imported.notes).toEqual(['Left out under "Plan": 1 open item with a ticked parent.']);
+});
+
 test('a checklist: each outer checkbox is a task, and those under it are its checks', () => {
   const imported = read(sample('checklist.md'));
   expect(idsOf(imported)).toBe('(remove-duplicate-books) normalise-the-authors-names search-by-isbn');
