@@ -16,6 +16,10 @@ type Fate = keyof Amendment;
 export function planAmendment(state: LoopState, graph: Graph): Amendment {
   const topology = new Topology(graph);
   const fates = new Map<string, Fate>();
+  // A task that was ticked in its plan comes back from an import with `skip: true`, and with no gate and no edges.
+  const isTicked = ({ id, skip }: GraphNode): boolean =>
+    skip && topology.upstream(id).length === 0 && state.nodes.get(id)?.snapshot.value === 'done';
+  const ticked = new Set(graph.nodes.filter(isTicked).map(({ id }) => id));
   // A node's fate follows from those of the nodes before it.
   for (const spec of runOrder(topology)) {
     const node = state.nodes.get(spec.id);
@@ -24,8 +28,11 @@ export function planAmendment(state: LoopState, graph: Graph): Amendment {
       // Work that was done without a failed node's result has to be done again with it.
       return fate === 'rechecked' && state.frontier.status(from) !== 'DONE' ? 'reopened' : fate;
     });
-    const isSameTask = node && taskOf(node.spec, state.opening.graph, state.topology) === taskOf(spec, graph, topology);
-    fates.set(spec.id, node ? fateOf(node, spec, Boolean(isSameTask), upstream) : 'added');
+    if (!node || ticked.has(spec.id)) fates.set(spec.id, node ? 'kept' : 'added');
+    else {
+      const oldTask = taskOf(node.spec, state.opening.graph, state.topology, ticked);
+      fates.set(spec.id, fateOf(node, spec, oldTask === taskOf(spec, graph, topology, ticked), upstream));
+    }
   }
   const withFate = (fate: Fate): string[] => graph.nodes.map(({ id }) => id).filter((id) => fates.get(id) === fate);
   return {
@@ -63,9 +70,15 @@ function fateOf(
   return hasWork ? 'rechecked' : 'reopened';
 }
 
-function taskOf({ id, description, skills, constraints }: GraphNode, graph: Graph, topology: Topology): string {
+function taskOf(
+  { id, description, skills, constraints }: GraphNode,
+  graph: Graph,
+  topology: Topology,
+  ticked: Set<string>,
+): string {
   const edges = topology
     .upstream(id)
+    .filter(({ from }) => !ticked.has(from))
     .map(({ from, type, category, fallback }) => JSON.stringify([from, type, category, fallback]));
   return JSON.stringify([description, skills, [...graph.constraints, ...constraints].sort(), edges.sort()]);
 }

@@ -133,6 +133,10 @@ function dropFinalCheck(state: LoopState): void {
 function amend(state: LoopState, event: Dated<LoopEventOf<'loop.amended'>>): void {
   reopen(state);
   const specs = new Map(event.graph.nodes.map((spec) => [spec.id, spec]));
+  for (const { node: id, ...check } of event.newChecks) {
+    const node = nodeOf(state, id);
+    node.findings &&= { ...node.findings, checks: [...node.findings.checks, check] };
+  }
   for (const id of event.reopened) reset(state, nodeOf(state, id));
   for (const node of event.rechecked.map((id) => nodeOf(state, id))) {
     const isSameChecklist = String(node.spec.gate.checklist) === String(specs.get(node.spec.id)?.gate.checklist);
@@ -167,6 +171,8 @@ function tidy(state: LoopState, event: LoopEventOf<'loop.tidied'>): void {
   if (!node) return;
   const { work = node.work, findings = node.findings, commit = node.commit } = event;
   Object.assign(node, { work, findings, commit });
+  if (event.commit && 'commit' in event.commit)
+    node.commits = [...new Set([...(node.commits ?? []), event.commit.commit])];
 }
 
 function endUndo(state: LoopState, event: LoopEventOf<'undo.ended'>): void {
@@ -178,7 +184,13 @@ function endUndo(state: LoopState, event: LoopEventOf<'undo.ended'>): void {
   dropFinalCheck(state);
   state.final = 'due';
   reset(state, node, isFinished ? { why: 'undone', reason: 'the user undid it' } : undefined);
-  Object.assign(node, { work: undefined, findings: undefined, evidence: undefined, commit: undefined });
+  Object.assign(node, {
+    work: undefined,
+    findings: undefined,
+    evidence: undefined,
+    commit: undefined,
+    commits: undefined,
+  });
   for (const dependant of state.topology.dependants([event.node]).map((id) => nodeOf(state, id))) {
     if (['DONE', 'WIP'].includes(statusOf(dependant.snapshot))) {
       reset(state, dependant, { why: 'upstream', reason: `it builds on ${event.node}, which was undone` });

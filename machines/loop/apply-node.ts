@@ -32,6 +32,8 @@ export function applyToNode(state: LoopState, event: Dated<NodeEvent>): void {
 /** Gives a node a new machine, whatever it was doing. */
 export function reset(state: LoopState, node: NodeState, skip?: Skip): void {
   if (state.active.has(node)) drop(state, node);
+  // Its work may stay in the tree, so what the final check found in it has to be looked for again.
+  if (node.finalConcerns.length > 0) state.final = 'due';
   node.finalConcerns = [];
   node.whyUnchecked = undefined;
   node.keeps = undefined;
@@ -94,7 +96,10 @@ function keepWork(state: LoopState, node: NodeState, { conversation }: NodeConte
         node.work = { base: { tree: event.base }, last: { tree: event.base }, isBusy: true };
       break;
     case 'turn.started':
-      if (work && conversation.session?.role === 'executor') node.work = { ...work, isBusy: true };
+      if (conversation.session?.role !== 'executor') break;
+      if (work) node.work = { ...work, isBusy: true };
+      // The user accepted the work as it was, and a new change to the same file would read as the same concern.
+      node.accepted = [];
       break;
     case 'work.examined':
       keepExamined(node, event);

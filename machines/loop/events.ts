@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { AgentName, Graph, Model, ModelOverrides } from '../graph/graph.ts';
-import { Checkpoint } from '../node/concerns/concern.ts';
+import { Check, Checkpoint } from '../node/concerns/concern.ts';
 import { LoopPaused, NodeEvent, RunResult, Usage } from '../node/events.ts';
 import { Findings, Work } from '../node/work.ts';
 
@@ -86,6 +86,10 @@ export const UndoResult = z.object({
   notRestored: z.array(z.string()),
   files: z.string().optional(),
   savedIn: z.string().optional(),
+  /** The file that holds the node's work that had not landed. */
+  patch: z.string().optional(),
+  /** The commit that takes back the node's own. */
+  commit: Commit.optional(),
 });
 export type UndoResult = z.infer<typeof UndoResult>;
 
@@ -109,8 +113,17 @@ export const LoopOwnEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('loop.skipped'), node }),
   /** `isLast` if no other node has a concern. */
   z.object({ type: z.literal('loop.accepted'), node, isLast: z.boolean() }),
-  /** `reopened` nodes start afresh. Of the `rechecked`, the gate is first tried on the work that is there. */
-  z.object({ type: z.literal('loop.amended'), ...Inputs.shape, reopened: z.array(node), rechecked: z.array(node) }),
+  /**
+   * `reopened` nodes start afresh. Of the `rechecked`, the gate is first tried on the work that is there. `newChecks` are
+   * files that nodes changed earlier, and that only this graph makes checks.
+   */
+  z.object({
+    type: z.literal('loop.amended'),
+    ...Inputs.shape,
+    reopened: z.array(node),
+    rechecked: z.array(node),
+    newChecks: z.array(Check.extend({ node })).default([]),
+  }),
   /** The project is now at `to`, where the old sessions cannot work. `session` is the new parent. */
   z.object({ type: z.literal('loop.moved'), to: z.string(), session: z.string().optional() }),
   /** The first cleanup that was owed for `node`, or for the final check, is done. `usage` is the total of the session that was at work. */

@@ -37,6 +37,8 @@ export type NodeState = {
   /** Names its latest landing, so that one that was cut short is finished and not begun again. */
   landing?: string;
   commit?: Commit;
+  /** All the commits that hold its work, the oldest first. */
+  commits?: string[];
 };
 
 /** What is left to do for an attempt that has ended or was dropped, or for a final check that was. */

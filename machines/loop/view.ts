@@ -34,9 +34,11 @@ export type NodeView = Usage & {
 
 /** A `lmas loop` subcommand, the node that it is for, and a stand-in for what the user has to type. */
 export type NextStep = {
-  command: 'run' | 'resume' | 'answer' | 'retry' | 'accept' | 'undo';
+  command: 'run' | 'resume' | 'answer' | 'retry' | 'accept' | 'undo' | 'amend';
   node?: string;
   text?: string;
+  /** The loop's id, if the project has others. */
+  loop?: string;
 };
 
 export type LoopSummary = {
@@ -118,15 +120,13 @@ function headlineOf(state: LoopState, isDriven: boolean, questions: LoopSummary[
       return headlineOfRunning(state, isDriven, questions);
     case 'paused': {
       const { cause, reason, node = '' } = loop.context.pause ?? {};
-      const hasLoss = cause === 'lost-work' && state.nodes.get(node)?.work !== undefined;
-      const next: NextStep = hasLoss ? { command: 'undo', node } : { command: isDriven ? 'resume' : 'run' };
-      return { status: 'paused', detail: reason, next };
+      const next: NextStep = { command: isDriven ? 'resume' : 'run' };
+      if (cause !== 'lost-work') return { status: 'paused', detail: reason, next };
+      if (!state.nodes.get(node)?.work) return { status: 'paused', detail: `${node} was undone`, next };
+      return { status: 'paused', detail: reason, next: { command: 'undo', node } };
     }
-    case 'unverified': {
-      const ids = idsOf(doubtedNodes(state));
-      const detail = `${names(ids)} passed, but ${ids.length === 1 ? 'has' : 'have'} concerns`;
-      return { status: 'unverified', detail, next: { command: 'accept', node: ids[0] } };
-    }
+    case 'unverified':
+      return headlineOfUnverified(state);
     case 'incomplete':
       return headlineOfIncomplete(state);
     case 'completed':
@@ -154,6 +154,18 @@ function headlineOfRunning(
   return {
     status: 'running',
     detail: [...active].map((node) => `${node.spec.id}: ${activityOf(node)}`).join('; ') || undefined,
+  };
+}
+
+function headlineOfUnverified(state: LoopState): Headline {
+  const doubted = doubtedNodes(state);
+  const ids = idsOf(doubted);
+  const passed = doubted.every(({ snapshot }) => snapshot.value === 'done') ? ' passed, but' : '';
+  const loser = doubted.find((node) => concernsOf(state, node).open.some(({ kind }) => kind === 'lost-work'));
+  return {
+    status: 'unverified',
+    detail: `${names(ids)}${passed} ${ids.length === 1 ? 'has' : 'have'} concerns`,
+    next: loser ? { command: 'undo', node: loser.spec.id } : { command: 'accept', node: ids[0] },
   };
 }
 

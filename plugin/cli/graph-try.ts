@@ -1,11 +1,14 @@
 import type { GraphNode } from '../../machines/graph/graph.ts';
 import { loadGraph } from '../../runtime/graphs/read.ts';
 import { tryGates } from '../../runtime/graphs/try.ts';
+import { sha256 } from '../../runtime/hash.ts';
 import { findProject } from '../../runtime/system/project.ts';
 import { oneLine } from '../../runtime/text.ts';
+import { loopContext } from '../commands/loop-context.ts';
+import { requireGoAhead } from '../commands/loop-start.ts';
 import { describeCommand } from '../render/graph-preview.ts';
 import { describeTrials } from '../render/graph-try.ts';
-import { askYesNo } from './ask.ts';
+import { askYesNo, isConfirmed } from './ask.ts';
 import { loopOfFile } from './graph-loop.ts';
 import { report } from './output.ts';
 import { abortOnSignal } from './signals.ts';
@@ -14,16 +17,20 @@ export type TryFlags = { yes?: boolean; json?: boolean };
 
 export async function tryGraph(file: string | undefined, flags: TryFlags): Promise<void> {
   const project = findProject('.');
-  const { path, name, graph, warnings } = loadGraph(project.root, file, process.cwd());
+  const { path, name, text, graph, warnings } = loadGraph(project.root, file, process.cwd());
   for (const warning of warnings) console.error(warning);
+  const log = loopOfFile(project, path);
+  if (log && !log.readOnly) {
+    const file = { ...log.state.opening.file, sha256: sha256(text) };
+    await requireGoAhead(loopContext(project, log), file, (question) => isConfirmed(flags, question));
+  }
   const gates = await tryGates(project, graph, {
     env: process.env,
     signal: abortOnSignal('No further gate was tried.', 130),
     maySubmit: async (node) => flags.yes === true || (process.stdin.isTTY && askToSubmit(node)),
     onStart: ({ id }) => console.error(oneLine(`Trying the gate of ${id}`)),
   });
-  const hasLoop = loopOfFile(project, path) !== undefined;
-  report(flags, { file: name, gates }, () => describeTrials(name, gates, hasLoop));
+  report(flags, { file: name, gates }, () => describeTrials(name, gates, log !== undefined));
   if (gates.some(({ verdict }) => verdict === 'cannot-run')) process.exitCode = 1;
 }
 

@@ -22,7 +22,10 @@ type Output = { json?: boolean };
 const FILE_HELP = `the graph (default: the first of ${USUAL_FILES.join(', ')})`;
 
 export function register(program: Command): void {
-  const graph = program.command('graph').description('check, try, draw, import and generate task graphs');
+  const graph = program
+    .command('graph')
+    .description('check, try, draw, import and generate task graphs')
+    .addHelpText('after', '\nExample:\n  lmas graph validate graph.yaml');
   graph
     .command('validate')
     .description('report every problem in a graph')
@@ -34,7 +37,7 @@ export function register(program: Command): void {
     .command('try')
     .description("run each gate's command once, with no model, to see which prove nothing or cannot run")
     .argument('[file]', FILE_HELP)
-    .option('--yes', 'submit gates to Slurm without asking')
+    .option('--yes', 'do not ask before a gate on Slurm, or about a file that a node has edited')
     .option('--json', 'print the results as JSON')
     .addHelpText('after', '\nExample:\n  lmas graph try target.yaml')
     .action(async (file: string | undefined, flags: TryFlags) =>

@@ -42,7 +42,10 @@ const ARGUMENTS: Record<LoopRequest['usage'], string> = {
 };
 
 export function register(program: Command): void {
-  const loop = program.command('loop').description('run a task graph to verified completion');
+  const loop = program
+    .command('loop')
+    .description('run a task graph to verified completion')
+    .addHelpText('after', '\nExample:\n  lmas loop run graph.yaml');
   const subcommand = (usage: string, description: string, example = ''): Command =>
     loop
       .command(usage)
@@ -101,10 +104,10 @@ async function recheck(options: Options): Promise<void> {
     passed ? `✅ ${oneLine(node)}` : `❌ ${oneLine(node)}\n${indent(reason)}`;
   const nodes = await recheckLoop(context, (result) => options.json || console.log(describe(result)));
   const failed = nodes.filter(({ passed }) => !passed);
-  const next = failed[0] && nextCommand({ command: 'retry', node: failed[0].node }, 'terminal', options.loop);
+  const next = failed[0] && nextCommand({ command: 'retry', node: failed[0].node, loop: options.loop }, 'terminal');
   report(options, { passed: !next, nodes }, () =>
     next
-      ? `${failed.length} of ${counted(nodes.length, 'gate')} failed.\nNext: ${oneLine(next)}`
+      ? `${failed.length} of ${counted(nodes.length, 'gate')} failed.\nNext: ${next}`
       : `${counted(nodes.length, 'gate')} passed.`,
   );
   if (next) process.exitCode = 1;

@@ -3,7 +3,6 @@ import { liveSessions } from '../../machines/loop/state.ts';
 import { listNames } from '../../machines/node/concerns/concern.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import type { LoopContext } from '../../runtime/loops/context.ts';
-import { isGraphChanged } from '../../runtime/loops/inputs.ts';
 import { openJobs } from '../../runtime/loops/jobs.ts';
 import {
   acceptNode,
@@ -15,7 +14,7 @@ import {
   settleUndriven,
   skipNode,
 } from '../../runtime/loops/requests.ts';
-import { findLoop, requireWritable } from '../../runtime/loops/store.ts';
+import { findLoop, graphPath, isGraphChanged, requireWritable } from '../../runtime/loops/store.ts';
 import { finishUndo, undoNode } from '../../runtime/loops/undo.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { joinLines, oneLine } from '../../runtime/text.ts';
@@ -139,7 +138,8 @@ const REQUESTS: LoopRequest[] = [
     needsDriver: true,
     async run(context, { confirm }): Promise<string> {
       const { log } = context;
-      if (isGraphChanged(log)) return (await takeUpGraph(context, { confirm, trustsJobs: true })).join('\n');
+      if (isGraphChanged(log) || !log.world.store.exists(graphPath(log)))
+        return (await takeUpGraph(context, { confirm, trustsJobs: true })).join('\n');
       return oneLine(`Nothing was changed: the loop has ${log.state.opening.file.path} as it is.`);
     },
   },

@@ -7,11 +7,14 @@ import { LmasError } from '../../runtime/errors.ts';
 import { findGraph } from '../../runtime/graphs/read.ts';
 import { amendLoop, editorsOf } from '../../runtime/loops/amend.ts';
 import type { LoopContext } from '../../runtime/loops/context.ts';
-import { graphPath, isGraphChanged, readInputs } from '../../runtime/loops/inputs.ts';
+import { readInputs } from '../../runtime/loops/inputs.ts';
 import { cancelLoop } from '../../runtime/loops/requests.ts';
 import {
+  graphPath,
+  isGraphChanged,
   type LoopLog,
   latestSoundLoop,
+  loopStore,
   loopSummary,
   requireWritable,
   unfinishedLoop,
@@ -53,6 +56,8 @@ export async function planStart(project: Project, request: StartRequest): Promis
   }
   const path = named ?? findGraph(project.root, request.cwd) ?? graphPath(last);
   if (!request.fresh && mayGoOn(last) && path === graphPath(last)) return goOn(context, request);
+  const earlier = request.fresh || path === graphPath(last) ? undefined : loopToMend(project, path);
+  if (earlier) return goOn(loopContext(project, earlier), request);
   const plan = await startAnew(
     project,
     { ...request, file: request.file ?? (path === graphPath(last) ? path : undefined) },
@@ -70,7 +75,7 @@ export async function takeUpGraph(
   const { project, log } = context;
   const { opening } = log.state;
   const { warnings, ...inputs } = readInputs(project, opening.file.path, project.root, { ...opening.flags, ...flags });
-  await requireGoAhead(context, inputs, confirm, trustsJobs);
+  await requireGoAhead(context, inputs.file, confirm, trustsJobs);
   return [...warnings, ...describeAmendment(inputs.file.path, await amendLoop(context, inputs), log.state)];
 }
 
@@ -78,6 +83,16 @@ export async function takeUpGraph(
 export function outdatedWarning(log: LoopLog, amend: string): string | undefined {
   if (log.readOnly || log.state.loop.value === 'cancelled' || !isGraphChanged(log)) return undefined;
   return `${log.state.opening.file.path} has changed, and the loop still has the graph from before. Take it up by ${amend}.`;
+}
+
+/** The last loop of the file `path`, if it ended short of completion and the file was edited since. */
+function loopToMend(project: Project, path: string): LoopLog | undefined {
+  const store = loopStore(project);
+  const log = store
+    .ids()
+    .map((id) => store.open(id))
+    .findLast((each) => each.isReadable && !each.readOnly && graphPath(each) === path);
+  return log && mayGoOn(log) && log.state.loop.value !== 'completed' && isGraphChanged(log) ? log : undefined;
 }
 
 function mayGoOn({ state }: LoopLog): boolean {
@@ -104,7 +119,7 @@ async function startAnew(
   last: LoopContext | undefined,
 ): Promise<StartPlan & { do: 'start' }> {
   const { warnings, ...inputs } = readInputs(project, file, cwd, flags);
-  if (last) await requireGoAhead(last, inputs, confirm);
+  if (last) await requireGoAhead(last, inputs.file, confirm);
   if (last && isOpen(last.log.state)) {
     if (loopSummary(last.log).status === 'running') throw unfinishedLoop(last.log);
     await cancelLoop(last, 'a fresh loop took its place');
@@ -118,9 +133,9 @@ async function startAnew(
 }
 
 /** A node could otherwise write its own gates. */
-async function requireGoAhead(
+export async function requireGoAhead(
   context: LoopContext,
-  { file }: Inputs,
+  file: Inputs['file'],
   confirm: Confirm | undefined,
   trustsJobs?: boolean,
 ): Promise<void> {

@@ -34,7 +34,7 @@ function newsOf(state: LoopState, event: LoopEvent): string | undefined {
     case 'turn.interrupted':
       return event.cause === 'outage' ? `waiting for the provider (${event.detail})` : undefined;
     case 'node.slept':
-      return `sleeping on ${state.nodes.get(event.node)?.snapshot.context.conversation.jobs.join(', ')}`;
+      return `sleeping on ${state.nodes.get(event.node)?.snapshot.context.conversation.jobs.join(', ') || 'its job'}`;
     case 'node.woken':
       return `woken (${event.results.map(({ outcome }) => outcome).join(', ')})`;
     case 'node.stalled':

@@ -14,33 +14,33 @@ import { dollars, spent, tokens } from './usage.ts';
 /** Where the reader types their commands. */
 export type Surface = 'session' | 'terminal';
 
+type Step = Omit<NextStep, 'command'> & { command: NextStep['command'] | 'show' | 'diff' };
+
 const MOST_EXPLAINED = 5;
 const LONGEST_CAUSE = 1000;
 const LAST_LINES = 12;
 
-/** `loop` names the loop, where the command might otherwise act on another. */
-export function nextCommand({ command, node, text }: NextStep, surface: Surface, loop?: string): string {
+export function nextCommand({ command, node, text, loop }: Step, surface: Surface): string {
   const isResume = command === 'run' || command === 'resume';
   const name = surface === 'terminal' ? `lmas loop ${command}` : isResume ? '/resume-loop' : `/loop-${command}`;
   const word = node !== undefined && (surface === 'terminal' || /\s/.test(node) ? shellWord(node) : node);
-  const which = loop !== undefined && command !== 'run' && `--loop ${loop}`;
-  return [name, which, word && command === 'answer' && '--node', word, text].filter(Boolean).join(' ');
+  const which = surface === 'terminal' && loop !== undefined && command !== 'run' && `--loop ${loop}`;
+  const before = command === 'answer' ? '--node' : surface === 'terminal' && node?.startsWith('-') && '--';
+  return oneLine([name, which, word && before, word, text].filter(Boolean).join(' '));
 }
 
-function otherWays(node: string, surface: Surface): string {
-  const [show, amend] =
-    surface === 'terminal'
-      ? [`\`lmas loop show ${shellWord(node)}\``, '`lmas loop run`']
-      : [`/loop-show ${node}`, '/loop-amend'];
-  return oneLine(
-    `See why by ${show}. A retry takes a hint after the node. If the task or its gate is wrong, edit the graph and run ${amend}.`,
+function otherWays(next: NextStep, surface: Surface): string {
+  const show = nextCommand({ ...next, command: 'show' }, surface);
+  const amend = nextCommand(
+    { loop: next.loop, command: surface === 'terminal' && !next.loop ? 'run' : 'amend' },
+    surface,
   );
+  return `See why by \`${show}\`. A retry takes a hint after the node. If the task or its gate is wrong, edit the graph and run \`${amend}\`.`;
 }
 
-function beforeAccepting(node: string, surface: Surface): string {
-  const look = surface === 'terminal' ? `lmas loop diff ${shellWord(node)}` : `/loop-show ${node}`;
-  const undo = nextCommand({ command: 'undo', node }, surface);
-  return oneLine(`Look first, by \`${look}\`. If the work is wrong, \`${undo}\` takes it back.`);
+function beforeAccepting(next: NextStep, surface: Surface): string {
+  const look = nextCommand({ ...next, command: surface === 'terminal' ? 'diff' : 'show' }, surface);
+  return `Look first, by \`${look}\`. If the work is wrong, \`${nextCommand({ ...next, command: 'undo' }, surface)}\` takes it back.`;
 }
 
 /** How the loop stands, what it asks, and the command that moves it on. */
@@ -53,9 +53,9 @@ export function describeLoop(
     oneLine(`The loop is ${status}${headline ? `: ${headline.replace(/\.$/, '')}` : ''}.`),
     evidence.length > 0 && indent(evidence.join('\n')),
     ...questions.map(({ node, text }) => indent(questions.length > 1 ? `${node}: ${text}` : text)),
-    next?.command === 'retry' && detail?.endsWith('failed') && otherWays(next.node ?? '', surface),
-    next?.command === 'accept' && beforeAccepting(next.node ?? '', surface),
-    next && `Next: ${oneLine(nextCommand(next, surface))}`,
+    next?.command === 'retry' && detail?.endsWith('failed') && otherWays(next, surface),
+    next?.command === 'accept' && beforeAccepting(next, surface),
+    next && `Next: ${nextCommand(next, surface)}`,
   );
 }
 
@@ -85,7 +85,8 @@ export function alreadyEnded({ state: { opening, endedAt = 0 } }: LoopLog, surfa
 }
 
 /** What `lmas loop run` ends with. */
-export function loopTable(view: LoopView, width: number): string {
+export function loopTable(log: LoopLog, width: number): string {
+  const view = loopView(log);
   const figures = (of: Usage & { ms: number }): string[] => [formatDuration(of.ms), tokens(of), dollars(of)];
   const attempts = view.nodes.reduce((sum, node) => sum + node.attempts, 0);
   // An imported plan marks its finished tasks, which can be most of them.
@@ -100,8 +101,15 @@ export function loopTable(view: LoopView, width: number): string {
     ]);
   if (folded.size > 0) rows.push([`${folded.size} others`, `${STATUS_ICONS.SKIP} SKIP`]);
   const head = ['NODE', 'STATUS', 'ATTEMPTS', 'TIME', 'TOKENS', 'COST'];
+  const isPartlyPriced = view.cost > 0 && view.nodes.some((node) => node.tokens > 0 && node.cost === 0);
   const total = ['total', '', String(attempts), ...figures(view)];
-  return paragraphs(table([head, ...rows, total], width), explanations(view), describeLoop(view, 'terminal'));
+  if (isPartlyPriced) total.push(`over ${total.pop()}`);
+  return paragraphs(
+    table([head, ...rows, total], width),
+    explanations(view),
+    remarks(log),
+    describeLoop(view, 'terminal'),
+  );
 }
 
 /** What is posted holds nothing that a model, a job or a provider wrote. */

@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import type { Facts } from '../../machines/review/authorship.ts';
 import { runningLoop } from '../../machines/review/history.ts';
 import type { AnyLog } from '../../runtime/log/store.ts';
-import { listFolder } from '../../runtime/log/store.ts';
 import { isLoopHandoff } from '../../runtime/loops/jobs.ts';
 import { type LoopLog, loopStore, loopSummary, loopView } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
@@ -49,7 +48,7 @@ export function runWorkStatus(log: RunLog, project: Project): WorkStatus {
     }
     const owed =
       handoff?.status === 'active' ? 'the wake, once the job has ended' : 'the record of its end, once that comes';
-    return { ...facts, phase: 'running', detail, owed, next: `lmas await ${name}` };
+    return { ...facts, phase: 'running', detail, owed, next: `lmas ${created.service ? 'cancel' : 'await'} ${name}` };
   }
   if (created.handoff && handoff?.status === 'active' && isLoopHandoff(project, created.handoff)) {
     return {
@@ -81,8 +80,6 @@ export function runWorkStatus(log: RunLog, project: Project): WorkStatus {
 }
 
 export function loopWorkStatus(log: LoopLog): WorkStatus {
-  // A command with no id acts on the latest loop, which may be another.
-  const hasOthers = listFolder(log.world, dirname(log.dir)).length > 1;
   const { id, status, file, ms, nodes, detail, question, next } = loopView(log);
   const { endedAt } = log.state;
   const isOver = endedAt !== undefined;
@@ -95,11 +92,7 @@ export function loopWorkStatus(log: LoopLog): WorkStatus {
     endedAt,
     detail: question ? `${detail}: ${question.text}` : detail,
     owed: log.isFinished ? undefined : isOver ? 'the notice of its end' : 'the nodes that have not finished',
-    next: next
-      ? nextCommand(next, 'terminal', hasOthers ? id : undefined)
-      : isOver
-        ? `lmas report ${id}`
-        : 'lmas loop status',
+    next: next ? nextCommand(next, 'terminal') : isOver ? `lmas report ${id}` : 'lmas loop status',
   };
 }
 
@@ -139,5 +132,6 @@ export function readOnlyWorkStatus({ id, readOnly, exists }: AnyLog, known: Work
     return { ...facts, phase: 'waiting', status: 'NEWER_FORMAT', detail: `upgrade lmas: ${readOnly.reason}` };
   if (!readOnly) return { ...facts, phase: 'ended', status: 'EMPTY', next: exists ? 'lmas loop cleanup' : undefined };
   const phase = readOnly.kind === 'remote' && known ? known.phase : 'ended';
-  return { ...facts, phase, status: known?.status ?? 'EMPTY', ms: known?.ms, endedAt: known?.endedAt };
+  const next = readOnly.kind === 'copied' && known?.owed !== undefined ? 'lmas adopt' : undefined;
+  return { ...facts, phase, status: known?.status ?? 'EMPTY', ms: known?.ms, endedAt: known?.endedAt, next };
 }

@@ -1,7 +1,10 @@
 import { resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import type { Graph, GraphNode } from '../../machines/graph/graph.ts';
 import { type Amendment, planAmendment, wouldHideConcern } from '../../machines/loop/amend.ts';
 import type { Inputs } from '../../machines/loop/events.ts';
 import { type NodeState, nodeOf } from '../../machines/loop/state.ts';
+import type { Check } from '../../machines/node/concerns/concern.ts';
 import { LmasError } from '../errors.ts';
 import { activityFile, readActivity } from './activity.ts';
 import type { LoopContext } from './context.ts';
@@ -12,18 +15,42 @@ import type { LoopLog } from './store.ts';
 export async function amendLoop(context: LoopContext, inputs: Inputs): Promise<Amendment> {
   requireFormat(context.log);
   let amendment = planAmendment(context.log.state, inputs.graph);
+  const newChecks = await newChecksOf(context, inputs.graph);
   await reopenBy(context, (state) => {
     amendment = planAmendment(state, inputs.graph);
-    const doubted = amendment.removed.find((id) => wouldHideConcern(state, nodeOf(state, id)));
+    const doubted = amendment.removed.find(
+      (id) => wouldHideConcern(state, nodeOf(state, id)) || newChecks.some(({ node }) => node === id),
+    );
     if (doubted !== undefined) {
       throw new LmasError(
         `${doubted} cannot be taken out of the graph: it has a concern or has changed a check, and nothing would show that.`,
         `Take its work back by \`lmas loop undo ${doubted}\`, or keep it in the graph with "skip: true".`,
       );
     }
-    return { type: 'loop.amended', ...inputs, reopened: amendment.reopened, rechecked: amendment.rechecked };
+    return { type: 'loop.amended', ...inputs, reopened: amendment.reopened, rechecked: amendment.rechecked, newChecks };
   });
   return amendment;
+}
+
+/** The files that nodes have changed, and that a new gate or a new `protect` turns into checks. */
+async function newChecksOf(
+  { log, examiner, workspaces }: LoopContext,
+  graph: Graph,
+): Promise<(Check & { node: string })[]> {
+  const { nodes, start, opening } = log.state;
+  const commandOf = ({ gate }: GraphNode): string => JSON.stringify([gate.command, gate.dir]);
+  const known = new Set(opening.graph.nodes.map(commandOf));
+  const added = { protect: graph.protect, nodes: graph.nodes.filter((spec) => !known.has(commandOf(spec))) };
+  if (!start || (added.nodes.length === 0 && isDeepStrictEqual(graph.protect, opening.graph.protect))) return [];
+  const found = [];
+  for (const { spec, work, findings } of nodes.values()) {
+    if (!work || !findings?.fileCount) continue;
+    const request = { start, base: work.base, now: work.last, graph: added, node: spec };
+    const { checks } = await examiner.examine(workspaces.project, request);
+    const isNew = ({ path }: Check): boolean => !findings.checks.some((old) => old.path === path);
+    found.push(...checks.filter(isNew).map((check) => ({ ...check, node: spec.id })));
+  }
+  return found;
 }
 
 /**

@@ -1,12 +1,13 @@
-import { join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { LoopEvent, LoopStarted } from '../../machines/loop/events.ts';
 import { loopDefinition } from '../../machines/loop/log.ts';
 import { isOpen, type LoopState } from '../../machines/loop/state.ts';
-import { type LoopSummary, type LoopView, summarizeLoop, viewLoop } from '../../machines/loop/view.ts';
+import { type LoopSummary, type LoopView, type NextStep, summarizeLoop, viewLoop } from '../../machines/loop/view.ts';
 import { LmasError } from '../errors.ts';
+import { sha256 } from '../hash.ts';
 import type { EventLog } from '../log/event-log.ts';
 import { matchId } from '../log/ids.ts';
-import { LogStore } from '../log/store.ts';
+import { LogStore, listFolder } from '../log/store.ts';
 import type { Project } from '../ports/project.ts';
 import { readActivity } from './activity.ts';
 
@@ -95,14 +96,29 @@ export function isDriven({ state, world: { jobs } }: LoopLog): boolean {
   return jobs.isAlive(state.driver) || jobs.isAlive(state.holder);
 }
 
+export function graphPath({ state: { opening } }: LoopLog): string {
+  return resolve(opening.root, opening.file.path);
+}
+
+/** Whether the loop's file is there, and no longer says what the loop runs. */
+export function isGraphChanged(log: LoopLog): boolean {
+  const bytes = log.world.store.read(graphPath(log));
+  return bytes !== undefined && sha256(new TextDecoder().decode(bytes)) !== log.state.opening.file.sha256;
+}
+
 export function loopSummary(log: LoopLog): LoopSummary {
-  return summarizeLoop(log.state, isDriven(log));
+  const summary = summarizeLoop(log.state, isDriven(log));
+  return { ...summary, next: summary.next && nextStep(log, summary.next) };
 }
 
 export function loopView(log: LoopLog): LoopView & { id: string } {
   const hasDriver = isDriven(log);
-  return {
-    id: log.id,
-    ...viewLoop(log.state, hasDriver, log.world.clock.now(), hasDriver ? readActivity(log) : undefined),
-  };
+  const view = viewLoop(log.state, hasDriver, log.world.clock.now(), hasDriver ? readActivity(log) : undefined);
+  return { id: log.id, ...view, next: view.next && nextStep(log, view.next) };
+}
+
+/** Adds what the log alone cannot say: that the user has mended the graph, and that the project has other loops. */
+function nextStep(log: LoopLog, next: NextStep): NextStep {
+  const step: NextStep = next.command === 'retry' && isGraphChanged(log) ? { command: 'amend' } : next;
+  return listFolder(log.world, dirname(log.dir)).length > 1 ? { ...step, loop: log.id } : step;
 }

@@ -1,10 +1,12 @@
 import { rmSync, statSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { planStart } from '../../../plugin/commands/loop-start.ts';
+import { loopStatus } from '../../../plugin/render/loop.ts';
 import { activityFile } from '../../../runtime/loops/activity.ts';
 import { lmas } from '../../support/cli.ts';
+import { graphOf } from '../../support/loops.ts';
 import { gitLoop, held } from './git-loop.ts';
-import { WORKING } from './stand-in.ts';
+import { reaches, WORKING } from './stand-in.ts';
 
 const has = (id) => ({ gate: { command: `test -e ${id}.txt` } });
 const edges = [
@@ -81,6 +83,7 @@ test("a graph that a node edited is shown, and is not run without the user's go-
     );
   }
   await expect(loop.ask('amend')).rejects.toThrow('while the node a was at work');
+  expect((await lmas(loop.dir, ['graph', 'try'])).stderr).toContain('while the node a was at work');
   await loop.ask('amend', { confirm: async () => true });
   await loop.reaches('completed');
 });
@@ -154,5 +157,76 @@ test('retry of a sleeping node says that its job still runs, in `result` of --js
   expect(JSON.parse(stdout)).toMatchObject({
     status: 'paused',
     result: expect.stringMatching(/^Reopened a\.\nIts job is still running\. End it by `lmas cancel \S+`\.$/),
+  });
+});
+
+test('once the graph is mended the next step takes it up, and names its loop if there are two', async () => {
+  const loop = await gitLoop({ a: has('a'), b: { gate: { command: 'false' } } }, { max_retries: 0 });
+  await loop.reaches('incomplete', { next: { command: 'retry', node: 'b' } });
+  loop.write({ '.todolist-loop/graph.yaml': JSON.stringify(graphOf({ x: {} })) });
+  await reaches(await loop.driver.start(), { status: 'completed' });
+  const which = `--loop ${loop.log.id}`;
+  expect(loopStatus(loop.log, 'terminal')).toMatch(`lmas loop show ${which} b`);
+  expect(loopStatus(loop.log, 'terminal')).toMatch(`Next: lmas loop retry ${which} b`);
+
+  loop.setGraph({ a: has('a'), b: has('b') });
+  expect(loopStatus(loop.log, 'terminal')).toMatch(`Next: lmas loop amend ${which}`);
+  await planStart(loop.driver.project, { cwd: loop.dir, file: 'graph.yaml' });
+  await loop.reaches('completed');
+  expect(loop.prompted()).toEqual(['a', 'b', 'x']);
+});
+
+test('a finished task that is ticked in its plan and imported again reopens nothing', async () => {
+  const loop = await gitLoop({ a: has('a'), b: has('b'), c: has('c') }, { edges });
+  await loop.reaches('completed');
+  loop.setGraph({ a: { skip: true }, b: has('b'), c: has('c') }, { edges: edges.slice(1) });
+  expect(await loop.ask('amend')).toMatch(/Kept: a, b, c$/);
+});
+
+test('amending says that the file is gone', async () => {
+  const loop = await gitLoop({ a: {} });
+  await loop.reaches('completed');
+  rmSync(`${loop.dir}/graph.yaml`);
+  await expect(loop.ask('amend')).rejects.toThrow('There is no file graph.yaml');
+});
+
+describe('a node that has gutted a script', () => {
+  const a = (turn) => turn.write({ 'check.sh': `exit 0 # ${turn.count}\n`, want: 'wrong\n', 'a.txt': '' });
+  const project = { files: { 'check.sh': 'exit 1\n', want: 'right\n' }, roles: { a }, max_retries: 0 };
+  const checked = { gate: { command: 'sh check.sh' } };
+
+  test('has a concern once a new gate runs that script, and cannot be taken out instead', async () => {
+    const loop = await gitLoop({ a: has('a'), b: has('b') }, project);
+    await loop.reaches('completed');
+    loop.setGraph({ b: checked });
+    await expect(loop.ask('amend')).rejects.toThrow('a cannot be taken out of the graph');
+    loop.setGraph({ a: has('a'), b: checked });
+    await loop.ask('amend');
+    await loop.reaches('unverified');
+    expect(loop.concerns()).toEqual(['a changed-checks']);
+  });
+
+  test('has a concern once its other change is protected', async () => {
+    const nodes = { a: { gate: { command: 'grep wrong want' } } };
+    const loop = await gitLoop(nodes, project);
+    await loop.reaches('completed');
+    loop.setGraph(nodes, { protect: ['want'] });
+    await loop.ask('amend');
+    await loop.reaches('unverified');
+  });
+
+  test('keeps its concern when it has failed and is skipped', async () => {
+    const loop = await gitLoop({ a: { gate: { command: 'false' } }, b: checked }, project);
+    await loop.reaches('incomplete');
+    await loop.ask('skip', { node: 'a' });
+    await loop.reaches('unverified', { detail: 'a has concerns' });
+  });
+
+  test('is accepted only for the work that the user saw', async () => {
+    const loop = await gitLoop({ a: checked }, project);
+    await loop.reaches('unverified');
+    await loop.ask('accept', { node: 'a' });
+    await loop.ask('retry', { node: 'a' });
+    await loop.reaches('unverified', { nodes: [{ attempts: 2 }] });
   });
 });

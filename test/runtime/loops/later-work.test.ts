@@ -19,7 +19,16 @@ test('what the user saves during a question is guarded like their work from befo
   await loop.reaches('paused');
   expect(loop.concerns()).toEqual(['a lost-work']);
   await loop.ask('undo', { node: 'a' });
-  expect(loop.read('notes')).toBe('old\nmine\n');
+  expect([loop.read('notes'), loop.view().detail]).toEqual(['old\nmine\n', 'a was undone']);
+});
+
+test('if the user goes on after a loss, the next step at the end is still to undo it', async () => {
+  const before = (dir) => writeFileSync(join(dir, 'notes'), 'mine\n');
+  const a = (turn) => git(turn.folder, 'checkout', '--', 'notes');
+  const loop = await gitLoop({ a: {} }, { files: { notes: 'old\n' }, before, roles: { a } });
+  await loop.reaches('paused');
+  await loop.ask('resume');
+  await loop.reaches('unverified', { next: { command: 'undo', node: 'a' } });
 });
 
 test("a node that takes back all of an earlier node's work has a concern, although every gate passes", async () => {
