@@ -1,4 +1,5 @@
 import { Argument, type Command } from 'commander';
+import { AgentName } from '../../machines/graph/graph.ts';
 import { latestLoop, loopStore } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { reviewStore } from '../../runtime/reviews/store.ts';
@@ -35,6 +36,7 @@ const VALUES: Record<string, (project: Project) => string[]> = {
     const log = latestLoop(project);
     return log?.isReadable ? [...log.state.nodes.keys()] : [];
   },
+  agent: () => AgentName.options,
   run: (project) => runStore(project).ids(),
   loop: (project) => loopStore(project).ids(),
   id: (project) => [runStore(project), loopStore(project), reviewStore(project)].flatMap((store) => store.ids()),

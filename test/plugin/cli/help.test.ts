@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { loadProgram } from '../../../plugin/cli/program.ts';
 import { driverIn, folderWith, reaches } from '../../runtime/loops/stand-in.ts';
 import { BIN, lmas, tempFolder } from '../../support/cli.ts';
 import { graphOf } from '../../support/loops.ts';
@@ -9,21 +10,22 @@ const complete = async (dir, ...words) =>
   (await lmas(dir, ['complete', '--', ...words])).stdout.split('\n').filter(Boolean);
 
 test('the help groups the commands, and each of them has an example', async () => {
-  const dir = tempFolder();
-  expect((await lmas(dir, ['--help'])).stdout).toMatch(
+  expect((await lmas(tempFolder(), ['--help'])).stdout).toMatch(
     /Loops and reviews:\n +loop[\s\S]*Long commands:\n +start[\s\S]*Setting up:/,
   );
-  const lacking = [];
-  async function visit(path) {
-    const { stdout } = await lmas(dir, [...path, '--help']);
-    const children = [
-      ...(/\nCommands:\n([\s\S]*?)(\n\n|$)/.exec(stdout)?.[1] ?? '').matchAll(/^ {2}(?!help)([\w-]+)/gm),
-    ];
-    if (children.length === 0 && !/Examples?:\n +.*lmas /.test(stdout)) lacking.push(path.join(' '));
-    for (const [, name] of children) await visit([...path, name]);
+  const under = (parent) =>
+    parent
+      .createHelp()
+      .visibleCommands(parent)
+      .filter((command) => command.name() !== 'help')
+      .flatMap((command) => [command, ...under(command)]);
+  const commands = under(await loadProgram(''));
+  expect(commands.length).toBeGreaterThan(40);
+  for (const command of commands) {
+    let help = '';
+    command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+    expect.soft(help).toMatch(/Examples?:\n +.*lmas /);
   }
-  for (const name of await complete(dir, '')) if (name !== 'help') await visit([name]);
-  expect(lacking).toEqual([]);
 });
 
 test('completion offers commands, options, node ids and run ids, and bash gets each as one word', async () => {
@@ -32,6 +34,7 @@ test('completion offers commands, options, node ids and run ids, and bash gets e
   expect(await complete(dir, 'loop', 're')).toEqual(['recheck', 'resume', 'retry']);
   expect(await complete(dir, 'loop', 'run', '--agent', 'c')).toEqual(['claude', 'codex']);
   expect(await complete(dir, 'loop', 'answer', '--node', 's')).toEqual(['ship']);
+  expect(await complete(dir, 'install', '--agent', 'c')).toEqual(['claude', 'codex']);
   expect(await complete(dir, 'cancel', '')).toEqual([expect.stringMatching(/^lmas_/)]);
 
   const bin = tempFolder();
