@@ -31,7 +31,8 @@ export function changeOf(context: NodeContext, event: Dated<NodeEvent | Relayed>
       return { setup: { run: event.run } };
     case 'setup.ended':
       if (!event.result) return { setup: undefined };
-      return { ...UNEXAMINED, setup: event.result.outcome === 'succeeded' ? undefined : { failure: event.result } };
+      if (event.result.outcome === 'succeeded') return { ...UNEXAMINED, setup: undefined };
+      return { ...UNEXAMINED, setup: { failure: event.result, isOwn: event.isOwn } };
     case 'session.opened':
     case 'turn.started':
     case 'turn.held':
@@ -71,7 +72,7 @@ export function changeOf(context: NodeContext, event: Dated<NodeEvent | Relayed>
     case 'node.nudged':
       return say({ say: conversation.stopped === 'repeating' ? 'repeating' : 'nudge' });
     case 'work.submitted':
-      return { executor: conversation, conversation: NEW_CONVERSATION };
+      return { executor: conversation, conversation: NEW_CONVERSATION, setup: dueSetup(context) };
     case 'files.found':
       return { hasFiles: true };
     case 'gate.started':
@@ -140,7 +141,7 @@ function beginAttempt(
   { tries }: NodeContext,
   { keeps, isIsolated = false }: EventOf<'attempt.started'>,
 ): Partial<NodeContext> {
-  const setup = isIsolated ? {} : undefined;
+  const setup = dueSetup({ isIsolated });
   return { ...NEW_ATTEMPT, tries: keeps ? tries : tries + 1, isIsolated, isReviewed: keeps === 'reviewed', setup };
 }
 
@@ -168,10 +169,15 @@ function endGate(context: NodeContext, result: EventOf<'gate.ended'>): Partial<N
   };
 }
 
-function checkAgain({ isIsolated }: NodeContext): Partial<NodeContext> {
-  return { ...UNCHECKED, ...UNEXAMINED, setup: isIsolated ? {} : undefined };
+function checkAgain(context: NodeContext): Partial<NodeContext> {
+  return { ...UNCHECKED, ...UNEXAMINED, setup: dueSetup(context) };
+}
+
+function dueSetup({ isIsolated }: Pick<NodeContext, 'isIsolated'>): NodeContext['setup'] {
+  return isIsolated ? {} : undefined;
 }
 
 function backToExecutor({ executor }: NodeContext, next: NextPrompt): Partial<NodeContext> {
-  return { ...UNCHECKED, ...UNQUEUED, conversation: { ...withPrompt(executor, next), refusals: 0 } };
+  // A manifest may hold conflict markers, so setup waits for the next gate.
+  return { ...UNCHECKED, ...UNQUEUED, setup: undefined, conversation: { ...withPrompt(executor, next), refusals: 0 } };
 }

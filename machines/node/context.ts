@@ -21,7 +21,8 @@ type Attempt = Evidence & {
   examinedAt?: number;
   /** What has happened since `examinedAt`: a gate has run, or the loop was paused and the user may have edited. */
   since: { gate?: boolean; pause?: boolean };
-  setup?: { run?: string; failure?: RunResult };
+  /** Set while the worktree may have to be prepared: before an attempt's first turn, and before each gate. */
+  setup?: { run?: string; failure?: RunResult; isOwn?: boolean };
   /** The executor has had its one turn for concerns. */
   wasTold: boolean;
   /** The reviews have passed this work, so only the gate is owed on a merged tree. */

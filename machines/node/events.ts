@@ -11,7 +11,7 @@ export const Usage = z.object({ tokens: z.number(), cost: z.number() });
 export type Usage = z.infer<typeof Usage>;
 
 export const Failure = z.object({
-  stage: z.enum(['executor', 'files', 'command', 'light_review', 'deep_review', 'landing']),
+  stage: z.enum(['executor', 'setup', 'files', 'command', 'light_review', 'deep_review', 'landing']),
   /** The first line says what failed. Any further lines are the evidence. */
   reason: z.string(),
 });
@@ -123,8 +123,8 @@ export const NodeEvent = z.discriminatedUnion('type', [
     findings: Findings.optional(),
   }),
   z.object({ type: z.literal('setup.started'), node, run: z.string() }),
-  /** With no `result`, the worktree needed nothing. */
-  z.object({ type: z.literal('setup.ended'), node, result: RunResult.optional() }),
+  /** With no `result`, the worktree needed nothing. `isOwn`: it failed, and the node has changed what it depends on. */
+  z.object({ type: z.literal('setup.ended'), node, result: RunResult.optional(), isOwn: z.boolean().optional() }),
   z.object({ type: z.literal('node.slept'), node }),
   /** The jobs that it sleeps on have written nothing for long, which the user is told once. */
   z.object({ type: z.literal('node.quiet'), node }),

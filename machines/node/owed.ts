@@ -1,6 +1,6 @@
 import { runningGate } from './context.ts';
 import type { NodeSnapshot } from './machine.ts';
-import { type CheckAction, endingOf, owedChecks } from './owed-checks.ts';
+import { briefEnding, type CheckAction, owedChecks } from './owed-checks.ts';
 import { type Limits, nextTryAt, owedTurn, type TurnAction, troubleOf } from './owed-turn.ts';
 import { type Task, unallowedConcerns } from './task.ts';
 import {
@@ -101,11 +101,9 @@ function owedFolder({ value, context }: NodeSnapshot, task: Task, now: number): 
   if (!setup || conflicts.length > 0 || (value !== 'executing' && value !== 'checking')) return undefined;
   if (task.policy.setup === undefined) return undefined;
   if (!setup.failure) return { do: 'set-up' };
-  return pause(
-    task,
-    'setup',
-    `the setup of the worktree of ${task.spec.id} ${endingOf(setup.failure)}.\n${setup.failure.report}`,
-  );
+  // Only the node can mend what it broke, so it gets its turns, and the failure counts with the checks.
+  if (setup.isOwn) return undefined;
+  return pause(task, 'setup', `the setup of the worktree of ${task.spec.id} ${briefEnding(setup.failure)}`);
 }
 
 /**

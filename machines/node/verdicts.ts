@@ -58,6 +58,16 @@ export function returnMerge({ context }: NodeSnapshot, task: Pick<Task, 'spec'>,
   return failure(task, 'landing', problem);
 }
 
+/** A check has failed. On a merged tree, that may be the merge's doing. */
+export function reject(
+  snapshot: NodeSnapshot,
+  task: Pick<Task, 'spec'>,
+  stage: Failure['stage'],
+  reason: string,
+): NodeEvent {
+  return snapshot.context.merges > 0 ? returnMerge(snapshot, task, reason) : failure(task, stage, reason);
+}
+
 export function tryAgain({ context: { isIsolated } }: NodeSnapshot, { spec }: Task): NodeEvent {
   return { type: 'attempt.started', node: spec.id, isIsolated };
 }

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { isLockfile } from '../../machines/graph/setup-inputs.ts';
 import { isGenerated } from '../../machines/node/concerns/generated.ts';
 
 /** What package managers install and tools cache. A worktree keeps these from one node to the next. */
@@ -7,7 +8,6 @@ const DEPENDENCIES = new Set(
   .cache .parcel-cache .turbo .gradle .terraform .dart_tool .stack-work .zig-cache Pods vendor target`.split(/\s+/),
 );
 
-const LOCKFILE = /(\.lockb?|\.lockfile|[-.]lock\.(json|ya?ml|hcl)|^npm-shrinkwrap\.json|^go\.sum|^Package\.resolved)$/;
 const GENERATED_NAME = /(\.min\.(js|css)|\.map|\.snap|\.pb\.\w+|_pb2(_grpc)?\.pyi?|[._]generated\.\w+)$/;
 
 export function isDependencyFolder(path: string): boolean {
@@ -17,10 +17,6 @@ export function isDependencyFolder(path: string): boolean {
 /** Some projects commit their vendored dependencies. */
 export function isNeverCommitted(folder: string): boolean {
   return isDependencyFolder(folder) && !['vendor', 'Pods', '.yarn'].includes(basename(folder));
-}
-
-export function isLockfile(path: string): boolean {
-  return LOCKFILE.test(basename(path));
 }
 
 /** Judged by its name alone. */

@@ -37,7 +37,7 @@ export async function nameFinalRun({ log, workspaces }: DrivenLoop): Promise<Loo
     final.tree,
     ignoredInputs(log.state, idsOf(gatedNodes(log.state))),
   );
-  const isNeeded = run.kind === 'gate' || (await worktree.needsSetup(opening.graph.policy.setup ?? ''));
+  const isNeeded = run.kind === 'gate' || (await worktree.beginSetup(opening.graph.policy.setup ?? ''));
   return isNeeded ? { ...started, folder: worktree.folder } : { type: 'final.ended' };
 }
 

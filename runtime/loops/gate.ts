@@ -1,9 +1,10 @@
 import { neededPaths } from '../../machines/graph/graph.ts';
+import { setupInputs } from '../../machines/graph/setup-inputs.ts';
 import type { LoopEvent } from '../../machines/loop/events.ts';
 import type { NodeState } from '../../machines/loop/state.ts';
 import type { Check } from '../../machines/node/concerns/concern.ts';
 import { runningGate } from '../../machines/node/context.ts';
-import { failure, returnMerge } from '../../machines/node/verdicts.ts';
+import { reject } from '../../machines/node/verdicts.ts';
 import { missingThing } from '../graphs/cannot-run.ts';
 import { workspaceOf } from './context.ts';
 import type { DrivenLoop } from './driver.ts';
@@ -17,8 +18,7 @@ export function findFiles(driven: DrivenLoop, node: NodeState): LoopEvent {
   const folder = missing.find((path) => path === gate.dir);
   const question = folder && askAbout(driven, node, missingThing(driven.log.state.topology, id, 'folder', folder));
   if (question) return { type: 'node.blocked', node: id, question };
-  const reason = `Missing: ${missing.join(', ')}`;
-  return node.snapshot.context.merges > 0 ? returnMerge(node.snapshot, node, reason) : failure(node, 'files', reason);
+  return reject(node.snapshot, node, 'files', `Missing: ${missing.join(', ')}`);
 }
 
 /** The run's id is recorded before it starts, so that it starts at most once. */
@@ -59,12 +59,18 @@ export async function setUp(driven: DrivenLoop, { spec, snapshot, work }: NodeSt
   const node = spec.id;
   const id = snapshot.context.setup?.run;
   if (id === undefined) {
-    const isNeeded = await worktree.needsSetup(setup);
+    const isNeeded = await worktree.beginSetup(setup);
     return isNeeded
       ? { type: 'setup.started', node, run: driven.log.world.clock.newLogId('lmas') }
       : { type: 'setup.ended', node };
   }
   const result = await runCheck(driven, { id, command: setupCommand(setup), node, folder: worktree.folder });
-  if (result?.outcome === 'succeeded') await worktree.markSetUp(setup);
-  return result && { type: 'setup.ended', node, result };
+  if (!result) return undefined;
+  if (result.outcome === 'succeeded') {
+    await worktree.endSetup(setup);
+    return { type: 'setup.ended', node, result };
+  }
+  const changed = work ? (await worktree.changes(work.base.tree, work.last.tree)).map(({ path }) => path) : [];
+  const isOwn = result.outcome === 'failed' && setupInputs(setup, changed).length > 0;
+  return { type: 'setup.ended', node, result, isOwn };
 }

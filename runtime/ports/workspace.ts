@@ -75,9 +75,9 @@ export type ProjectWorkspace = Workspace & {
 export type Worktree = Workspace & {
   /** `env` for a process here: it finds this folder's code and not the user's, and has the folder's number. */
   environment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv;
-  /** Whether `command` has yet to prepare this folder for its present lockfiles. */
-  needsSetup(command: string): Promise<boolean>;
-  markSetUp(command: string): Promise<void>;
+  /** False if `command` has prepared this folder for its present lockfiles. Otherwise run it, and if it passes, end. */
+  beginSetup(command: string): Promise<boolean>;
+  endSetup(command: string): Promise<void>;
   /**
    * Merges the user's tree into the node's `work`, in this folder. `base` is then the user's tree. `conflicts` are git's
    * own messages, and their markers are in the files.

@@ -17,7 +17,7 @@ import { environmentIn } from './environment.ts';
 import { fill } from './fill.ts';
 import { copyIgnored, setAsideIgnored } from './ignored-files.ts';
 import { catchUp, land } from './land.ts';
-import { markSetUp, needsSetup } from './setup.ts';
+import { beginSetup, endSetup } from './setup.ts';
 import { Slot } from './slot.ts';
 
 /** The node that has each folder, from the first. */
@@ -54,8 +54,8 @@ export class WorktreePool {
     const worktree: Worktree = {
       ...openWorkspace(tree, journals),
       environment: (env) => environmentIn(this.#project.folder, folder, env),
-      needsSetup: (command) => needsSetup(slot, tree, command),
-      markSetUp: (command) => markSetUp(slot, tree, command),
+      beginSetup: (command) => beginSetup(slot, tree, command),
+      endSetup: (command) => endSetup(slot, tree, command),
       catchUp: (id, work) => catchUp(slot, this.#project, id, work),
       land: (id, work, options) =>
         land(slot, this.#project, new Journal(this.#projectJournals(), `land-${id}`), work, options),

@@ -2,15 +2,18 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { load, type SnapshotStore, saveRecord } from '../snapshots/store.ts';
 
+/** Paths, each with the identity of its file. */
+const Files = z.array(z.tuple([z.string(), z.string()]));
+
 const SlotState = z.object({
   /** The node that the folder is ready for. */
   node: z.string().optional(),
   /** The patterns that `copied` was made from. */
   copy: z.array(z.string()).optional(),
   /** Each ignored file that the project has too, with the identities of the original and of the copy. */
-  copied: z.array(z.tuple([z.string(), z.string()])).default([]),
-  /** `key` stands for the command and the lockfiles. `made` has the identity of each file that the command left. */
-  setup: z.object({ key: z.string(), made: z.array(z.tuple([z.string(), z.string()])) }).optional(),
+  copied: Files.default([]),
+  /** `key` stands for the command and its inputs. It `made` some files, and found `others` there. */
+  setup: z.object({ key: z.string().optional(), made: Files, others: Files.optional() }).optional(),
   /** The snapshot that the folder's HEAD holds. */
   base: z.string().optional(),
 });

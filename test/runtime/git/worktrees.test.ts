@@ -162,17 +162,22 @@ test('ignored host config is always copied, and other ignored files only if they
 test('setup is needed again for another command or lockfile, or when what it made is gone', async () => {
   const loop = committedProject({ '.gitignore': 'node_modules\n*.gen\n', 'app/package-lock.json': '1' });
   const { tree, folder } = await nodeWith(loop, 'a', nothing);
-  expect(await tree.needsSetup('npm ci')).toBe(true);
+  expect(await tree.beginSetup('npm ci')).toBe(true);
   write(folder, { 'node_modules/x': '', 'client.gen': '' });
-  await tree.markSetUp('npm ci');
+  await tree.endSetup('npm ci');
   await loop.workspaces.release('a');
   await nodeWith(loop, 'b', nothing);
-  expect([await tree.needsSetup('npm ci'), await tree.needsSetup('pnpm i')]).toEqual([false, true]);
-  write(folder, { 'app/package-lock.json': '2' });
-  expect(await tree.needsSetup('npm ci')).toBe(true);
-  await tree.markSetUp('npm ci');
+  expect([await tree.beginSetup('npm ci'), await tree.beginSetup('pnpm i')]).toEqual([false, true]);
+  // That run has not passed, and may have removed what the first had made.
+  expect(await tree.beginSetup('npm ci')).toBe(true);
+  await tree.endSetup('npm ci');
+  write(folder, { 'app/package-lock.json': '2', 'own.gen': '' });
+  expect(await tree.beginSetup('npm ci')).toBe(true);
+  await tree.endSetup('npm ci');
+  await loop.workspaces.release('b');
+  expect(Object.keys(filesIn(folder)).filter((path) => path.endsWith('.gen'))).toEqual(['client.gen']);
   rmSync(join(folder, 'node_modules'), { recursive: true });
-  expect(await tree.needsSetup('npm ci')).toBe(true);
+  expect(await tree.beginSetup('npm ci')).toBe(true);
 });
 
 test.each([

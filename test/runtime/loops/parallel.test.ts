@@ -127,9 +127,28 @@ test('setup prepares a worktree once, ignored outputs land, and an in_place node
 });
 
 test('a setup that fails pauses the loop before any model is asked', async () => {
-  const loop = await gitLoop({ a: {} }, { isolate: true, setup: 'echo no registry; exit 3' });
+  const loop = await gitLoop({ a: {} }, { isolate: true, setup: 'echo no registry; seq 100; exit 3' });
   await loop.reaches('paused', { detail: expect.stringMatching(/setup .* exited with 3[\s\S]*no registry/) });
   expect(loop.turns).toEqual([]);
+  expect(loop.view().detail).not.toMatch(/instructions|\| 50/);
+});
+
+test('a conflict in a manifest reaches the session before setup runs on it', async () => {
+  const add = (turn) => turn.write({ 'package.json': turn.count === 1 ? `${turn.node}\n` : 'a\nb\n' });
+  const loop = await gitLoop(
+    { a: {}, b: {} },
+    { parallel: 2, setup: '! grep "<<<" package.json', files: { 'package.json': '\n' }, roles: { a: add, b: add } },
+  );
+  await loop.reaches('completed', { nodes: [{ attempts: 1 }, { attempts: 1 }] });
+  expect(loop.read('package.json')).toBe('a\nb\n');
+});
+
+test('a node that breaks setup is rejected with its output, and its next attempt gets to mend it', async () => {
+  const a = (turn) => turn.write(turn.count === 1 ? { 'package.json': 'new' } : { 'package-lock.json': 'new' });
+  const files = { 'package.json': '', 'package-lock.json': '' };
+  const loop = await gitLoop({ a: {} }, { isolate: true, setup: 'diff package*.json', files, roles: { a } });
+  await loop.reaches('completed', { nodes: [{ attempts: 2 }] });
+  expect(loop.turns[1].prompt).toMatch(/prepares a worktree.* exited with 1[\s\S]*> new/);
 });
 
 test('a worktree that lacks an ignored file says so at no cost, and goes on once the graph copies it', async () => {
