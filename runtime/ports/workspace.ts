@@ -24,7 +24,8 @@ export type Workspace = {
   /** `tree` with the text of some files replaced. `undefined` removes a file. */
   withFiles(tree: string, files: Map<string, string | undefined>): Promise<string>;
   changes(from: string, to: string): Promise<Change[]>;
-  diff(from: string, to: string): Promise<Diff>;
+  /** `denied` picks those of the changed paths that are withheld as secrets are. */
+  diff(from: string, to: string, denied?: (paths: string[]) => Promise<string[]>): Promise<Diff>;
   /** The change as `git apply` takes it, binary files included. */
   patch(from: string, to: string): Promise<string>;
   /** `base` with the change from `from` to `to` merged in. Where that conflicts, the file stays as it is in `base`. */
