@@ -1,6 +1,7 @@
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { isMostlyIn, linesOf, without } from '../../machines/node/concerns/lines.ts';
 import { ifPresent } from '../errors.ts';
 import { crashPoint } from '../log/crash-point.ts';
 import type { ProjectWorkspace, Span } from '../ports/workspace.ts';
@@ -15,9 +16,10 @@ import {
   splitAtNul,
   unfinishedOperation,
 } from './repository.ts';
+import { readContents } from './snapshots/contents.ts';
 import { writeGitTrees } from './snapshots/git-trees.ts';
 import { fileNameFor, load, type SnapshotStore, saveRecord } from './snapshots/store.ts';
-import { differences } from './snapshots/trees.ts';
+import { type Difference, differences } from './snapshots/trees.ts';
 
 type Skipped = { skipped: string };
 
@@ -25,12 +27,62 @@ type Skipped = { skipped: string };
 const Prepared = z.object({ commit: z.string(), parent: z.string().optional(), indexInfo: z.string() });
 type Prepared = z.infer<typeof Prepared>;
 
-export async function commitSpan(
-  store: SnapshotStore,
-  id: string,
-  span: Span,
-  message: string,
-): ReturnType<ProjectWorkspace['commit']> {
+type Outcome = ReturnType<ProjectWorkspace['commit']>;
+
+/** Makes the git tree of a new commit from that of its parent. */
+type Build = (parentTree: string, scratch: string) => Promise<string | Skipped>;
+
+const BUILDS_ON_UNCOMMITTED = { skipped: 'it builds on work that is not committed' };
+
+export function commitSpan(store: SnapshotStore, id: string, span: Span, message: string): Outcome {
+  const { root } = store;
+  return commitOnce(store, id, message, async (parentTree, scratch) => {
+    const committed = new Set(splitAtNul(await git(root, ['ls-tree', '-r', '-z', '--name-only', parentTree])));
+    const changed = await differences(store, span.before, span.after);
+    const isRelevant = ({ path, after }: Difference): boolean => after !== undefined || committed.has(path);
+    const [relevant, removed] = [changed.filter(isRelevant), changed.filter((file) => !isRelevant(file))];
+    if (await wasAnyMoved(store, removed, relevant)) return BUILDS_ON_UNCOMMITTED;
+    const { before, after, lost } = await writeGitTrees(store, relevant, scratch);
+    if (lost.length > 0) return { skipped: `no copy was kept of ${lost.join(', ')}` };
+    return (await applyChange(root, scratch, parentTree, { before, after })) ?? BUILDS_ON_UNCOMMITTED;
+  });
+}
+
+/** It reverts commits and not the node's span, whose reverse would commit the user's files that the node had removed. */
+export function revertCommits(store: SnapshotStore, id: string, commits: string[], message: string): Outcome {
+  const { root } = store;
+  return commitOnce(store, id, message, async (parentTree, scratch) => {
+    let tree = parentTree;
+    for (const commit of commits.toReversed()) {
+      const parent = await git(root, ['show', '--no-patch', '--no-show-signature', '--format=%P', commit]);
+      const reverted = await applyChange(root, scratch, tree, { before: commit, after: await treeOf(root, parent) });
+      if (reverted === undefined) return { skipped: 'later commits conflict with it' };
+      tree = reverted;
+    }
+    return tree;
+  });
+}
+
+/** Whether the content of one of the `removed` files has turned up among the `others`. */
+async function wasAnyMoved(store: SnapshotStore, removed: Difference[], others: Difference[]): Promise<boolean> {
+  if (removed.length === 0) return false;
+  const read = (files: Difference[], side: 'before' | 'after'): Promise<(Buffer | undefined)[]> =>
+    readContents(
+      store,
+      files.map((file) => ({ path: file.path, entry: file[side] })),
+    );
+  const [gone, old, now] = [await read(removed, 'before'), await read(others, 'before'), await read(others, 'after')];
+  const written = new Set(
+    now.flatMap((content, index) => [...without(linesOf(content?.toString()), linesOf(old[index]?.toString()))]),
+  );
+  const blobs = new Set(others.map(({ after }) => after?.blob));
+  return removed.some(({ before }, index) => {
+    const lines = linesOf(gone[index]?.toString());
+    return lines.size > 0 ? isMostlyIn(lines, written) : before?.withheld !== undefined && blobs.has(before.blob);
+  });
+}
+
+async function commitOnce(store: SnapshotStore, id: string, message: string, build: Build): Outcome {
   const { root } = store;
   if (!isRepository(root)) return { skipped: 'the project is not a git repository' };
   const record = join(store.dir, 'commits', fileNameFor(id));
@@ -43,7 +95,7 @@ export async function commitSpan(
   const prepared =
     earlier && earlier.parent === head
       ? earlier
-      : await store.withScratch((scratch) => prepare(store, scratch, head, span, message));
+      : await store.withScratch((scratch) => prepare(root, scratch, head, build, message));
   if ('skipped' in prepared) return prepared;
   saveRecord(record, prepared);
   return publish(root, prepared);
@@ -67,22 +119,15 @@ async function publish(
 }
 
 async function prepare(
-  store: SnapshotStore,
+  root: string,
   scratch: string,
   parent: string | undefined,
-  span: Span,
+  build: Build,
   message: string,
 ): Promise<Prepared | Skipped> {
-  const { root } = store;
-  const parentTree = await git(root, parent ? ['rev-parse', `${parent}^{tree}`] : ['mktree']);
-  const committed = new Set(splitAtNul(await git(root, ['ls-tree', '-r', '-z', '--name-only', parentTree])));
-  const changed = await differences(store, span.before, span.after);
-  const relevant = changed.filter(({ path, after }) => after || committed.has(path));
-  const { before, after, lost } = await writeGitTrees(store, relevant, scratch);
-  if (lost.length > 0) return { skipped: `no copy was kept of ${lost.join(', ')}` };
-
-  const tree = await applyChange(root, scratch, parentTree, { before, after });
-  if (tree === undefined) return { skipped: 'it builds on work that is not committed' };
+  const parentTree = await treeOf(root, parent);
+  const tree = await build(parentTree, scratch);
+  if (typeof tree !== 'string') return tree;
   if (tree === parentTree) return { skipped: 'it changes nothing that is not committed already' };
   const staged = await stagedTree(root, scratch);
   const stagedAfter = staged && (await applyChange(root, scratch, staged, { before: parentTree, after: tree }));
@@ -97,6 +142,11 @@ async function prepare(
   const raw = await git(root, ['diff-tree', '-r', '-z', '--no-renames', staged, stagedAfter]);
   // `:oldmode mode oldblob blob status` becomes `mode blob`, where mode 000000 removes the path.
   return { commit: made.stdout, parent, indexInfo: raw.replace(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]*\0)/g, '$1 $2\t$3') };
+}
+
+/** With no commit, the empty tree. */
+function treeOf(root: string, commit: string | undefined): Promise<string> {
+  return git(root, commit ? ['rev-parse', `${commit}^{tree}`] : ['mktree']);
 }
 
 /** The git tree `base` with the change between two others merged in, unless they conflict. */

@@ -48,6 +48,19 @@ test('a change that builds on uncommitted work, or changes nothing, is not commi
   expect([git(root, 'rev-parse', 'HEAD'), git(root, 'diff', '--cached')]).toEqual([head, '']);
 });
 
+test.each([
+  ['moved', { moved: LINES }],
+  ['added to another file', { a: `mine\n${LINES}` }],
+])("the user's untracked file is not committed when it is %s", async (_, written) => {
+  const { root, project } = usersProject({ a: 'mine\n' });
+  write(root, { notes: LINES });
+  const span = await spanOf(project, () => {
+    rmSync(join(root, 'notes'));
+    write(root, written);
+  });
+  expect(await project.commit('n', span, 'x')).toEqual({ skipped: 'it builds on work that is not committed' });
+});
+
 test('a commit is signed if the user signs, even the first', async () => {
   const { root, project } = usersProject();
   const signer = `#!/bin/sh\ncat >/dev/null\nprintf '\\n[GNUPG:] SIG_CREATED \\n' >&2\nprintf -- '-----BEGIN PGP SIGNATURE-----\\n'\n`;
