@@ -1,20 +1,31 @@
-import { renameSync, rmSync, type Stats } from 'node:fs';
+import { existsSync, renameSync, rmSync, type Stats } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
 import { isGenerated } from '../../machines/node/concerns/generated.ts';
 import { errorCode } from '../errors.ts';
+import { isSecretFile } from '../secrets.ts';
 import { readFrom } from '../system/files.ts';
 import { fairOrder } from './fair-order.ts';
 import { pace } from './pace.ts';
 import { filesAt, foldersAbove, isFileOrLink, statOf, unlessDenied } from './paths.ts';
 import { ignoredPaths } from './repository.ts';
-import { COPY_BUDGET, diskSize, tryLink } from './snapshots/keep.ts';
+import { EXECUTABLE_MODE, entryOf, FILE_MODE, LARGE_BYTES, readFileOrLink } from './snapshots/entry.ts';
+import { COPY_BUDGET, diskSize, keepBytes, tryLink } from './snapshots/keep.ts';
 import { fileNameFor, load, type SnapshotStore, saveRecord } from './snapshots/store.ts';
 import type { Tree } from './snapshots/take.ts';
+import { type Edits, withEdits } from './snapshots/trees.ts';
 import { copyFileOrLink } from './writes/write.ts';
 
 /** `paths` are the files and folders that git ignored, and `files` those of their files that were kept. */
-const Kept = z.object({ paths: z.array(z.string()), files: z.array(z.string()) });
+const Kept = z.object({
+  paths: z.array(z.string()),
+  files: z.array(z.string()),
+  /** Those of `files` that may hold the user's own settings, such as `.env`. Every version of them is kept. */
+  settings: z.array(z.string()).default([]),
+});
+
+const LARGEST_SETTINGS = 64 * 1024;
+const MOST_SETTINGS = 200;
 
 /** An ignored folder may be a data set of millions of files. */
 const MOST_FILES_PER_FOLDER = 20_000;
@@ -41,7 +52,31 @@ export async function keepIgnored(tree: Tree): Promise<void> {
       copied <= COPY_BUDGET || stats.isSymbolicLink() ? await tryCopy(source, temporary) : tryLink(source, temporary);
     if (isKept) renameSync(temporary, target);
   }
-  saveRecord(recordOf(store), { paths, files: files.map(({ path }) => path) });
+  const small = files.filter(({ size }) => size <= LARGEST_SETTINGS).map(({ path }) => path);
+  const alone = new Set(paths);
+  const settings = [...small.filter(isSecretFile), ...small.filter((path) => alone.has(path))];
+  // A file that a node has removed stays listed, or resuming the loop would make it forget the loss.
+  const earlier = load(Kept, recordOf(store));
+  saveRecord(recordOf(store), {
+    paths,
+    files: [...new Set([...(earlier?.files ?? []), ...files.map(({ path }) => path)])],
+    settings: [...new Set([...(earlier?.settings ?? []), ...settings])].slice(0, MOST_SETTINGS),
+  });
+}
+
+export async function snapshotIgnored({ store, folder }: Tree): Promise<string> {
+  const edits: Edits = new Map();
+  for (const path of load(Kept, recordOf(store))?.settings ?? []) {
+    const file = join(folder, path);
+    const stats = unlessDenied(() => statOf(file));
+    if (!stats?.isFile() || stats.size > LARGE_BYTES) continue;
+    const content = unlessDenied(() => readFileOrLink(file, stats));
+    if (!content) continue;
+    const entry = entryOf(path, stats.mode & 0o100 ? EXECUTABLE_MODE : FILE_MODE, content, await store.algorithm());
+    if (!existsSync(join(store.dir, 'copies', entry.blob))) keepBytes(store, entry, content);
+    edits.set(path, entry);
+  }
+  return withEdits(store, undefined, edits);
 }
 
 export async function missingIgnored({ store, folder }: Tree): Promise<string[]> {

@@ -32,7 +32,7 @@ test.each([
   expect(filesIn(root)).toEqual(mine);
 });
 
-test('dependencies and build output are not kept, and a file that the user deleted is forgotten', async () => {
+test('dependencies and build output are not kept, and a second keeping refreshes copies and forgets no file', async () => {
   const { root, project } = committedProject({ '.gitignore': 'node_modules\ndist\n*.db\n' });
   write(root, { 'node_modules/x/a.js': '', 'dist/a.js': '', 'a.db': 'old', 'b.db': '' });
   await project.keepIgnored();
@@ -40,7 +40,7 @@ test('dependencies and build output are not kept, and a file that the user delet
   write(root, { 'a.db': 'new' });
   await project.keepIgnored();
   const span = await spanOf(project, () => git(root, 'clean', '-fdx', '--exclude=.lmas'));
-  expect(await project.missingIgnored()).toEqual(['a.db']);
+  expect(await project.missingIgnored()).toEqual(['a.db', 'b.db']);
   await project.undo('n', span, ['a.db']);
   expect(filesIn(root)['a.db']).toBe('new');
 });
