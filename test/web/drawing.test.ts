@@ -56,3 +56,13 @@ test.each([6, 300])('in a chain of %i nodes that all feed the last, every edge r
   expect(edges.filter(({ from, to }) => !(corners.get(from).x + BOX.width < corners.get(to).x))).toEqual([]);
   expect([...paths.values()].join('').match(/M\d/g)).toHaveLength(edges.length);
 });
+
+test.each(['', 'a>b a>c', 'a>c b>c'])(
+  'the nodes of a column keep the order of the file, with the edges %j',
+  (typed) => {
+    const edges = typed.split(' ').flatMap((edge) => (edge ? { from: edge[0], to: edge[2], type: 'hard' } : []));
+    const [a, b, c] = layOutGraph(['a', 'b', 'c'], edges).corners.values();
+    const [upper, lower] = a.x === b.x ? [a, b] : [b, c];
+    expect(upper.y).toBeLessThan(lower.y);
+  },
+);

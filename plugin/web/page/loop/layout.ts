@@ -24,9 +24,9 @@ export function layOutGraph(ids: string[], edges: Edge[]): Layout {
 
   const spacing = { nodesep: 16, edgesep: 12, ranksep: COLUMN_GAP, marginx: MARGIN, marginy: MARGIN };
   const graph = new Graph().setGraph({ rankdir: 'LR', ranker: isLarge ? 'longest-path' : undefined, ...spacing });
-  // Reversed, since dagre tends to put the last node at the top.
-  for (const id of ids.toReversed()) graph.setNode(keyOf(id), { ...BOX });
+  for (const id of ids) graph.setNode(keyOf(id), { ...BOX });
   const routed = isLarge ? [...nearest.values()] : edges;
+  // Reversed, since dagre puts the end of the last edge at the top.
   for (const { from, to } of routed.toReversed()) graph.setEdge(keyOf(from), keyOf(to), {});
   layout(graph, { disableOptimalOrderHeuristic: isLarge });
 
