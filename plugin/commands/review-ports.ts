@@ -8,7 +8,7 @@ import { ROLE_VARIABLE } from '../../runtime/ports/agent.ts';
 import type { ReviewPorts } from '../../runtime/reviews/ports.ts';
 import { type OpenReview, projectOf, type ReviewLog } from '../../runtime/reviews/store.ts';
 import { startRun } from '../../runtime/runs/start.ts';
-import { readText } from '../../runtime/system/files.ts';
+import { readFrom, readText } from '../../runtime/system/files.ts';
 import { readInput } from '../../runtime/system/input.ts';
 import { exec } from '../../runtime/system/process/exec.ts';
 import { selfCommand } from '../../runtime/system/process/self.ts';
@@ -20,6 +20,7 @@ const LARGEST_MB = 2;
 // The shell stays, to turn a signal into an exit code.
 const REDIRECT = 'o=$1 e=$2; shift 2; "$@" </dev/null >>"$o" 2>>"$e"; exit $?';
 const KILLED = 137;
+const SEARCHED_BYTES = 1024 * 1024;
 
 export function realReviewPorts(): ReviewPorts {
   return {
@@ -56,8 +57,11 @@ async function runCommand(
 ): Promise<number> {
   const { checkCommand } = await import('../../runtime/runs/check-command.ts');
   const { command, env } = checkCommand(realWorld, script, { ...process.env, [ROLE_VARIABLE]: cwd });
+  const { missingProgram, NOT_FOUND } = await import('../../runtime/graphs/gate-script.ts');
+  const earlier = ifPresent(() => statSync(stderr))?.size ?? 0;
   const { exitCode } = await exec('/bin/sh', ['-c', REDIRECT, 'lmas', stdout, stderr, ...command], { cwd, env });
-  return exitCode ?? KILLED;
+  if (exitCode !== 0) return exitCode ?? KILLED;
+  return missingProgram(script, 0, readFrom(stderr, earlier, SEARCHED_BYTES)?.toString() ?? '') ? NOT_FOUND : 0;
 }
 
 async function startStep(...[project, log, start]: Parameters<ReviewPorts['startStep']>): Promise<void> {

@@ -1,6 +1,13 @@
-import { isToBeCreated } from '../../machines/graph/creates.ts';
 import type { Topology } from '../../machines/graph/topology.ts';
-import { missingFolder, missingProgram, missingScript, missingTarget, syntaxError } from './gate-script.ts';
+import { isToBeCreated } from './creates.ts';
+import {
+  missingFolder,
+  missingProgram,
+  missingScript,
+  missingTarget,
+  syntaxError,
+  unexecutable,
+} from './gate-script.ts';
 import { quoted } from './problem.ts';
 
 // `lmas graph try` and a loop both use this to tell a mistake in a gate from work that is still to be done.
@@ -20,6 +27,9 @@ export function obstacleOf(
   const program = missingProgram(command, exitCode, output);
   if (program) return missingThing(topology, id, 'program', program);
   if (exitCode === 0) return undefined;
+  const file = unexecutable(command, exitCode, output);
+  if (file)
+    return { reason: `${quoted(file)} is not executable`, missing: file, isWork: isToBeCreated(topology, id, file) };
   const folder = missingFolder(command, output);
   if (folder) return missingThing(topology, id, 'folder', folder);
   const script = missingScript(command, output);

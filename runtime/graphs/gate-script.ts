@@ -3,10 +3,13 @@ import { nodesIn, programOf } from '../runs/check-command.ts';
 
 // What can be told of a gate's command from its text and its output.
 
-const NOT_FOUND = 127;
+const NOT_EXECUTABLE = 126;
+export const NOT_FOUND = 127;
 
 /** Programs that run one of their arguments. */
 const LAUNCHERS = new Set(['bash', 'sh', 'env', 'exec', 'command', 'timeout', 'nice', 'nohup', 'xargs']);
+
+const FROM_LAUNCHER = new RegExp(`(^|[\\s/])(${[...LAUNCHERS].join('|')}): `);
 
 /** Commands whose status says nothing about the work. `exit` is here for `exit 0`. */
 const NO_CHECKS = new Set('true : exit echo printf sleep pwd date cd export set mkdir touch'.split(' '));
@@ -24,22 +27,21 @@ const MISSING_TARGETS = [
 ];
 
 /**
- * The program that `command` itself calls and that does not exist, if that is why it failed.
+ * The program that `command` itself needs and that does not exist, even if the command has passed without it.
  * One that is missing further down, in a script or a test, is part of the work and does not count.
  */
 export function missingProgram(command: string, exitCode: number | undefined, output: string): string | undefined {
-  const nodes = nodesIn(parse(command));
-  const called = new Set(nodes.flatMap(programsCalled));
-  // A pipe or a `!` hides the status 127, so there only the shell's words show it.
-  const piped = new Set(
-    nodes.flatMap((node) => (node.type === 'Pipeline' ? node.commands.flatMap(programsCalled) : [])),
-  );
-  for (const line of output.split('\n').reverse()) {
-    const [, name = '', reason = ''] = SHELL_COMPLAINT.exec(line.slice(-500)) ?? [];
-    if (exitCode === NOT_FOUND ? called.has(name) : piped.has(name) && /not found|No such file/.test(reason))
-      return name;
-  }
-  return undefined;
+  const script = parse(command);
+  if (exitCode === NOT_FOUND) return complainedOf(allNodesIn(script), output, /./);
+  // A pipe, `!`, `if` or `$(…)` hides the status 127, so there only the shell's words show it.
+  const optional = new Set(optionalCommands(script));
+  const needed = allNodesIn(script).filter((node) => !optional.has(node));
+  return complainedOf(needed, output, /not found|No such file/);
+}
+
+/** The file that `command` itself calls and that may not be executed, if that is why it failed. */
+export function unexecutable(command: string, exitCode: number | undefined, output: string): string | undefined {
+  return exitCode === NOT_EXECUTABLE ? complainedOf(allNodesIn(parse(command)), output, /./) : undefined;
 }
 
 /** The script, target or module that `command` asks a task runner for, and that the runner does not have. */
@@ -71,6 +73,40 @@ export function cannotFail(command: string): boolean {
   const exitsWithFailure = (node: PipelineNode): boolean =>
     node.type === 'Command' && programOf(node) === 'exit' && argumentsOf(node)[0] !== '0';
   return !script.errors?.length && !nodesIn(script).some(exitsWithFailure) && !listCanFail(script.commands);
+}
+
+/** The program among `nodes` that the shell or a launcher has last complained of, for a reason that matches `why`. */
+function complainedOf(nodes: PipelineNode[], output: string, why: RegExp): string | undefined {
+  const called = new Set(nodes.flatMap(programsCalled));
+  for (const line of output.split('\n').reverse()) {
+    const [, name = '', reason = ''] = SHELL_COMPLAINT.exec(line.slice(-500)) ?? [];
+    if (called.has(name) && why.test(reason) && FROM_LAUNCHER.test(line)) return name;
+  }
+  return undefined;
+}
+
+/** The commands that have a fallback, as in `nproc || sysctl -n hw.ncpu`. Within `$(…)`, `|| true` is none. */
+function optionalCommands(script: object): PipelineNode[] {
+  const outer = new Set<unknown>(nodesIn(script));
+  const lists = (allNodesIn(script) as (PipelineNode | AndOr)[]).filter((node) => node.type === 'AndOr');
+  return lists.flatMap((list) =>
+    list.commands.flatMap((command, index) => {
+      const next = list.commands[index + 1];
+      if (!next || list.operators[index] !== '||' || !(outer.has(list) || canFail(next))) return [];
+      if (command.type !== 'Pipeline') return nodesIn(command);
+      return command.prefixes.some(({ type }) => type === 'Negation') ? [] : command.commands.slice(-1);
+    }),
+  );
+}
+
+/** With those inside `$(…)`. The parser fills in a word's parts only when they are read, as they are for JSON. */
+function allNodesIn(script: object): PipelineNode[] {
+  const nodes: PipelineNode[] = [];
+  JSON.stringify(script, function (this: Record<string, PipelineNode | undefined>, key, value) {
+    if (this[key]?.type) nodes.push(this[key]);
+    return value;
+  });
+  return nodes;
 }
 
 function allArguments(command: string): ReturnType<typeof argumentsOf> {

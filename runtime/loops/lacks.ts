@@ -1,10 +1,10 @@
 import { join, normalize } from 'node:path';
-import { isToBeCreated } from '../../machines/graph/creates.ts';
 import type { NodeState } from '../../machines/loop/state.ts';
 import { listNames } from '../../machines/node/concerns/concern.ts';
 import { INSTALL_FOLDERS } from '../../machines/node/concerns/generated.ts';
 import type { RunResult } from '../../machines/node/events.ts';
 import { type Obstacle, obstacleOf } from '../graphs/cannot-run.ts';
+import { isToBeCreated } from '../graphs/creates.ts';
 import type { LoopContext } from './context.ts';
 
 const MISSING_DEPENDENCY = /Cannot find (module|package) '[^./]|No module named|: (command )?not found/;
@@ -27,9 +27,9 @@ export async function whatGateLacks(
   );
 }
 
-/** The question to ask when a gate cannot run. There is none if the node should have created what is missing, or removed it. */
+/** The question to ask when a gate cannot run. There is none if the node should have created what is missing, or broke it. */
 export function askAbout({ log }: LoopContext, node: NodeState, obstacle: Obstacle | undefined): string | undefined {
-  if (!obstacle || obstacle.isWork || (obstacle.missing && hasRemoved(node, obstacle.missing))) return undefined;
+  if (!obstacle || obstacle.isWork || (obstacle.missing && hasBroken(node, obstacle.missing))) return undefined;
   const advice = `Correct ${log.state.opening.file.path} and run \`lmas loop amend\`${obstacle.missing ? ', or provide it and answer' : ''}`;
   return unlessAnswered(node, `The gate cannot run: ${obstacle.reason}. ${advice}.`);
 }
@@ -40,12 +40,15 @@ function unlessAnswered({ attempts }: NodeState, question: string): string | und
   return asked.some((earlier) => earlier.question === question && earlier.answer) ? undefined : question;
 }
 
-/** Whether the node deleted the file or folder `name`, or changed the package script or the make target of that name. */
-function hasRemoved({ findings }: NodeState, name: string): boolean {
+/** Whether the node wrote the file `name` or deleted it or its folder, or changed the package script or the make target of that name. */
+function hasBroken({ findings }: NodeState, name: string): boolean {
   const { files = [], checks = [] } = findings ?? {};
   return (
-    files.some(({ path, status }) => status === 'deleted' && `/${path}/`.includes(join('/', name, '/'))) ||
-    checks.some(({ parts = [] }) => parts.includes(`scripts.${name}`) || parts.includes(`${name}:`))
+    files.some(({ path, status }) =>
+      status === 'deleted'
+        ? `/${path}/`.includes(join('/', name, '/'))
+        : name.includes('/') && `/${path}`.endsWith(join('/', name)),
+    ) || checks.some(({ parts = [] }) => parts.includes(`scripts.${name}`) || parts.includes(`${name}:`))
   );
 }
 

@@ -3,8 +3,10 @@ import type { Gate } from '../../machines/graph/graph.ts';
 import type { Handoff } from '../../machines/handoff/events.ts';
 import type { Check } from '../../machines/node/concerns/concern.ts';
 import type { RunResult } from '../../machines/node/events.ts';
+import { missingProgram } from '../graphs/gate-script.ts';
 import { ROLE_VARIABLE } from '../ports/agent.ts';
 import { checkCommand } from '../runs/check-command.ts';
+import { runPaths } from '../runs/paths.ts';
 import { outputTail } from '../runs/prompts.ts';
 import { startRun } from '../runs/start.ts';
 import { type RunLog, runStore } from '../runs/store.ts';
@@ -21,6 +23,7 @@ export type CheckRun = { id: string; command: Command; node?: string; folder?: s
 type Runner = LoopContext & Partial<Pick<Driver, 'parent' | 'liveness'>>;
 
 const OUTPUT_BYTES = 4096;
+const SEARCHED_BYTES = 1024 * 1024;
 const SETUP_MS = 3_600_000;
 
 export function setupCommand(command: string | undefined): Command {
@@ -35,7 +38,16 @@ export async function runCheck(runner: Runner, check: CheckRun): Promise<(RunRes
   if (!result) return undefined;
   if (check.swap) await unswap(runner, check.folder, check.id);
   if (runner.liveness) await markDelivered(run, runner.liveness.token);
-  return { ...result, ms: run.isReadable ? elapsedMs(viewRun(run)) : 0 };
+  const ms = run.isReadable ? elapsedMs(viewRun(run)) : 0;
+  return { ...(result.outcome === 'succeeded' ? unlessUnchecked(run, check.command, result) : result), ms };
+}
+
+/** `! rg TODO` exits 0 where there is no rg, but has checked nothing. */
+function unlessUnchecked({ world, dir }: RunLog, { command = '' }: Command, passed: RunResult): RunResult {
+  const errors = world.store.read(runPaths(dir).stderr, -SEARCHED_BYTES) ?? '';
+  const program = missingProgram(command, 0, `${passed.report}\n${errors}`);
+  if (!program) return passed;
+  return { run: passed.run, outcome: 'failed', report: `Reason: sh: ${program}: command not found\n${passed.report}` };
 }
 
 async function start(

@@ -161,6 +161,13 @@ test('a worktree that lacks an ignored file says so at no cost, and goes on once
   expect(loop.prompted()).toEqual(['a']);
 });
 
+test('a gate that exits 0 for the lack of its program asks the user, and never passes', async () => {
+  const loop = await gitLoop({ a: { gate: { command: 'test -z "$(npmm -l .)"' } } }, { max_retries: 0 });
+  await loop.reaches('waiting', { question: { text: expect.stringContaining('there is no program "npmm"') } });
+  await loop.ask('answer', { text: 'Go on.' });
+  await loop.reaches('incomplete');
+});
+
 test('where work could fail to land, the nodes run in place and the loop says why', async () => {
   const loop = await gitLoop({ a: {} }, { parallel: 2, before: (dir) => git(dir, 'sparse-checkout', 'set', 'src') });
   await loop.reaches('completed');
