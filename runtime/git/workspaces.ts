@@ -4,8 +4,8 @@ import { basename, join } from 'node:path';
 import type { Project } from '../ports/project.ts';
 import type { ReviewWorkspace, Workspaces } from '../ports/workspace.ts';
 import { createStateFolder } from '../system/state-folder.ts';
-import { commitSpan } from './commit.ts';
-import { keepIgnored, missingIgnored } from './ignored.ts';
+import { commitSpan, revertCommits } from './commit.ts';
+import { keepIgnored, missingIgnored, snapshotIgnored } from './ignored.ts';
 import { listFiles } from './listing.ts';
 import { type Exclusions, excluder, statOf } from './paths.ts';
 import { unfinishedOperation } from './repository.ts';
@@ -32,7 +32,9 @@ export function openWorkspaces(project: Project, logDir: string): Workspaces {
       unfinishedOperation: () => unfinishedOperation(tree.folder),
       keepIgnored: () => keepIgnored(tree),
       missingIgnored: () => missingIgnored(tree),
-      undo: (id, span, ignored) => undo(tree, new Journal(journals(), `undo-${id}`), span, ignored),
+      snapshotIgnored: () => snapshotIgnored(tree),
+      undo: (id, ...change) => undo(tree, new Journal(journals(), `undo-${id}`), ...change),
+      revert: (id, commits, message) => revertCommits(tree.store, id, commits, message),
       commit: (id, span, message) => commitSpan(tree.store, id, span, message),
     },
     whyNotIsolated: () => whyNotIsolated(tree),

@@ -57,19 +57,25 @@ export type ProjectWorkspace = Workspace & {
   unfinishedOperation(): Promise<string | undefined>;
   /** Keeps the contents of the ignored files, other than dependencies and build output, for `undo`. */
   keepIgnored(): Promise<void>;
+  /** A snapshot of the small ignored files that may hold the user's own settings, such as `.env`. */
+  snapshotIgnored(): Promise<string>;
   /** The files that `keepIgnored` kept and that are gone now. */
   missingIgnored(): Promise<string[]>;
   /**
    * Takes back a change and keeps later edits, and brings back the kept `ignored` files. A conflict writes nothing.
    * The folder `savedIn` has the files that were replaced or removed, and outlives `removeSnapshots`.
+   * `ignoredSpan` lies between two of `snapshotIgnored`, and its edits are taken back too.
    */
   undo(
     id: string,
     span: Span,
     ignored: string[],
+    ignoredSpan?: Span,
   ): Promise<{ conflicts: string[] } | { notRestored: string[]; savedIn?: string }>;
   /** Commits that change alone, as the user. `skipped` says why it could not, as when it builds on uncommitted work. */
   commit(id: string, span: Span, message: string): Promise<{ commit: string } | { skipped: string }>;
+  /** Makes one commit that takes back `commits`, of which the oldest is first. */
+  revert(id: string, commits: string[], message: string): Promise<{ commit: string } | { skipped: string }>;
 };
 
 /** One node's own folder. */
