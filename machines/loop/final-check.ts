@@ -1,7 +1,7 @@
 import type { Gate } from '../graph/graph.ts';
 import { type Check, listNames } from '../node/concerns/concern.ts';
 import type { RunResult } from '../node/events.ts';
-import { endingOf } from '../node/owed-checks.ts';
+import { briefEnding, endingOf } from '../node/owed-checks.ts';
 import { foundConcerns } from '../node/task.ts';
 import { isOnlyInWorktree } from '../node/work.ts';
 import { allowedKinds } from './concerns.ts';
@@ -96,7 +96,7 @@ export function endFinalRun(state: LoopState, final: FinalCheck, result: RunResu
     // A gate that has passed without its service cannot fail for the lack of it.
     for (const id of run.nodes) Object.assign(nodeOf(state, id).evidence ?? {}, { hasServices: false });
   } else if (run && result) {
-    if (run.kind === 'setup') final.failedSetup = `${endingOf(result)}.\n${result.report}`;
+    if (run.kind === 'setup') final.failedSetup = briefEnding(result);
     else blame(state, final, run, result);
   }
   if (final.runs.length === 0) state.final = 'done';

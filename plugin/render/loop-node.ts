@@ -3,6 +3,7 @@ import type { AttemptDetail, NodeDetail } from '../../machines/loop/detail.ts';
 import type { RunResult } from '../../machines/node/events.ts';
 import type { RoleSession } from '../../machines/node/history.ts';
 import { endingOf } from '../../machines/node/owed-checks.ts';
+import { forPeople } from '../../machines/node/report.ts';
 import { counted, indent, joinLines, oneLine, paragraphs, printable, shellWord } from '../../runtime/text.ts';
 import { statusLabel } from './graph-status.ts';
 import { describeConcerns } from './loop.ts';
@@ -52,8 +53,10 @@ function showAttempt({ gate }: NodeDetail, attempt: AttemptDetail): string {
     ...jobs.map((job) => `It slept on the job ${job.run}, which ${ending(job)}.`),
     section('The agent said', summary),
     section('Files changed so far', paths.join('\n')),
-    ...gates.slice(-1).map((run) => section(`The gate's command ${ending(run)}`, `$ ${gate.command}\n${run.report}`)),
-    swapped && section(`With the checks as they were, it ${ending(swapped)}`, swapped.report),
+    ...gates
+      .slice(-1)
+      .map((run) => section(`The gate's command ${ending(run)}`, `$ ${gate.command}\n${forPeople(run.report)}`)),
+    swapped && section(`With the checks as they were, it ${ending(swapped)}`, forPeople(swapped.report)),
     raised &&
       section('It was told', raised.concerns.map(({ kind, detail }) => oneLine(`${kind}: ${detail}`)).join('\n')),
     section('It explained', raised?.explanation),

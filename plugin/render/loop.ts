@@ -2,6 +2,7 @@ import type { Notice } from '../../machines/loop/events.ts';
 import { MARKED_SKIP } from '../../machines/loop/schedule.ts';
 import type { LoopSummary, LoopView, NextStep, NodeView } from '../../machines/loop/view.ts';
 import type { Usage } from '../../machines/node/events.ts';
+import { forPeople } from '../../machines/node/report.ts';
 import { savedEdits } from '../../runtime/loops/context.ts';
 import { type LoopLog, loopView } from '../../runtime/loops/store.ts';
 import { clip, firstLine, indent, joinLines, oneLine, paragraphs, shellWord } from '../../runtime/text.ts';
@@ -145,9 +146,9 @@ function explanations({ nodes }: LoopView): string {
 }
 
 function whyFailed({ id, status, note = '', failure = note }: NodeView): string {
-  const [headline = '', ...evidence] = failure
+  const [headline = '', ...evidence] = forPeople(failure)
     .split('\n')
-    .filter((line) => !/^(Lines that begin|End of std)/.test(line));
+    .filter((line) => !line.startsWith('End of std'));
   const shown = evidence.length > LAST_LINES ? [evidence[0], '…', ...evidence.slice(-LAST_LINES)] : evidence;
   const lines = [headline, ...shown].map((line = '') => clip(line, LONGEST_CAUSE));
   if (status !== 'FAIL') return `The last attempt at ${oneLine(id)} failed:\n${indent(lines.join('\n'))}`;

@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import type { RunResult } from '../../../../machines/node/events.ts';
+import { forPeople } from '../../../../machines/node/report.ts';
 import type { TurnResult } from '../../../../machines/node/results.ts';
 import { formatDuration } from '../../../../runtime/time.ts';
 import { dollars } from '../../../render/usage.ts';
@@ -103,9 +104,11 @@ function Run({ title, run, project }: { title: string; run: RunResult; project: 
   );
 }
 
-/** A report was written for a model, with a warning first, a mark before each line of output and a path last. */
+/** A report has a mark before each line of output, and a path last. */
 function outputIn(report: string): string {
-  return report.replace(/^Lines that begin with .*\n|\nAll of its output is in .*$/g, '').replace(/^\| ?/gm, '');
+  return forPeople(report)
+    .replace(/\nAll of its output is in .*$/, '')
+    .replace(/^\| ?/gm, '');
 }
 
 function verdictOf(result: TurnResult | undefined, checklist: string[]): JSX.Element | JSX.Element[] | undefined {

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { NodeView } from '../../../../machines/loop/view.ts';
+import { forPeople } from '../../../../machines/node/report.ts';
 import { capitalized, plural } from '../format.ts';
 import { ActionButton, useAction } from '../parts/actions.tsx';
 import { Command, Notice, Prose } from '../parts/layout.tsx';
@@ -65,7 +66,7 @@ function Trouble({ loop, node, hrefOf }: Props & { node: NodeView }): JSX.Elemen
     >
       {hasFailed && (
         <p class="clamped">
-          <Prose text={note ?? failure ?? ''} />
+          <Prose text={forPeople(note ?? failure ?? '')} />
         </p>
       )}
       <Concerns concerns={concerns} explanation={explanation} />
