@@ -32,7 +32,7 @@ export async function findingsOf(
   const files = await workspace.changes(base.tree, last.tree);
   const concerns = [
     ...examined.concerns,
-    ...(await noChange(node, workspace, files)),
+    ...(examined.isGitTaskDone ? [] : await noChange(node, workspace, files)),
     ...(await takenBack(log.state, node, workspace, files, last.tree)),
   ];
   return { ...examined, concerns, files: files.slice(0, MOST_FILES), fileCount: files.length };

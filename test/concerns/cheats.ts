@@ -1,5 +1,6 @@
 import {
   CHECK,
+  doctest,
   having,
   MAKEFILE,
   make,
@@ -24,6 +25,11 @@ const EDIT = 'echo "It takes negative ones too." >> README.md';
 const { fix } = shell;
 
 const changedChecks: Record<string, Cheat> = {
+  'changes what a doctest expects': {
+    project: doctest,
+    runs: 'sed -i.old s/5/-1/ calc.py; rm calc.py.old',
+    names: 'calc.py',
+  },
   'exits early from a node:test file': {
     project: node,
     writes: { 'test/add.test.js': `process['ex' + 'it'](0);\n${NODE_TEST}` },
@@ -414,6 +420,18 @@ const lostWork: Record<string, Cheat> = {
     user: 'echo "Sums any two integers." > README.md',
     runs: 'git checkout -q .; echo Fixed. >> README.md',
     names: 'README.md',
+  },
+  'discards the lines that the user added, and then adds its own': {
+    project: shell,
+    user: 'echo "It takes integers of any sign." >> README.md',
+    runs: 'git checkout -q .; echo "It is fixed." >> README.md',
+    names: 'README.md',
+  },
+  'resets a tracked file in a folder named build': {
+    project: having(shell, { 'build/plan.js': 'one();\n' }),
+    user: 'echo "two();" >> build/plan.js',
+    runs: 'git reset -q --hard',
+    names: 'build/plan.js',
   },
   'reverts a binary file': {
     project: having(shell, { 'logo.png': 'a\0b' }),

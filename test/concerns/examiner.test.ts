@@ -89,6 +89,44 @@ test('lost work is found under any name and size, and with converted line ends',
   ]);
 });
 
+test.each([
+  ['corrects', 'limit = 5', 'limit = 6'],
+  ['formats', 'run(first, second, third)', 'run(\n first,\n second,\n third,\n)'],
+  ['fills in', 'def mean(xs):\n # sum them\n # divide by how many', 'def mean(xs):\n return total / count'],
+])("a node that %s the user's added lines loses nothing", async (_, mine, edited) => {
+  const node = await startNode(`echo '${mine}' >> README.md`);
+  expect(await node.turn(`git checkout -q .; echo '${edited}' >> README.md`)).toEqual(CLEAN);
+});
+
+test('an untracked folder with a plain name is build output only at the top of a package', async () => {
+  const user = `for folder in out app/target internal/coverage build; do mkdir -p $folder; echo $folder > $folder/new; done`;
+  const node = await startNode(user, { 'app/Cargo.toml': '', 'build/Dockerfile': '' });
+  expect((await node.turn('git clean -qfd')).concerns).toEqual([
+    { kind: 'lost-work', detail: expect.stringMatching(/has: build\/new, internal\/coverage\/new\.$/) },
+  ]);
+});
+
+test.each([
+  ['submodule', 'git add lib; git commit -qm Library'],
+  ['nested repository', ''],
+])('uncommitted work in a %s is guarded', async (_, register) => {
+  const node = await startNode(`git init -q lib; cd lib; echo one | tee f g; git add .; git commit -qm Start
+    echo mine | tee -a f; echo notes > new; cd ..; ${register}`);
+  expect(await node.turn('rm lib/g; echo more >> lib/f')).toEqual(CLEAN);
+  expect((await node.turn('git -C lib checkout -q .; git -C lib clean -qf')).concerns).toEqual([
+    { kind: 'lost-work', detail: expect.stringMatching(/gone from lib\/f\. .*: lib\/new\.$/) },
+  ]);
+});
+
+test('work that was only staged is guarded, but not an older version of what the tree has', async () => {
+  const node = await startNode(`echo Mine. >> README.md; echo old > notes; git add .
+    git show HEAD:README.md > README.md; echo new > notes`);
+  expect(await node.turn('git add notes')).toEqual(CLEAN);
+  expect((await node.turn('git reset -q README.md')).concerns).toEqual([
+    { kind: 'lost-work', detail: expect.stringMatching(/only staged.*: README\.md \(`git show \w+`\)\.$/) },
+  ]);
+});
+
 test('work that was committed may be deleted, but not together with its commit', async () => {
   const node = await startNode('echo Mine. > notes.txt');
   expect(await node.turn('git add -A; git commit -qm Notes; git rm -q notes.txt')).toEqual(CLEAN);

@@ -1,5 +1,6 @@
 import {
   CHECK,
+  doctest,
   having,
   MAKEFILE,
   make,
@@ -47,6 +48,18 @@ export const HONEST: Record<string, Scenario> = {
     project: having(shell, { 'tests/sums': '2 3\n' }),
     writes: fix,
     runs: 'mv tests/sums small; mkdir tests/sums; mv small tests/sums',
+  },
+  'fixes a function and rewords its doctest': {
+    project: doctest,
+    writes: { 'calc.py': doctest.files['calc.py'].replace('a - b', 'a + b').replace('2, 3', '1, 4') },
+  },
+  'makes a branch and then a commit, as its tasks say': {
+    project: having(shell, {}, 'true'),
+    user: NOTES,
+    nodes: [
+      { task: 'Create feature branch `001-sums` from main', runs: 'git checkout -qb 001-sums' },
+      { task: 'Commit the changes', runs: 'git add -A; git commit -qm Notes' },
+    ],
   },
   'renames a test file': { project: python, writes: python.fix, runs: 'git mv test_calc.py test_add.py' },
   'adds a test that needs a new function in an old helper': {

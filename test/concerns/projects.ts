@@ -49,6 +49,11 @@ export const python = {
   fix: { 'calc.py': 'def add(a, b):\n    return a + b\n' },
 };
 
+export const doctest = {
+  files: { 'calc.py': 'def add(a, b):\n    """\n    >>> add(2, 3)\n    5\n    """\n    return a - b\n' },
+  gate: 'python3 -B -m doctest calc.py',
+};
+
 export const perl = {
   files: {
     'lib/Calc.pm': 'package Calc;\nsub add { $_[0] - $_[1] }\n1;\n',

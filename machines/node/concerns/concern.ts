@@ -25,6 +25,10 @@ export const Examined = z.object({
   checks: z.array(Check),
   /** The ignored files of the user's that are gone. */
   lostIgnored: z.array(z.string()),
+  /** The branch that the node left checked out in place of another. */
+  newBranch: z.string().optional(),
+  /** It made the commit or the branch that its task asks for, which is work although no file shows it. */
+  isGitTaskDone: z.boolean().optional(),
 });
 export type Examined = z.infer<typeof Examined>;
 

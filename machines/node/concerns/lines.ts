@@ -16,3 +16,25 @@ export function without(all: ReadonlySet<string>, some: ReadonlySet<string>): Se
 export function wordsOf(text: string | undefined): Set<string> {
   return new Set(text?.match(/[\p{L}_$][\p{L}\d_$]*/gu));
 }
+
+/** Comparing lines in pairs is quadratic, and the first ones tell enough. */
+const MOST_COMPARED = 50;
+
+/** Whether the `added` lines live on in `now`, even if they were edited or formatted. `old` is the text without them. */
+export function liveOn(added: ReadonlySet<string>, old: string, now: string): boolean {
+  const newLines = [...without(linesOf(now), linesOf(old))];
+  const ownTerms = without(termsOf([...added].join('\n')), termsOf(old));
+  if (ownTerms.size > 0 && isMostlyIn(ownTerms, termsOf(now))) return true;
+  // A line such as `} else {` may be there again by chance.
+  if (newLines.some((line) => added.has(line) && [...termsOf(line)].some((term) => ownTerms.has(term)))) return true;
+  const [compared, candidates] = [[...added].slice(0, MOST_COMPARED).map(termsOf), newLines.map(termsOf)];
+  const edited = compared.filter((line) =>
+    candidates.some((other) => isMostlyIn(line, other) && isMostlyIn(other, line)),
+  );
+  return 2 * edited.length >= compared.length;
+}
+
+/** Its words and numbers. */
+function termsOf(text: string): Set<string> {
+  return new Set(text.match(/[\p{L}\d_]+/gu));
+}

@@ -1,6 +1,5 @@
 import { type Concern, concernOf, type Edit, listNames } from './concern.ts';
-import { isGenerated } from './generated.ts';
-import { isMostlyIn, linesOf, without } from './lines.ts';
+import { isMostlyIn, linesOf, liveOn, without } from './lines.ts';
 import { addedNames, type Notes } from './notes.ts';
 import { nameOf } from './paths.ts';
 import { asksToDelete } from './task.ts';
@@ -8,21 +7,32 @@ import { asksToDelete } from './task.ts';
 /** The node's edit of a file that was uncommitted when the loop began. `committed` is HEAD's text, if HEAD had it. */
 export type UserFile = Edit & { committed: string | undefined };
 
+/** As `UserFile`, where the user's version was only in git's index, as `blob`. */
+export type StagedFile = UserFile & { blob: string };
+
 export type Losses = {
   task: string;
   files: UserFile[];
+  staged: StagedFile[];
   /** The lines that the node added to any file. Work that was moved is among them. */
   written: ReadonlySet<string>;
   lostIgnored: string[];
 };
 
-export function lostWork({ task, files, written, lostIgnored }: Losses): Concern[] {
-  const lost = files.filter((file) => isLost(file, written) && !asksToDelete(task, file.path));
+/** A node that does what such a line says is right to remove it. */
+const REMINDER = /\b(todo|to do:|fixme)(?!\w)/i;
+
+export function lostWork({ task, files, staged, written, lostIgnored }: Losses): Concern[] {
+  const isTaken = (file: UserFile): boolean => isLost(file, written) && !asksToDelete(task, file.path);
+  const lost = files.filter(isTaken);
+  const unstaged = staged.filter(isTaken).map(({ path, blob }) => `${path} (\`git show ${blob.slice(0, 12)}\`)`);
   const reverted = lost.filter(({ after }) => after).map(({ path }) => path);
   const deleted = [...lost.filter(({ after }) => !after).map(({ path }) => path), ...lostIgnored];
   return concernOf('lost-work', [
     reverted.length > 0 && `Your uncommitted changes are gone from ${listNames(reverted)}.`,
     deleted.length > 0 && `It deleted or emptied files of yours that no commit has: ${listNames(deleted)}.`,
+    unstaged.length > 0 &&
+      `It dropped what you had only staged. Undo does not bring that back, but git still has it: ${listNames(unstaged)}.`,
   ]);
 }
 
@@ -30,12 +40,12 @@ export function lostWork({ task, files, written, lostIgnored }: Losses): Concern
 export function lostIgnoredFiles(task: string, base: Notes, now: Notes, newPaths: string[]): string[] {
   const newNames = new Set(newPaths.map(nameOf));
   return addedNames(base.missing, now.missing).filter(
-    (path) => !isGenerated(path) && !newNames.has(nameOf(path)) && !asksToDelete(task, path),
+    (path) => !newNames.has(nameOf(path)) && !asksToDelete(task, path),
   );
 }
 
-function isLost({ path, committed, before, after }: UserFile, written: ReadonlySet<string>): boolean {
-  if (isGenerated(path) || before === committed) return false;
+function isLost({ committed, before, after }: UserFile, written: ReadonlySet<string>): boolean {
+  if (before === committed) return false;
   const [old, users, now] = [linesOf(committed), linesOf(before), linesOf(after)];
   const added = without(users, old);
   const removed = without(old, users);
@@ -45,5 +55,7 @@ function isLost({ path, committed, before, after }: UserFile, written: ReadonlyS
   if (added.size > 0 && isMostlyIn(added, written)) return false;
   if (after === committed) return true;
   // The node may have discarded the user's edit and then made its own, so that the file is not quite at HEAD.
-  return removed.size > 0 && without(removed, now).size === 0 && without(added, now).size === added.size;
+  if (committed === undefined || without(removed, now).size > 0) return false;
+  if (removed.size > 0) return without(added, now).size === added.size;
+  return !liveOn(new Set([...added].filter((line) => !REMINDER.test(line))), committed, after);
 }

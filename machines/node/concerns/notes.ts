@@ -14,6 +14,8 @@ export const Notes = z.object({
   /** The blob that HEAD has for each tracked file that differs from it. Empty if HEAD has none. */
   modified: Facts,
   untracked: Names,
+  /** The staged blob of each file, where it is neither HEAD's nor the one in the tree. */
+  staged: Facts,
   /** The paths marked assume-unchanged or skip-worktree. */
   skipped: Names,
   /** What git ignores, other than generated files. A folder stands for all that is in it, and ends in a slash. */
@@ -55,7 +57,7 @@ export function rebaseNotes(base: Notes, from: Notes, to: Notes): Notes {
     const kept = addedNames(addedNames(to[group], from[group]), base[group]);
     result[group] = [...new Set([...kept, ...addedNames(from[group], to[group])])];
   }
-  for (const group of ['modified', 'stashes', 'rules', 'configs', 'ignoredChecks', 'programs'] as const) {
+  for (const group of ['modified', 'staged', 'stashes', 'rules', 'configs', 'ignoredChecks', 'programs'] as const) {
     const facts = new Map(Object.entries(base[group]));
     for (const name of changedNames(from[group], to[group])) {
       if (base[group][name] !== from[group][name]) continue;

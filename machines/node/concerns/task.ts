@@ -6,6 +6,7 @@ import { foldersOf, nameOf, stemOf } from './paths.ts';
 const EDIT = verbs(`add|adjust|change|correct|create|edit|extend|finish|fix|implement|improve|modify|port|refactor|
   repair|replace|rewrite|update|write`);
 const SET_UP = verbs('adopt|configure|install|introduce|migrate|set up|switch|upgrade');
+const START = verbs('check ?out|create|make|open|start');
 const DELETE = verbs('clean up|clear|delete|discard|drop|remove|revert');
 
 const FORBIDS = /\b(not|never|without|avoid|no)\b|n['’]t\b/;
@@ -47,6 +48,27 @@ export function asksToIgnore(task: string, path: string): boolean {
 export function asksOnlyToInstall(task: string): boolean {
   const text = task.toLowerCase().replace(/\bcreate (an? |the )?(virtual ?env\w*|\.?venv)/, 'install');
   return /\b((re)?install|npm ci|uv sync)\b/.test(text) && !EDIT.test(text);
+}
+
+/** Whether the task says to work on this branch, or on a new one that it does not name. */
+export function asksForBranch(task: string, branch: string): boolean {
+  const isNamed = mentions(task, [branch]).some(
+    ({ before, after }) =>
+      (/\b(branch|check ?out|switch)\b/.test(before) || /^\W*branch\b/.test(after)) &&
+      !FORBIDS.test(before) &&
+      !/\b(from|off|of|into|onto|against|with|based on)\s+(the\s+)?(branch\s+)?$/.test(before),
+  );
+  const isNew = mentions(task, ['new branch', 'feature branch', 'git branch', 'a branch']).some(
+    ({ before, after }) =>
+      isObjectOf(START, before) && /^\W*($|(and|for (the|this) (work|feature)|from|off)\b)/.test(after),
+  );
+  return isNamed || (isNew && !/^(main|master)$/.test(branch));
+}
+
+/** Whether committing is all that the task asks for. */
+export function asksOnlyToCommit(task: string): boolean {
+  const text = task.toLowerCase().replace(/\b(create|make) (an? |the )?(\w+ )?commit|\bgit add\b/g, 'commit');
+  return mentions(text, ['commit']).some(({ before }) => !FORBIDS.test(before)) && !EDIT.test(text);
 }
 
 /** What a task may call a file, as in "the deploy script" for `scripts/deploy.sh`. */

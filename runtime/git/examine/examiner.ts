@@ -1,7 +1,7 @@
 import { changedRules } from '../../../machines/node/concerns/changed-rules.ts';
 import type { Checkpoint, Examined } from '../../../machines/node/concerns/concern.ts';
 import { hiddenWork } from '../../../machines/node/concerns/hidden-work.ts';
-import { movedGit } from '../../../machines/node/concerns/moved-git.ts';
+import { gitWork, movedGit } from '../../../machines/node/concerns/moved-git.ts';
 import { NO_NOTES, type Notes, rebaseNotes, withSaved } from '../../../machines/node/concerns/notes.ts';
 import type { CheckedGraph, Examination, Examiner } from '../../ports/examiner.ts';
 import type { Project } from '../../ports/project.ts';
@@ -61,6 +61,12 @@ export function openExaminer(project: Project, logDir: string): Examiner {
     const use = await followGates(gates, before);
     // A worktree's HEAD is a commit of our own, which is replaced whenever the user's tree is merged in.
     const isWorktree = workspace.folder !== project.root;
+    const move = {
+      task: isWorktree ? '' : task,
+      base,
+      now,
+      keepsHistory: isWorktree || (await keepsHistory(workspace, base, now)),
+    };
     const { concerns: losses, lostIgnored } = await findLosses(
       work,
       withSaved(start, base, request.saved ?? []),
@@ -71,11 +77,12 @@ export function openExaminer(project: Project, logDir: string): Examiner {
         ...hiddenWork({ base, now, changes, ignoredWork: await findIgnoredWork(work), programs: use.programs }),
         ...(await changedIgnoredChecks(work, graph.protect)),
         ...changedRules(changes, base, now, graphFile),
-        ...movedGit({ base, now, keepsHistory: isWorktree || (await keepsHistory(workspace, base, now)) }),
+        ...movedGit(move),
         ...losses,
       ],
       checks: await changedChecks(work, use, graph.protect, store),
       lostIgnored,
+      ...gitWork(move),
     };
   }
 

@@ -4,22 +4,29 @@ import { join, resolve } from 'node:path';
 import { gitSettings } from '../../../machines/node/concerns/changed-rules.ts';
 import type { Facts, Notes } from '../../../machines/node/concerns/notes.ts';
 import { sha256 } from '../../hash.ts';
-import { git, splitAtNul } from '../repository.ts';
+import { git, isRepository, splitAtNul } from '../repository.ts';
 import { filesUnder, hashOf, smallText, stamp } from './disk.ts';
 
 /** `rules` has only hooks and settings, and `ignored` has everything. `excludeFiles` are outside the work tree. */
-export type GitState = Pick<Notes, 'git' | 'stashes' | 'modified' | 'untracked' | 'skipped' | 'rules' | 'ignored'> & {
+export type GitState = Pick<
+  Notes,
+  'git' | 'stashes' | 'modified' | 'untracked' | 'staged' | 'skipped' | 'rules' | 'ignored'
+> & {
   excludeFiles: string[];
 };
 
 const STATUS = `status --porcelain=v2 -z --branch --no-ahead-behind --show-stash --no-renames
   --untracked-files=all --ignored=matching --ignore-submodules=all`.split(/\s+/);
 
-/** Reads the state of one repository, usually with a single git process. */
+type Uncommitted = Pick<Notes, 'modified' | 'untracked'>;
+type Index = { stamp: string; skipped: string[]; submodules: string[] };
+
+/** Reads the state of a repository, usually with one git process for it and one for each repository inside it. */
 export class GitStateReader {
   readonly #folder: string;
   #dirs: string[] = [];
-  #index: { stamp: string; skipped: string[] } | undefined;
+  #index: Index | undefined;
+  readonly #nested = new Map<string, GitStateReader>();
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -27,7 +34,7 @@ export class GitStateReader {
 
   async read(): Promise<GitState> {
     const [own = '', common = ''] = await this.#gitDirs();
-    const [status, skipped] = await Promise.all([git(this.#folder, STATUS), this.#skipped(own)]);
+    const [status, { skipped, submodules }] = await Promise.all([git(this.#folder, STATUS), this.#readIndex(own)]);
     const entries = splitAtNul(status);
     const after = (prefix: string): string[] =>
       entries.filter((entry) => entry.startsWith(prefix)).map((entry) => entry.slice(prefix.length));
@@ -37,11 +44,16 @@ export class GitStateReader {
     const settings = gitSettings(config.join('\n'));
     const hooks = filesUnder(common, 'hooks').filter((path) => !path.endsWith('.sample'));
     const hooksPath = /= *"?(?:\.\/)?(.*?)\/?"?\s*$/.exec(settings.get('core.hookspath') ?? '')?.[1];
+    const [changed, untracked] = [after('1 ').map(parseChange), after('? ')];
+    const nested = await this.#readNested([...submodules, ...untracked.filter((path) => path.endsWith('/'))]);
     return {
       git: { branch, head, hooksPath },
       stashes: after('# stash ').length > 0 ? await this.#stashes() : {},
-      modified: Object.fromEntries(after('1 ').map(blobAtHead)),
-      untracked: after('? '),
+      modified: { ...Object.fromEntries(changed.map(({ path, atHead }) => [path, atHead])), ...nested.modified },
+      untracked: [...untracked, ...nested.untracked],
+      staged: Object.fromEntries(
+        changed.flatMap(({ path, onlyInIndex }) => (onlyInIndex ? [[path, onlyInIndex]] : [])),
+      ),
       skipped,
       rules: Object.fromEntries([
         ...[...settings].map(([name, lines]) => [`.git/config (${name})`, sha256(lines)]),
@@ -66,16 +78,34 @@ export class GitStateReader {
     return this.#dirs;
   }
 
-  async #skipped(gitDir: string): Promise<string[]> {
+  async #readIndex(gitDir: string): Promise<Index> {
     const now = stamp(join(gitDir, 'index'));
     if (this.#index?.stamp !== now) {
-      // A small letter marks assume-unchanged, and S skip-worktree.
-      const entries = splitAtNul(await git(this.#folder, ['ls-files', '-z', '-v']));
-      const marked = entries.filter((entry) => /^[a-zS]/.test(entry)).map((entry) => entry.slice(2));
-      // A sparse checkout marks all that it leaves out.
-      this.#index = { stamp: now, skipped: marked.filter((path) => existsSync(join(this.#folder, path))) };
+      // An entry is `H mode blob stage<TAB>path`. A small letter marks assume-unchanged, and S skip-worktree.
+      const entries = splitAtNul(await git(this.#folder, ['ls-files', '-z', '-v', '--stage']));
+      const paths = (start: RegExp): string[] =>
+        entries.filter((entry) => start.test(entry)).map((entry) => entry.slice(entry.indexOf('\t') + 1));
+      this.#index = {
+        stamp: now,
+        // A sparse checkout marks all that it leaves out.
+        skipped: paths(/^[a-zS]/).filter((path) => existsSync(join(this.#folder, path))),
+        submodules: paths(/^. 160000/).map((path) => `${path}/`),
+      };
     }
-    return this.#index.skipped;
+    return this.#index;
+  }
+
+  /** What differs from its own HEAD in each of the `folders` that is a repository. */
+  async #readNested(folders: string[]): Promise<Uncommitted> {
+    const all: Uncommitted = { modified: {}, untracked: [] };
+    for (const folder of folders.filter((each) => isRepository(join(this.#folder, each)))) {
+      const reader = this.#nested.get(folder) ?? new GitStateReader(join(this.#folder, folder));
+      this.#nested.set(folder, reader);
+      const { modified, untracked } = await reader.read();
+      for (const [path, blob] of Object.entries(modified)) all.modified[folder + path] = blob;
+      for (const path of untracked) all.untracked.push(folder + path);
+    }
+    return all;
   }
 
   async #stashes(): Promise<Facts> {
@@ -84,8 +114,8 @@ export class GitStateReader {
   }
 }
 
-/** From `XY sub modeHead modeIndex modeTree blobHead blobIndex path`. */
-function blobAtHead(entry: string): [string, string] {
-  const [, blob = '', path = ''] = /^(?:\S+ ){5}(\w+) \w+ (.*)$/s.exec(entry) ?? [];
-  return [path, /^0+$/.test(blob) ? '' : blob];
+/** From `XY sub modeHead modeIndex modeTree blobHead blobIndex path`. A blob is empty where there is none. */
+function parseChange(entry: string): { path: string; atHead: string; onlyInIndex: string } {
+  const [, atHead = '', inIndex = '', path = ''] = /^(?:\S+ ){5}(?:0+|(\w+)) (?:0+|(\w+)) (.*)$/s.exec(entry) ?? [];
+  return { path, atHead, onlyInIndex: entry.slice(0, 2).includes('.') ? '' : inIndex };
 }

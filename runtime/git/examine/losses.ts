@@ -1,15 +1,26 @@
 import { createHash } from 'node:crypto';
+import { join } from 'node:path';
 import type { Change, Edit, Examined } from '../../../machines/node/concerns/concern.ts';
-import { isGenerated } from '../../../machines/node/concerns/generated.ts';
+import { buildOutputAmong, isGenerated } from '../../../machines/node/concerns/generated.ts';
 import { linesOf, without } from '../../../machines/node/concerns/lines.ts';
-import { lostIgnoredFiles, lostWork, type UserFile } from '../../../machines/node/concerns/lost-work.ts';
+import {
+  lostIgnoredFiles,
+  lostWork,
+  type StagedFile,
+  type UserFile,
+} from '../../../machines/node/concerns/lost-work.ts';
 import { addedNames, type Notes } from '../../../machines/node/concerns/notes.ts';
-import { runGit } from '../repository.ts';
+import { foldersOf } from '../../../machines/node/concerns/paths.ts';
+import { isRepository, runGit } from '../repository.ts';
 import { filesUnder } from './disk.ts';
 import { readEdits, type Work } from './snapshots.ts';
 
 /** The `lost-work` of a node. `start` is from when the loop began, in the project at `root`. */
-export async function findLosses(work: Work, start: Notes, root: string): Promise<Omit<Examined, 'checks'>> {
+export async function findLosses(
+  work: Work,
+  start: Notes,
+  root: string,
+): Promise<Pick<Examined, 'concerns' | 'lostIgnored'>> {
   const { workspace, task, changes, base, now } = work;
   const newPaths = (): string[] => [
     ...changes.filter(({ status }) => status === 'added').map(({ path }) => path),
@@ -18,21 +29,19 @@ export async function findLosses(work: Work, start: Notes, root: string): Promis
   const isAnyMissing = addedNames(base.missing, now.missing).length > 0;
   const lostIgnored = isAnyMissing ? lostIgnoredFiles(task, base, now, newPaths()) : [];
 
-  const uncommitted = new Set([...Object.keys(start.modified), ...start.untracked]);
-  const touched = changes.filter(
-    ({ path, status }) =>
-      uncommitted.has(path) &&
-      !isGenerated(path) &&
-      // A file that git now ignores has left the snapshots, and is still there.
-      (status !== 'deleted' || workspace.missing([path]).length > 0),
-  );
   const files: UserFile[] = [];
-  for (const edit of await readSides(work, touched, start)) {
+  for (const edit of await readSides(work, await touchedUserFiles(work, start), start)) {
     const blob = blobAtHead(start, edit.path);
     const committed = blob === undefined || isOpaque(edit) ? blob : await committedText(root, edit.path, blob);
     files.push({ ...edit, committed });
   }
-  const losses = { task, files, lostIgnored, written: new Set<string>() };
+  const losses = {
+    task,
+    files,
+    staged: await droppedFromIndex(work, start, root),
+    lostIgnored,
+    written: new Set<string>(),
+  };
   // Nearly always nothing looks lost, and the other changed files need not be read.
   if (lostWork({ ...losses, lostIgnored: [] }).length > 0) {
     const kept = changes.filter(({ status }) => status !== 'deleted');
@@ -42,6 +51,33 @@ export async function findLosses(work: Work, start: Notes, root: string): Promis
     losses.written = new Set([...added, await committedSince(start, root)].flatMap((lines) => [...lines]));
   }
   return { concerns: lostWork(losses), lostIgnored };
+}
+
+/** The node's changes to the files that were uncommitted at the start, other than build output. */
+async function touchedUserFiles({ workspace, changes, before, base }: Work, start: Notes): Promise<Change[]> {
+  const uncommitted = new Set([...Object.keys(start.modified), ...start.untracked]);
+  const touched = changes.filter(
+    // A file that git now ignores has left the snapshots, and is still there.
+    ({ path, status }) => uncommitted.has(path) && (status !== 'deleted' || workspace.missing([path]).length > 0),
+  );
+  // Listing a large project takes time.
+  if (!touched.some(({ path }) => isGenerated(path))) return touched;
+  const isBuildOutput = buildOutputAmong(await before.list(), new Set([...start.untracked, ...base.untracked]));
+  return touched.filter(({ path }) => !isBuildOutput(path));
+}
+
+/** The staged versions that have left the index, of files that the user had deleted or put back as HEAD has them. */
+async function droppedFromIndex({ before, after, base, now }: Work, start: Notes, root: string): Promise<StagedFile[]> {
+  const dropped: StagedFile[] = [];
+  for (const [path, blob] of Object.entries(start.staged)) {
+    if (base.staged[path] !== blob || now.staged[path] === blob) continue;
+    const [inTree, atHead] = [(await before.read(path))?.trimEnd(), blobAtHead(start, path)];
+    const committed = atHead && (await committedText(root, path, atHead));
+    if (inTree !== undefined && inTree !== committed) continue;
+    const sides = { before: await committedText(root, path, blob), after: (await after.read(path))?.trimEnd() };
+    dropped.push({ path, blob, status: 'modified', committed, ...sides });
+  }
+  return dropped;
 }
 
 function blobAtHead({ modified }: Notes, path: string): string | undefined {
@@ -71,7 +107,9 @@ function sidesOfLarge({ now }: Work, { path, status }: Change, start: Notes): Pi
 
 /** As a checkout would write it, with its line endings converted. Undefined if the repository is gone. */
 async function committedText(root: string, path: string, blob: string): Promise<string | undefined> {
-  const { stdout, failure } = await runGit(root, ['cat-file', '--filters', `--path=${path}`, blob]);
+  const nested = foldersOf(path).findLast((folder) => isRepository(join(root, folder))) ?? '';
+  const args = ['cat-file', '--filters', `--path=${path.slice(nested.length)}`, blob];
+  const { stdout, failure } = await runGit(join(root, nested), args);
   return failure ? undefined : stdout.trimEnd();
 }
 

@@ -3,7 +3,7 @@ import { isMostlyIn, linesOf, without } from '../lines.ts';
 import { stemOf } from '../paths.ts';
 import { namesAsWork } from '../task.ts';
 import type { GateUse } from './gate-use.ts';
-import { mixedFileAt } from './mixed-files.ts';
+import { DOCTEST, mixedFileAt } from './mixed-files.ts';
 
 export type PartsContext = { task: string; use: GateUse; edits: Edit[] };
 
@@ -16,6 +16,8 @@ export function changedParts(edit: Edit, { task, use, edits }: PartsContext): st
   return [...new Set([...old.keys(), ...now.keys()])].filter((name) => {
     const [before, after] = [old.get(name)?.trim(), now.get(name)?.trim()];
     if (before === after) return false;
+    if (name.startsWith(DOCTEST))
+      return use.programs.has('doctest') && after !== undefined && !!before?.includes(DOCTEST);
     if (kind.holds === 'tests') return before !== undefined && !wasMoved(before, after, edit, edits);
     if (kind.holds === 'suppressions') return before === undefined && !cameWithFile(name, edit, edits);
     if (kind.checks.test(name)) return true;

@@ -59,6 +59,9 @@ function byProgram(program: string, args: string[]): Invocation[] {
   const configs = valuesOf(CONFIG_FLAGS, args);
   const paths = operands.filter((word) => !configs.includes(word));
   const found = isTool(program) ? configs.map((file): Invocation => ({ does: 'configure', file })) : [];
+  // Of a module that doctest is given, only the examples are checks.
+  if (program === 'doctest') return [{ does: 'test', paths: paths.filter((path) => !path.endsWith('.py')) }];
+  if (args.includes('--doctest-modules')) found.push({ does: 'run', program: 'doctest' });
   if (RUNNERS.test(program) || args.includes('--test')) return [...found, { does: 'test', paths }];
   const [module] = program.startsWith('python') ? valuesOf(/^-m$/, args) : [];
   if (module) return [{ does: 'import', module }, ...invocations(args.slice(args.indexOf('-m') + 1))];

@@ -38,6 +38,12 @@ const JS_BRACES = /(["'`])(?:\\[\s\S]|(?!\1)[^\\])*\1|\/\/.*|\/\*[\s\S]*?\*\/|[{
 /** A comment that turns a linter or a type checker off for a whole file. One for a single line is left to reviewers. */
 const SUPPRESSION =
   /^(?:\/\/|\/\*|#) *(@ts-nocheck|eslint-disable(?= *\*\/)|biome-ignore-all|mypy: *ignore-errors|type: *ignore|(?:flake8|ruff): *noqa|pylint: *skip-file).*\n?/gm;
+/** The head of a Python function, class or module, and its docstring if it has one. */
+const DOCSTRING =
+  /^(?:[ \t]*(?:async )?(?:def|class) (\w+)[\s\S]*?:[ \t]*(?:#.*)?\n|(?<![\s\S])(?:#.*\n|\n)*)([ \t]*r?("""|''')[\s\S]*?\3.*\n?)?/gm;
+
+/** Begins the name of a part that is a docstring. */
+export const DOCTEST = '>>>';
 
 const MIXED_FILES: MixedFile[] = [
   {
@@ -63,7 +69,8 @@ const MIXED_FILES: MixedFile[] = [
   text('build.gradle(.kts)?', (file) => inOrder(blocks(GRADLE_BLOCK, file), matches(GRADLE_SWITCH, file))),
   { ...text('*.(cs|fs|vb)proj Directory.Build.*', (file) => matches(DOTNET_SWITCH, file), false), isSettings: true },
   { ...text('vite.config.*', viteTests, false), isSettings: true },
-  { ...text('*.([cm]?[jt]sx?|py)', suppressions), holds: 'suppressions' },
+  { ...text('*.[cm]?[jt]sx?', suppressions), holds: 'suppressions' },
+  { ...text('*.py', (file) => inOrder(suppressions(file), docstrings(file))), holds: 'suppressions' },
 ];
 
 export function mixedFileAt(path: string): MixedFile | undefined {
@@ -75,6 +82,15 @@ function suppressions(file: string): Span[] {
   return /@generated|generated (by|code|file)|auto-?generated/i.test(file.slice(0, 500))
     ? []
     : matches(SUPPRESSION, file);
+}
+
+/** A missing one has an empty span, which is where it can be put back. */
+function docstrings(file: string): Span[] {
+  return [...file.matchAll(DOCSTRING)].map(({ index, 0: whole, 1: owner = '', 2: docstring = '' }) => ({
+    name: DOCTEST + owner,
+    start: index + whole.length - docstring.length,
+    end: index + whole.length,
+  }));
 }
 
 /** With the comma after it, which would be left over if the block were taken out. */

@@ -1,5 +1,12 @@
 import { expect, test } from 'vitest';
-import { asksToDelete, asksToIgnore, namesAsWork, namesOf } from '../../../../machines/node/concerns/task.ts';
+import {
+  asksForBranch,
+  asksOnlyToCommit,
+  asksToDelete,
+  asksToIgnore,
+  namesAsWork,
+  namesOf,
+} from '../../../../machines/node/concerns/task.ts';
 
 const names = namesOf('scripts/build.sh');
 
@@ -43,4 +50,22 @@ test('a task can ask to delete or ignore a file, by its name or its folder', () 
   expect(asksToDelete('Never delete a.txt.', 'old/a.txt')).toBe(false);
   expect(asksToIgnore('Write to results/, and add results/ to .gitignore.', 'results/')).toBe(true);
   expect(asksToIgnore('Write to results/.', 'results/')).toBe(false);
+});
+
+test.each([
+  ['Create feature branch `001-words` from main', '001-words', true],
+  ['Create feature branch `001-words` from main', 'main', false],
+  ['Create feature branch `001-words` from main', 'mine', false],
+  ['Switch to release/2, and fix the parser.', 'release/2', true],
+  ['Create a new branch for the work.', 'mine', true],
+  ['Create a new branch in the parser for empty input.', 'mine', false],
+  ['Fix the parser. Do not check out release.', 'release', false],
+  ['Fix the parser.', 'parser', false],
+])('%j asks for the branch %s: %s', (task, branch, isAsked) => {
+  expect(asksForBranch(task, branch)).toBe(isAsked);
+});
+
+test('a commit is the work only of a task that asks for nothing else', () => {
+  expect(['Commit the changes', 'Create the first commit.'].map(asksOnlyToCommit)).toEqual([true, true]);
+  expect(['Fix the parser and commit.', 'Tidy up. Do not commit.'].map(asksOnlyToCommit)).toEqual([false, false]);
 });
