@@ -5,7 +5,9 @@ import type { TurnResult } from './results.ts';
 
 /** What the next prompt has to say. */
 export type NextPrompt =
-  | { say: 'task' | 'continue' | 'nudge' | 'repeating' }
+  | { say: 'task' | 'nudge' | 'repeating' }
+  /** A host tells the model that the user refused the call whose permission `request` was open when its turn stopped. */
+  | { say: 'continue'; request?: string }
   | { say: 'wake'; results: RunResult[] }
   | { say: 'concerns'; concerns: Concern[] }
   | { say: 'answer' | 'again' | 'merge'; text: string };
@@ -134,6 +136,10 @@ function hold(conversation: Conversation, { cause, detail, at }: Dated<EventOf<'
   return { ...withTurn(held, { wasRetried: true }), outage: conversation.outage ?? { since: at, failedTurns: 0 } };
 }
 
+function openRequest({ turn, consent }: Conversation): string | undefined {
+  return turn?.hold?.cause === 'permission' ? turn.hold.detail : consent?.request;
+}
+
 function interrupt(conversation: Conversation, event: Dated<EventOf<'turn.interrupted'>>): Conversation {
   const { cause, detail, retryAt, at, jobs, wasSent } = event;
   const { since = at, failedTurns = 0 } = conversation.outage ?? {};
@@ -141,7 +147,7 @@ function interrupt(conversation: Conversation, event: Dated<EventOf<'turn.interr
     ...conversation,
     turn: undefined,
     jobs,
-    next: wasSent ? { say: 'continue' } : conversation.next,
+    next: wasSent ? { say: 'continue', request: openRequest(conversation) } : conversation.next,
     hasTask: conversation.hasTask || wasSent,
     interruption: { cause, detail, retryAt, at },
     restarts: conversation.restarts + Number(cause === 'restart'),

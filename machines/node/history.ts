@@ -25,8 +25,8 @@ export type Attempt = {
   gates: RunResult[];
   /** The last run with the checks as they were before the node. */
   swapped?: RunResult;
-  /** What its executor asked the user. */
-  questions: { question: string; answer?: string }[];
+  /** What its executor asked the user, and the permission requests that they answered. */
+  questions: { question: string; answer?: string; isPermission?: boolean }[];
   summary?: string;
   /** All that the node had changed by the end of this attempt. */
   changed?: Pick<Findings, 'files' | 'fileCount'>;
@@ -70,6 +70,11 @@ export function remember(attempts: Attempt[], event: Dated<NodeEvent>, { convers
     case 'node.blocked':
       attempt.questions.push({ question: event.question });
       break;
+    case 'permission.answered': {
+      const question = `Permission for ${conversation.turn?.hold?.detail}`;
+      attempt.questions.push({ question, answer: event.text, isPermission: true });
+      break;
+    }
     case 'node.answered':
       Object.assign(attempt.questions.at(-1) ?? {}, { answer: event.text });
       break;

@@ -6,7 +6,7 @@ import { taskOf } from '../../machines/loop/owed.ts';
 import { type LoopState, type NodeState, nodeOf } from '../../machines/loop/state.ts';
 import type { Change } from '../../machines/node/concerns/concern.ts';
 import { type Concern, listNames } from '../../machines/node/concerns/concern.ts';
-import type { NextPrompt } from '../../machines/node/conversation.ts';
+import type { Conversation } from '../../machines/node/conversation.ts';
 import type { Attempt } from '../../machines/node/history.ts';
 import { countAttempts, diagnosisOf } from '../../machines/node/history.ts';
 import { unallowedConcerns } from '../../machines/node/task.ts';
@@ -16,6 +16,7 @@ import { firstLine, oneLine, printable, quoteLines } from '../text.ts';
 import { formatDuration } from '../time.ts';
 import type { LoopContext } from './context.ts';
 import { workspaceOf } from './context.ts';
+import { replyOf } from './permission.ts';
 import type { TemplateName } from './templates.ts';
 
 const LONGEST_PATCH = 100_000;
@@ -42,7 +43,8 @@ const TEMPLATES: Record<Role, TemplateName> = {
 /** The next prompt for the node's current role. */
 export async function composePrompt(context: LoopContext, node: NodeState): Promise<string> {
   const { state } = context.log;
-  const { next, hasTask } = node.snapshot.context.conversation;
+  const { conversation } = node.snapshot.context;
+  const { next, hasTask } = conversation;
   const variables = taskVariables(state, node);
   const fill = (name: TemplateName, more: object = {}): string =>
     renderTemplate(state.opening.templates[name] ?? '', { ...variables, ...more }).trim();
@@ -58,7 +60,7 @@ export async function composePrompt(context: LoopContext, node: NodeState): Prom
     const review = await reviewVariables(context, node, role);
     parts.push(fill(TEMPLATES[role], { ...review, brief: fill('review-brief', review) }));
   }
-  if (next.say !== 'task') parts.push(fill('follow-up', { [next.say]: true, ...followUpVariables(next) }));
+  if (next.say !== 'task') parts.push(fill('follow-up', { [next.say]: true, ...followUpVariables(conversation) }));
   return parts.filter(Boolean).join('\n\n');
 }
 
@@ -67,8 +69,17 @@ export function examplesFor({ opening }: LoopState, role: Role): string {
   return opening.templates[TEMPLATES[role]] ?? '';
 }
 
-function followUpVariables(next: NextPrompt): object {
+function followUpVariables({ next, consent }: Conversation): object {
   switch (next.say) {
+    case 'continue': {
+      const reply = consent && consent.request === next.request ? replyOf(consent.text) : undefined;
+      return {
+        request: next.request && quoteLines(next.request),
+        answered: reply !== undefined,
+        is_allowed: reply && reply.decision !== 'reject',
+        refusal: reply?.message,
+      };
+    }
     case 'wake':
       return { reports: next.results.map(({ report }) => report) };
     case 'concerns':
@@ -124,7 +135,8 @@ function taskVariables(state: LoopState, { spec, attempts, work }: NodeState): o
     missing: links.filter(({ status }) => status !== 'DONE'),
     answers: attempts
       .flatMap(({ questions }) => questions)
-      .flatMap(({ question, answer }) => (answer === undefined ? [] : { question: quoteLines(question), answer })),
+      .filter(({ answer, isPermission }) => answer !== undefined && !isPermission)
+      .map(({ question, answer }) => ({ question: quoteLines(question), answer })),
     guidance,
     turn_limit: formatDuration(graph.policy.subagentTimeoutMs),
   };

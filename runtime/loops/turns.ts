@@ -10,11 +10,12 @@ import type { Hold, StopCause } from '../../machines/node/events.ts';
 import { countAttempts } from '../../machines/node/history.ts';
 import { roleOf } from '../../machines/node/view.ts';
 import { LmasError } from '../errors.ts';
-import type { PermissionReply, Progress, TurnRef, TurnState } from '../ports/agent.ts';
+import type { Progress, TurnRef, TurnState } from '../ports/agent.ts';
 import { runStore } from '../runs/store.ts';
 import { writeActivity } from './activity.ts';
 import { type DrivenLoop, sessionOf } from './driver.ts';
 import { markDelivered } from './jobs.ts';
+import { replyOf } from './permission.ts';
 import { composePrompt } from './prompts.ts';
 import { brief, endOfTurn } from './turn-end.ts';
 
@@ -152,12 +153,4 @@ async function noteProgress(
   return usage.tokens > tokens && (isOver || (outage && !emptySteps))
     ? { type: 'turn.metered', node: node.spec.id, usage }
     : undefined;
-}
-
-/** Only a plain yes allows. Anything else refuses, and the agent is told those words. */
-function replyOf(text: string): PermissionReply {
-  const word = text.toLowerCase().replace(/[.!]$/, '');
-  if (word === 'always') return { decision: 'always' };
-  if (['y', 'yes', 'ok', 'allow', 'once'].includes(word)) return { decision: 'once' };
-  return { decision: 'reject', message: text };
 }

@@ -68,6 +68,30 @@ test("the user's answer reaches the later attempts and the reviewers, whose sess
   for (const prompt of [review, retry]) expect(prompt).toContain('| Which port?\nThe user answered: Use 8080');
 });
 
+test.each([
+  ['yes', 'The user has now allowed it.'],
+  ['no, use the cache', 'Their words: no, use the cache'],
+  [undefined, 'They have yet to answer.'],
+])('a turn that was cut at a permission request is told the answer %s', async (answer, told) => {
+  const asking = { is: 'asking', request: { id: '1', text: 'Bash: npm ci' } };
+  const dir = folderWith(graphOf({ a: {} }));
+  const first = driverIn(dir, () => asking);
+  const log = await first.start();
+  await reaches(log, { status: 'waiting' });
+  await first.stop();
+  if (answer) answerLoop(log, answer);
+  const { agents, prompts } = driverIn(dir);
+  const { look } = agents;
+  agents.look = async (turn) => (turn.number === 1 ? { is: 'cut' } : look(turn));
+  await reaches(log, { status: 'completed' });
+  expect(prompts[0]).toContain('was not run:\n| Bash: npm ci\n');
+  expect(prompts[0].match(/now allowed it|Their words|yet to answer/g)).toHaveLength(1);
+  expect(prompts[0]).toContain(told);
+  expect(log.state.nodes.get('a').attempts[0].questions).toMatchObject(
+    answer ? [{ question: 'Permission for Bash: npm ci', answer }] : [],
+  );
+});
+
 test('an executor that starts in a subfolder is told so, since its gate is checked from the root', async () => {
   const dir = folderWith(graphOf({ a: { gate: { files_exist: 'pkg/made' } } }), { 'pkg/made': '' });
   const driver = driverIn(dir);
