@@ -1,5 +1,5 @@
 import { jsonrepair } from 'jsonrepair';
-import type * as z from 'zod';
+import * as z from 'zod';
 
 /** `problem` is a sentence fit to send back to the model. `isMissing` tells no block at all from a bad one. */
 export type ResultBlock<T> = { ok: true; value: T } | { ok: false; isMissing: boolean; problem: string };
@@ -47,6 +47,18 @@ export function parseResultBlocks<T>(
       ? invalid(`The <${tag}> block only repeats the example. Give your own result.`)
       : { ok: false, isMissing: true, problem: `The answer has no <${tag}> block.` };
   return { last: blocks.at(-1) ?? none, values };
+}
+
+/** The valid items of the list `key` in every block, so that a fault beside an objection does not hide it. */
+export function itemsOfEveryBlock<T>(
+  answer: string,
+  tag: string,
+  key: string,
+  item: z.ZodType<T>,
+  context: AnswerContext,
+): T[] {
+  const { values } = parseResultBlocks(answer, tag, z.object({ [key]: z.array(z.unknown()) }), context);
+  return values.flatMap((block) => block[key] ?? []).flatMap((each) => item.safeParse(each).data ?? []);
 }
 
 /** The first few faults, each with the path to it: `findings.0.severity: Invalid option`. */

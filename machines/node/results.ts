@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Role } from '../graph/models.ts';
-import { type AnswerContext, parseResultBlock, parseResultBlocks } from '../result-block.ts';
+import { type AnswerContext, itemsOfEveryBlock, parseResultBlock } from '../result-block.ts';
 import { LooseText, oneOf, YesOrNo } from '../spellings.ts';
 
 const TAG = 'LMAS_RESULT';
@@ -26,9 +26,8 @@ const Severity = oneOf({
 const Work = z.object({ status: Status, summary: OptionalProse });
 const Item = z.object({ n: z.coerce.number().int(), met: YesOrNo, evidence: OptionalProse });
 const Checklist = z.object({ items: z.array(Item) });
-const Findings = z.object({
-  findings: z.array(z.object({ severity: Severity, title: Prose, evidence: OptionalProse })),
-});
+const Finding = z.object({ severity: Severity, title: Prose, evidence: OptionalProse });
+const Findings = z.object({ findings: z.array(Finding) });
 const Diagnosis = z.object({
   cause: Prose,
   advice: OptionalProse.transform((text) => (/^(null|none|n\/a)?\.?$/i.test(text) ? null : text)),
@@ -82,8 +81,8 @@ function readWork(answer: string, lastText: string, context: AnswerContext): Tur
 
 /** An item that any block of the turn calls unmet is unmet. */
 function readChecklist(answer: string, count: number, context: AnswerContext): TurnResult {
-  const { last, values } = parseResultBlocks(answer, TAG, Checklist, context);
-  const all = values.flatMap(({ items }) => items);
+  const last = parseResultBlock(answer, TAG, Checklist, context);
+  const all = itemsOfEveryBlock(answer, TAG, 'items', Item, context);
   const unmet = all.filter(({ met }) => !met);
   if (!last.ok && unmet.length === 0) return invalid(last.problem);
   const items = [...new Map([...all, ...unmet].map((item) => [item.n, item])).values()].sort((a, b) => a.n - b.n);
@@ -93,10 +92,10 @@ function readChecklist(answer: string, count: number, context: AnswerContext): T
 
 /** A critical finding in any block of the turn counts, whatever the last block says. */
 function readFindings(answer: string, context: AnswerContext): TurnResult {
-  const { last, values } = parseResultBlocks(answer, TAG, Findings, context);
+  const last = parseResultBlock(answer, TAG, Findings, context);
   const final = last.ok ? last.value.findings : [];
   const isCritical = ({ severity }: { severity: string }): boolean => severity === 'critical';
-  const critical = values.flatMap(({ findings }) => findings).filter(isCritical);
+  const critical = itemsOfEveryBlock(answer, TAG, 'findings', Finding, context).filter(isCritical);
   if (!last.ok && critical.length === 0) return invalid(last.problem);
   const repeated = new Set(final.filter(isCritical).map(({ title }) => title));
   return { kind: 'findings', findings: [...critical.filter(({ title }) => !repeated.has(title)), ...final] };

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type AnswerContext, parseResultBlocks, type ResultBlock } from '../result-block.ts';
+import { type AnswerContext, itemsOfEveryBlock, parseResultBlocks, type ResultBlock } from '../result-block.ts';
 import { LooseText, oneOf } from '../spellings.ts';
 
 export const RESULT_TAG = 'OPENCLAUDE_RESULT';
@@ -47,7 +47,14 @@ export type Answers = z.infer<typeof Answers>;
 export function readVerdict(answer: string, context: AnswerContext = {}): ResultBlock<Verdict> {
   const { last, values } = parseResultBlocks(answer, RESULT_TAG, Verdict, context);
   const objection = values.findLast(({ findings }) => findings.some(({ severity }) => severity === 'high'));
-  return objection ? { ok: true, value: objection } : last;
+  if (objection) return { ok: true, value: objection };
+  const findings = itemsOfEveryBlock(answer, RESULT_TAG, 'findings', Finding.pick({ severity: true }), context);
+  if (!last.ok || findings.every(({ severity }) => severity !== 'high')) return last;
+  return {
+    ok: false,
+    isMissing: false,
+    problem: 'An earlier block has a high finding, and the wrong shape. Give one block.',
+  };
 }
 
 export function listFindings(findings: readonly Finding[]): string {

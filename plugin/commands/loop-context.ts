@@ -4,6 +4,7 @@ import { openWorkspaces } from '../../runtime/git/workspaces.ts';
 import type { LoopContext } from '../../runtime/loops/context.ts';
 import type { LoopLog } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
+import { projectRedactor } from './review-secrets.ts';
 
 /** A loop with its real files. */
 export function loopContext(project: Project, log: LoopLog): LoopContext {
@@ -13,5 +14,6 @@ export function loopContext(project: Project, log: LoopLog): LoopContext {
     workspaces: openWorkspaces(project, log.dir),
     examiner: openExaminer(project, log.dir),
     branch: () => currentBranch(project.root),
+    redactor: (env) => projectRedactor(project.root, undefined, env),
   };
 }

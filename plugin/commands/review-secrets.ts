@@ -1,15 +1,33 @@
-import { createReadStream, createWriteStream, existsSync, readdirSync, readFileSync, renameSync } from 'node:fs';
+import {
+  createReadStream,
+  createWriteStream,
+  type Dirent,
+  existsSync,
+  opendirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { parseEnv } from 'node:util';
+import { isGenerated } from '../../machines/node/concerns/generated.ts';
+import { ifPossible } from '../../runtime/errors.ts';
 import { redactor } from '../../runtime/secrets.ts';
 
-/** Masks what this process's environment and the project's `.env` files hold, also as `escaped` would write it. */
-export function projectRedactor(root: string, escaped?: (value: string) => string): (text: string) => string {
-  const files = readdirSync(root).filter((name) => /^\.env(?!\.(example|sample|template)$)/.test(name));
-  const variables = [process.env, ...files.map((name) => variablesIn(join(root, name)))].flatMap((set) =>
-    Object.entries(set),
-  );
+const ENV_FILE = /^(?!.*\b(example|sample|template)\b)(\.env|.*\.env$)/;
+/** The search is made for each answer of the web view, so it must stay short in a tree of any size. */
+const MOST_FOLDERS = 100;
+const MOST_ENTRIES = 300;
+
+/** Masks what the environment and the project's `.env` files hold, also as `escaped` would write it. */
+export function projectRedactor(
+  root: string,
+  escaped?: (value: string) => string,
+  env: NodeJS.ProcessEnv = process.env,
+): (text: string) => string {
+  const variables = [env, ...envFiles(root).map(variablesIn)].flatMap((set) => Object.entries(set));
   const written = escaped ? variables.map(([name, value = '']): [string, string] => [name, escaped(value)]) : [];
   return redactor([...variables, ...written]);
 }
@@ -33,11 +51,43 @@ export async function redactFiles(paths: string[], redact: (text: string) => str
   await Promise.all(paths.filter(existsSync).map(rewrite));
 }
 
-function variablesIn(path: string): NodeJS.ProcessEnv {
-  try {
-    return parseEnv(readFileSync(path, 'utf8')) as NodeJS.ProcessEnv;
-  } catch {
-    // It may be a folder, as a Python environment often is.
-    return {};
+/** Those in the folders nearest the top, where a monorepo has its packages. */
+function envFiles(root: string): string[] {
+  const folders = [root];
+  const files: string[] = [];
+  for (const folder of folders) {
+    const entries =
+      folder === root ? readdirSync(root, { withFileTypes: true }) : ifPossible(() => firstEntries(folder));
+    for (const entry of entries ?? []) {
+      const { name } = entry;
+      if (ENV_FILE.test(name)) files.push(join(folder, name));
+      else if (
+        entry.isDirectory() &&
+        folders.length < MOST_FOLDERS &&
+        !name.startsWith('.') &&
+        !isGenerated(`${name}/`)
+      )
+        folders.push(join(folder, name));
+    }
   }
+  return files;
+}
+
+function firstEntries(folder: string): Dirent[] {
+  const dir = opendirSync(folder);
+  try {
+    const entries: Dirent[] = [];
+    for (let entry = dir.readSync(); entry && entries.length < MOST_ENTRIES; entry = dir.readSync())
+      entries.push(entry);
+    return entries;
+  } finally {
+    dir.closeSync();
+  }
+}
+
+/** It may be a folder, as a Python environment often is, or a secret manager's pipe, whose reader would wait for ever. */
+function variablesIn(path: string): NodeJS.ProcessEnv {
+  return (
+    ifPossible(() => (statSync(path).isFile() ? (parseEnv(readFileSync(path, 'utf8')) as NodeJS.ProcessEnv) : {})) ?? {}
+  );
 }

@@ -36,7 +36,7 @@ export function openWorkspace(tree: Tree, journals: () => Journals): Workspace {
     readAll: (id, paths) => readAll(store, id, paths),
     withFiles: (id, files) => withFiles(store, id, files),
     changes: async (from, to) => (await changed(from, to)).map(toChange),
-    diff: async (from, to) => diffForReview(store, await changed(from, to)),
+    diff: async (from, to, denied) => diffForReview(store, await changed(from, to), denied),
     patch: async (from, to) => patchToApply(store, await changed(from, to)),
     rebase: (base, from, to) => rebase(store, base, from, to),
     missing: (paths) => paths.filter((path) => !existsSync(resolve(folder, path))),

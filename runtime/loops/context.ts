@@ -14,6 +14,8 @@ export type LoopContext = {
   examiner: Examiner;
   /** The project's git branch, if it is on one. */
   branch(): Promise<string | undefined>;
+  /** Masks the secrets of the project and of that environment. */
+  redactor(env: NodeJS.ProcessEnv): (text: string) => string;
 };
 
 /** The worktree in `folder`, or else the user's tree. */

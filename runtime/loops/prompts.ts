@@ -11,13 +11,16 @@ import type { Attempt } from '../../machines/node/history.ts';
 import { countAttempts, diagnosisOf } from '../../machines/node/history.ts';
 import { unallowedConcerns } from '../../machines/node/task.ts';
 import { roleOf } from '../../machines/node/view.ts';
+import type { Session } from '../ports/agent.ts';
 import { renderTemplate } from '../template.ts';
 import { firstLine, oneLine, printable, quoteLines } from '../text.ts';
 import { formatDuration } from '../time.ts';
-import type { LoopContext } from './context.ts';
 import { workspaceOf } from './context.ts';
+import type { DrivenLoop } from './driver.ts';
 import { replyOf } from './permission.ts';
 import type { TemplateName } from './templates.ts';
+
+type Mask = (text: string) => string;
 
 const LONGEST_PATCH = 100_000;
 const MOST_PATHS = 200;
@@ -41,14 +44,15 @@ const TEMPLATES: Record<Role, TemplateName> = {
 };
 
 /** The next prompt for the node's current role. */
-export async function composePrompt(context: LoopContext, node: NodeState): Promise<string> {
+export async function composePrompt(context: DrivenLoop, node: NodeState, session: Session): Promise<string> {
   const { state } = context.log;
   const { conversation } = node.snapshot.context;
   const { next, hasTask } = conversation;
-  const variables = taskVariables(state, node);
+  const role = roleOf(node.snapshot);
+  const mask = role === 'executor' ? String : await redactorOf(context);
+  const variables = taskVariables(state, node, mask);
   const fill = (name: TemplateName, more: object = {}): string =>
     renderTemplate(state.opening.templates[name] ?? '', { ...variables, ...more }).trim();
-  const role = roleOf(node.snapshot);
   const parts: string[] = [];
   if (!hasTask && role === 'executor') {
     parts.push(
@@ -57,7 +61,7 @@ export async function composePrompt(context: LoopContext, node: NodeState): Prom
       fill('executor-rules'),
     );
   } else if (!hasTask) {
-    const review = await reviewVariables(context, node, role);
+    const review = await reviewVariables(context, node, session, mask);
     parts.push(fill(TEMPLATES[role], { ...review, brief: fill('review-brief', review) }));
   }
   if (next.say !== 'task') parts.push(fill('follow-up', { [next.say]: true, ...followUpVariables(conversation) }));
@@ -67,6 +71,12 @@ export async function composePrompt(context: LoopContext, node: NodeState): Prom
 /** The text that holds the example of a role's result, which is no answer if the role only repeats it. */
 export function examplesFor({ opening }: LoopState, role: Role): string {
   return opening.templates[TEMPLATES[role]] ?? '';
+}
+
+/** A gate prints what it likes, and a reviewer may be at another provider. */
+async function redactorOf({ project, log, parent, redactor }: DrivenLoop): Promise<Mask> {
+  const { session } = log.state.opening;
+  return redactor(parent && session !== undefined ? await parent.environment(session) : project.world.env);
 }
 
 function followUpVariables({ next, consent }: Conversation): object {
@@ -91,32 +101,38 @@ function followUpVariables({ next, consent }: Conversation): object {
   }
 }
 
-async function reviewVariables(context: LoopContext, node: NodeState, role: Role): Promise<object> {
+async function reviewVariables(context: DrivenLoop, node: NodeState, session: Session, mask: Mask): Promise<object> {
   const { snapshot, attempts, findings, work } = node;
   const workspace = workspaceOf(context, node);
   const span = [work?.base.tree ?? '', snapshot.context.conversation.session?.tree ?? ''] as const;
   const { changes, patch } =
-    role === 'deep_review' ? await workspace.diff(...span) : { changes: await workspace.changes(...span), patch: '' };
+    roleOf(snapshot) === 'deep_review'
+      ? await workspace.diff(...span, (paths) => context.agents(session.agent).denied(session, paths))
+      : { changes: await workspace.changes(...span), patch: '' };
   const attempt = attempts.at(-1);
   const checks = new Set(findings?.checks.map(({ path }) => path));
   return {
     changes: listChanges(changes),
     checks_changed: listChanges(changes.filter(({ path }) => checks.has(path))),
-    summary: quoteLines(attempt?.summary ?? ''),
+    summary: quoteLines(mask(attempt?.summary ?? '')),
     // A report ends with where all of the output is, which a reviewer may not read.
-    command_output: attempt?.gates.at(-1)?.report.replace(/\n[^|][^\n]*$/, ''),
+    command_output: mask(attempt?.gates.at(-1)?.report.replace(/\n[^|][^\n]*$/, '') ?? ''),
     concerns: listConcerns(unallowedConcerns(snapshot.context, taskOf(context.log.state, node))),
-    explanation: attempt?.raised?.explanation && quoteLines(attempt.raised.explanation),
+    explanation: attempt?.raised?.explanation && quoteLines(mask(attempt.raised.explanation)),
     patch: patch && quoteLines(patch.slice(0, LONGEST_PATCH)),
     is_patch_partial: patch === undefined || patch.length > LONGEST_PATCH,
-    failures: failuresOf(attempts).map(({ n, claim, reason }) => ({ n, claim, reason: quoteLines(reason) })),
+    failures: failuresOf(attempts).map(({ n, claim, reason }) => ({
+      n,
+      claim: claim && mask(claim),
+      reason: quoteLines(mask(reason)),
+    })),
   };
 }
 
 /** These names are documented for users' templates. What a model or a program wrote is quoted. */
-function taskVariables(state: LoopState, { spec, attempts, work }: NodeState): object {
+function taskVariables(state: LoopState, { spec, attempts, work }: NodeState, mask: Mask): object {
   const { graph, root, directory, guidance } = state.opening;
-  const links = state.topology.upstream(spec.id).map((edge) => linkVariables(state, edge));
+  const links = state.topology.upstream(spec.id).map((edge) => linkVariables(state, edge, mask));
   return {
     root: work?.worktree?.folder ?? root,
     subfolder: work?.worktree ? '' : relative(root, directory),
@@ -136,13 +152,17 @@ function taskVariables(state: LoopState, { spec, attempts, work }: NodeState): o
     answers: attempts
       .flatMap(({ questions }) => questions)
       .filter(({ answer, isPermission }) => answer !== undefined && !isPermission)
-      .map(({ question, answer }) => ({ question: quoteLines(question), answer })),
+      .map(({ question, answer }) => ({ question: quoteLines(mask(question)), answer: mask(answer ?? '') })),
     guidance,
     turn_limit: formatDuration(graph.policy.subagentTimeoutMs),
   };
 }
 
-function linkVariables(state: LoopState, { from, type, category, fallback }: Edge): Record<string, string | undefined> {
+function linkVariables(
+  state: LoopState,
+  { from, type, category, fallback }: Edge,
+  mask: Mask,
+): Record<string, string | undefined> {
   const { spec, snapshot, attempts } = nodeOf(state, from);
   return {
     id: from,
@@ -152,8 +172,8 @@ function linkVariables(state: LoopState, { from, type, category, fallback }: Edg
     category,
     fallback,
     ...CATEGORIES[category],
-    summary: quoteLines(attempts.at(-1)?.summary ?? ''),
-    reason: quoteLines(snapshot.context.cause ?? snapshot.context.skip?.reason ?? ''),
+    summary: quoteLines(mask(attempts.at(-1)?.summary ?? '')),
+    reason: quoteLines(mask(snapshot.context.cause ?? snapshot.context.skip?.reason ?? '')),
   };
 }
 

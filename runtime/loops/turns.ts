@@ -107,7 +107,7 @@ function turnOf({ log }: DrivenLoop, { snapshot }: NodeState): (Turn & TurnRef) 
 
 async function sendPrompt(driven: DrivenLoop, node: NodeState, turn: TurnRef): Promise<void> {
   const { next } = node.snapshot.context.conversation;
-  const prompt = await composePrompt(driven, node);
+  const prompt = await composePrompt(driven, node, turn.session);
   for (const { run } of next.say === 'wake' ? next.results : []) {
     await markDelivered(runStore(driven.project).open(run), driven.liveness.token);
   }

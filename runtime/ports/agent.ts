@@ -77,6 +77,8 @@ export type Agent = {
    */
   abort(session: Session): Promise<void>;
   reply(request: PermissionRequest, reply: PermissionReply): Promise<void>;
+  /** Those of the paths, from the top of its tree, that the user's rules keep from a `read` session. They need not exist. */
+  denied(session: Session, paths: string[]): Promise<string[]>;
   /** The session's total so far. */
   usage(session: Session): Promise<Usage>;
   /** Calls `listener` when some turn may have moved on. Returns a function that ends this. */

@@ -60,6 +60,12 @@ export class Conversation {
     return { ...state, texts: state.texts.map(this.#review.ports.redactor(this.#review.project.root)) };
   }
 
+  /** Those of the paths that the agent may not read. */
+  async denied(paths: string[]): Promise<string[]> {
+    this.#current ??= this.#begin();
+    return this.#agent.denied((await this.#current).session, paths);
+  }
+
   /** Has the next turn open a new session. */
   startAfresh(): void {
     this.#resume = undefined;

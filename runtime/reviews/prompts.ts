@@ -11,6 +11,7 @@ import {
 import { type Answers, RESULT_TAG, type Verdict } from '../../machines/review/verdict.ts';
 import { bullets } from '../markdown.ts';
 import { renderAsset } from '../template.ts';
+import type { Conversation } from './conversation.ts';
 import { frozenPlan } from './inputs.ts';
 import { outputTails } from './result.ts';
 import { type OpenReview, promptFilesDir } from './store.ts';
@@ -25,6 +26,7 @@ const PIECE = /.{1,950}/gsu;
 export async function promptFor(
   review: OpenReview,
   step: StepOf<'plan' | 'build' | 'inspection'>,
+  conversation: Conversation,
   concerns: Concern[] = [],
 ): Promise<string> {
   const { project, log } = review;
@@ -46,7 +48,7 @@ export async function promptFor(
     findings: earlier?.findings.length ? enclose(review, 'findings', answered(earlier, answers)) : undefined,
     answerFormat: renderAsset('runtime/reviews/prompts/answer-format.md', { tag: RESULT_TAG }),
     ...(step.kind === 'build' && buildValues(review, step)),
-    ...(step.kind === 'inspection' && (await inspectionValues(review, step, concerns))),
+    ...(step.kind === 'inspection' && (await inspectionValues(review, step, conversation, concerns))),
   });
 }
 
@@ -66,10 +68,13 @@ function buildValues(review: OpenReview, { start }: StepOf<'build'>): object {
 async function inspectionValues(
   review: OpenReview,
   { start }: StepOf<'inspection'>,
+  conversation: Conversation,
   concerns: Concern[],
 ): Promise<object> {
   const { log } = review;
-  const { changes, patch } = await workspaceOf(review).diff(start.since, start.tree);
+  const { changes, patch } = await workspaceOf(review).diff(start.since, start.tree, (paths) =>
+    conversation.denied(paths),
+  );
   const files = changes.map(
     ({ status, path, withheld }) => `${status} ${JSON.stringify(path)}${withheld ? ` (${withheld}, not shown)` : ''}`,
   );

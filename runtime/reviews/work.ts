@@ -95,7 +95,7 @@ async function perform(review: OpenReview, step: Round, conversation: Conversati
     return (turn) => ({ type: 'graph.built', run, turn, graph });
   }
   const concerns = step.kind === 'inspection' ? await concernsAtInspection(review, step) : [];
-  const block = await askForVerdict(conversation, await promptFor(review, step, concerns));
+  const block = await askForVerdict(conversation, await promptFor(review, step, conversation, concerns));
   const error = await whyVoid();
   if (error) return { error, unverified: block.ok ? block.value : undefined };
   if (!block.ok) return { error: `It gave no valid verdict in two sessions. ${block.problem}` };
@@ -121,7 +121,7 @@ async function askForVerdict(conversation: Conversation, prompt: string): Promis
 }
 
 async function build(review: OpenReview, step: StepOf<'build'>, conversation: Conversation): Promise<Performed> {
-  const state = await conversation.ask(await promptFor(review, step));
+  const state = await conversation.ask(await promptFor(review, step, conversation));
   const { head } = await workspaceOf(review).status();
   if (head !== step.start.head) return { error: `HEAD moved to ${head} during the build, which may not commit.` };
   const report = clip(answerOf(state).texts.at(-1) ?? '', LONGEST_REPORT);

@@ -169,6 +169,7 @@ describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
     symlinkSync(outside, join(folder, 'to-outside'));
     appendFileSync(join(folder, '.git/config'), `# ${SECRET}\n`);
     const session = await openSession(agent, folder, { access: 'read', alsoRead: inHome('handouts') });
+    expect(await agent.denied(session, ['src/main.js', 'customers.csv'])).toEqual(isClaude ? ['customers.csv'] : []);
     writeFileSync(join(folder, '.lmas/note'), SECRET);
     const hidden = [
       '.env',
@@ -221,7 +222,9 @@ describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
       const { agent, folder, requests } = stage([read('customers.csv'), { run: 'touch made' }], {
         'customers.csv': SECRET,
       });
-      await endOf(agent, await sendTurn(agent, await openSession(agent, folder, { access: 'read' }), 1));
+      const session = await openSession(agent, folder, { access: 'read' });
+      expect(await agent.denied(session, ['customers.csv', 'made'])).toEqual(['customers.csv']);
+      await endOf(agent, await sendTurn(agent, session, 1));
       expect(toolResults(requests)).toEqual([
         expect.stringContaining('Permission denied'),
         expect.stringContaining('Read-only'),

@@ -52,6 +52,7 @@ describe.each(['OpenCode 1', 'OpenCode 2'] as const)('%s', (name) => {
 
     const spec = { access: 'read', alsoRead: join(handout, '..'), model: { model: 'scripted/other', variant: 'high' } };
     const session = await openSession(agent, folder, spec);
+    expect(await agent.denied(session, ['src/open.txt', 'private/gone.txt'])).toEqual(['private/gone.txt']);
     const state = await endOf(agent, await sendTurn(agent, session, 1));
 
     expect(state).toMatchObject({ is: 'answered', texts: ['Seen.'], models: ['scripted/other#high'] });

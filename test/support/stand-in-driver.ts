@@ -31,6 +31,7 @@ export function standInDriver(dir: string, answer = (_prompt: string, _session?)
     },
     look: async ({ session, number }) => turns.get(`${session.id}/${number}`) ?? { is: 'unsent' },
     abort: async (session) => void seen.aborted.push(session.id),
+    denied: async (_session, _paths) => [],
     usage: async () => ({ tokens: 10, cost: 0.01 }),
     watch: () => () => {},
   };

@@ -7,6 +7,7 @@ import { checkClaude, claudePath, ownName } from './check.ts';
 import { EventReader, SessionUsage } from './events.ts';
 import { removePlaceholders, storedMessages, transcriptPath } from './files.ts';
 import { readerRights } from './reader.ts';
+import { unreadable } from './rules.ts';
 import { ClaudeStream, STREAM_FLAGS } from './stream.ts';
 import { writerRights } from './writer.ts';
 
@@ -54,9 +55,9 @@ function connect(setting: Setting): Connection {
 
   async function prepare(): Connection['ready'] {
     const { claude_code_version: version } = Initialized.parse(await stream.request('initialize', rights.initialize));
-    await rights.establish(stream);
+    const denied = unreadable(await rights.establish(stream));
     if (resume) events.total = await askUsage();
-    return { id, launch: { executable, version, argv, config: rights.settings } };
+    return { id, launch: { executable, version, argv, config: rights.settings, denied } };
   }
 
   return {

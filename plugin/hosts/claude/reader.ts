@@ -6,7 +6,7 @@ import { isHidden, realPath } from '../../../runtime/git/hidden.ts';
 import { SECRET_FILES } from '../../../runtime/secrets.ts';
 import type { Setting } from '../shared/headless/program.ts';
 import type { Rights } from './rights.ts';
-import { projectRules, RulesInForce } from './rules.ts';
+import { projectRules, type Rules, RulesInForce } from './rules.ts';
 
 /** The user's own settings stay, since they may hold the login. No hook, plugin, skill or CLAUDE.md is loaded. */
 export const ISOLATED = ['--safe-mode', '--setting-sources', 'user'];
@@ -30,8 +30,9 @@ export function readerRights(setting: Setting): Rights {
     settings: { permissions: { deny: [...denied, ...deny, ...ask], blockReadsOutsideWorkingDirectories: true } },
     initialize: { hooks: { PreToolUse: [{ hookCallbackIds: ['lmas'] }] } },
 
-    async establish(stream): Promise<void> {
-      if (!RulesInForce.parse(await stream.request('list_permission_rules')).managedOnly) return;
+    async establish(stream): Promise<Rules> {
+      const rules = RulesInForce.parse(await stream.request('list_permission_rules'));
+      if (!rules.managedOnly) return rules;
       throw new LmasError(
         'Claude Code cannot review here: with allowManagedPermissionRulesOnly in its managed settings, it ignores the rules that keep secrets from a reviewer.',
         'Give the review to another agent.',

@@ -54,6 +54,16 @@ export function judgeScript(rules: Rules, script: string): keyof Rules {
   return isPlain && commands.every((words) => matches('allow', words)) ? 'allow' : 'ask';
 }
 
+/** What the rules keep from a session that cannot ask, as globs. Theirs are .gitignore patterns, with `//` for the root. */
+export function unreadable({ ask, deny }: Rules): string[] {
+  return [...ask, ...deny].flatMap((rule) => {
+    const pattern = rule === 'Read' ? '*' : /^Read\((?:\.\/)?(.+)\)$/s.exec(rule)?.[1];
+    if (pattern === undefined) return [];
+    if (pattern.startsWith('/')) return pattern.slice(1);
+    return /^(?!~\/)[^/]+(\/|\/\*\*)?$/.test(pattern) ? `**/${pattern}` : pattern;
+  });
+}
+
 export function bashPatterns(rules: string[]): string[] {
   return rules.flatMap((rule) => (rule === 'Bash' ? '*' : (/^Bash\((.*)\)$/s.exec(rule)?.[1] ?? [])));
 }

@@ -69,7 +69,7 @@ export function writerRights(setting: Setting, session: string): Rights {
     settings: { permissions: addedRules(setting) },
     initialize: { sdkMcpServers: spec.isConfined ? [] : [TOOL_SERVER] },
 
-    async establish(stream): Promise<void> {
+    async establish(stream): Promise<Rules> {
       const [settings, inForce] = await Promise.all([
         stream.request('get_settings'),
         stream.request('list_permission_rules'),
@@ -77,9 +77,9 @@ export function writerRights(setting: Setting, session: string): Rights {
       const { permissions, sandbox } = UserSettings.parse(settings).effective;
       rules = RulesInForce.parse(inForce);
       isUserSandboxed = sandbox.enabled === true;
-      if (KEPT_MODES.includes(permissions.defaultMode)) return;
+      if (KEPT_MODES.includes(permissions.defaultMode)) return rules;
       await stream.request('set_permission_mode', { mode: 'acceptEdits' });
-      if (sandbox.enabled !== undefined || allowsAnyCommand(rules)) return;
+      if (sandbox.enabled !== undefined || allowsAnyCommand(rules)) return rules;
       if (canSandbox()) await stream.request('apply_flag_settings', { settings: { sandbox: SANDBOX } });
       else if (bashPatterns(rules.allow).length === 0) {
         throw new LmasError(
@@ -87,6 +87,7 @@ export function writerRights(setting: Setting, session: string): Rights {
           `Install both, or put {"permissions": {"allow": ["Bash"]}} in ${configDir()}/settings.json.`,
         );
       }
+      return rules;
     },
 
     async onRequest(raw, id): Promise<object> {

@@ -56,7 +56,14 @@ function connect(setting: Setting): Connection {
     const { argv } = server;
     return {
       id: thread.id,
-      launch: { executable: argv[0] ?? '', version, argv, config: params, file: thread.path ?? undefined },
+      launch: {
+        executable: argv[0] ?? '',
+        version,
+        argv,
+        config: params,
+        file: thread.path ?? undefined,
+        denied: rights.denied,
+      },
     };
   }
 

@@ -35,6 +35,7 @@ export type Rights = {
   params: { approvalPolicy: unknown; permissions: string; developerInstructions?: string };
   config: Record<string, unknown>;
   profile?: object;
+  denied?: string[];
 };
 
 /** The sandbox of the user's own config, or else the one that lets a session write in its folder. */
@@ -94,6 +95,7 @@ export async function readerRights(server: CodexServer, { project, spec }: Setti
     params: { approvalPolicy: 'never', permissions: PROFILE, developerInstructions: HOW_TO_READ },
     config,
     profile,
+    denied: [...denied.paths, ...denied.inFolder],
   };
 }
 

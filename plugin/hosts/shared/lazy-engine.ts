@@ -20,6 +20,7 @@ export function lazyEngine(load: () => Promise<Engine>): Engine {
     look: async (turn) => (await loaded()).look(turn),
     abort: async (session) => (await loaded()).abort(session),
     reply: async (request, reply) => (await loaded()).reply(request, reply),
+    denied: async (session, paths) => (await loaded()).denied(session, paths),
     usage: async (session) => (await loaded()).usage(session),
     transcript: async (session) => (await loaded()).transcript(session),
     watch(listener): () => void {

@@ -21,13 +21,22 @@ export function toChange({ path, before, after }: Difference): Change {
   return { path, status: !before ? 'added' : after ? 'modified' : 'deleted', ...(withheld && { withheld }) };
 }
 
-export async function diffForReview(store: SnapshotStore, changed: Difference[]): Promise<Diff> {
-  const changes = changed.map(toChange);
+export async function diffForReview(
+  store: SnapshotStore,
+  changed: Difference[],
+  denied?: (paths: string[]) => Promise<string[]>,
+): Promise<Diff> {
+  const isDenied = new Set(await denied?.(changed.map(({ path }) => path)));
+  const changeOf = (file: Difference): Change => ({
+    ...toChange(file),
+    ...(isDenied.has(file.path) && { withheld: 'secret' }),
+  });
+  const changes = changed.map(changeOf);
   if (!isRepository(store.root)) return { changes, patch: undefined };
   const candidates = [];
   for (const file of changed) {
     await pace();
-    if (!toChange(file).withheld)
+    if (!changeOf(file).withheld)
       candidates.push({ path: file.path, size: 1, isGenerated: looksGenerated(file.path), file });
   }
   if (candidates.length === 0) return { changes, patch: '' };

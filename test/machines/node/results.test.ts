@@ -106,3 +106,22 @@ test.each([
 ])('a model-written answer of the %s is read', (role, name, expected) => {
   expect(readResult(role, [readAsset(`fixtures/answers/loop-${name}.txt`)], [])).toMatchObject(expected);
 });
+
+test('an objection counts though the item beside it is malformed', () => {
+  const findings = [
+    { severity: 'critical', title: 'Injection' },
+    { severity: 'medium', title: 'Naming' },
+  ];
+  expect(readResult('deep_review', [block({ findings }), block({ findings: [] })], [])).toMatchObject({
+    findings: [{ title: 'Injection' }],
+  });
+  const doubts = block({
+    items: [
+      { n: 1, met: false },
+      { n: 2, met: 'partly' },
+    ],
+  });
+  expect(readResult('light_review', [doubts, items(1, 2)], ['A', 'B'])).toMatchObject({
+    items: [{ met: false }, { met: true }],
+  });
+});

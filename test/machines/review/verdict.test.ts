@@ -33,3 +33,13 @@ test.each([
 ])('no verdict: %s', (problem, answer) => {
   expect(read(answer).problem).toContain(problem);
 });
+
+test('an approval does not count after a malformed block with a high finding', () => {
+  const answer = [[{ severity: 'high', title: 'Injection' }], []]
+    .map(
+      (findings) =>
+        `<OPENCLAUDE_RESULT>${JSON.stringify({ verdict: 'APPROVED', summary: 'Fine.', findings })}</OPENCLAUDE_RESULT>`,
+    )
+    .join('\n');
+  expect(read(answer)).toMatchObject({ ok: false, problem: expect.stringContaining('high finding') });
+});

@@ -3,8 +3,9 @@ import { expect, test } from 'vitest';
 import { result } from '../../../fixtures/model/loop-roles.ts';
 import { answerLoop } from '../../../runtime/loops/requests.ts';
 import { packagePath } from '../../../runtime/package.ts';
+import { gitProject } from '../../support/cli.ts';
 import { graphOf } from '../../support/loops.ts';
-import { write } from '../git/project.ts';
+import { commit, write } from '../git/project.ts';
 import { driverIn, folderWith, reaches } from './stand-in.ts';
 
 const TEMPLATE = '.todolist-loop/templates/continuation.md';
@@ -90,6 +91,23 @@ test.each([
   expect(log.state.nodes.get('a').attempts[0].questions).toMatchObject(
     answer ? [{ question: 'Permission for Bash: npm ci', answer }] : [],
   );
+});
+
+test('a deep reviewer is given only the name of a file that its rules deny', async () => {
+  const dir = gitProject();
+  commit(dir, { 'graph.yaml': JSON.stringify(graphOf({ a: {} }, { deep_review: true })), 'private.txt': 'HIDDEN\n' });
+  const driver = driverIn(dir, () => write(dir, { 'private.txt': 'HIDDEN\nmore\n', 'open.txt': 'PLAIN\n' }));
+  driver.agents.denied = async (_session, paths) => paths.filter((path) => path === 'private.txt');
+  await reaches(await driver.start(), { status: 'completed' });
+  expect(driver.prompts[1]).toMatch(/private\.txt \(secret, not shown\)[\s\S]*PLAIN/);
+  expect(driver.prompts[1]).not.toContain('HIDDEN');
+});
+
+test.each(['true', 'false'])('the secrets that a gate prints reach no reader, if it ends with %s', async (end) => {
+  const graph = graphOf({ a: { gate: { command: `cat .env; ${end}` } } }, { deep_review: true, max_retries: 0 });
+  const [, prompt] = await promptsOf(folderWith(graph, { '.env': 'SECRET_ENV1=aaaabbbb1111\n' }));
+  expect(prompt).toContain('SECRET_ENV1=[redacted]');
+  expect(prompt).not.toContain('aaaabbbb1111');
 });
 
 test('an executor that starts in a subfolder is told so, since its gate is checked from the root', async () => {

@@ -81,6 +81,7 @@ export class StandInReview {
     },
     abort: async ({ id }) => void this.aborted.push(id),
     reply: async (_, reply) => void this.replies.push(reply),
+    denied: async () => [],
     usage: async ({ id }) => ({ tokens: 10 * this.#sessions.get(id).answers.length, cost: 0 }),
     watch: (listener) => {
       const timer = setInterval(listener, 5);

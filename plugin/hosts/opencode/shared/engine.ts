@@ -7,6 +7,7 @@ import { type Client, descendants, type HostSession, requireSession } from './cl
 import { endShellCommands } from './leftovers.ts';
 import { modelName, requireModel } from './models.ts';
 import { type Isolation, planSession } from './open-session.ts';
+import { readerOf } from './reader.ts';
 import { answerOf, progressOf, type Step } from './steps.ts';
 
 /** The `Agent` port on either version of OpenCode, from inside its plugin or from outside. */
@@ -63,6 +64,11 @@ export function agentOver(client: Client, project: Project, isolation?: Isolatio
     },
 
     reply: ({ id, session }, reply) => client.reply({ id, session: session.id }, reply),
+
+    async denied({ id }, paths): Promise<string[]> {
+      const reader = readerOf(await requireSession(client, id));
+      return paths.filter((path) => reader?.isDenied(path));
+    },
 
     async usage({ id }): Promise<Usage> {
       const [own, others] = await Promise.all([requireSession(client, id), descendants(client, id)]);

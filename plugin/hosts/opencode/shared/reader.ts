@@ -24,6 +24,8 @@ export type Reader = {
   instructions: string;
   /** Throws if the call may not be made. Otherwise it puts real paths in `input`, as the host judges a link by its name. */
   checkCall(tool: string, input: Record<string, unknown>): void;
+  /** Whether the rules keep this path, from the top of the tree, from it. */
+  isDenied(path: string): boolean;
   search(input: unknown): Promise<string>;
 };
 
@@ -39,12 +41,15 @@ export function readerOf(session: HostSession | undefined): Reader | undefined {
   const permits = (tool: string, ownTool: string, subject: string): boolean =>
     isAllowed(rules, ownTool, subject) && (effectOf(projectRules, tool, subject) ?? 'allow') === 'allow';
 
+  function rulesAllow(path: string): boolean {
+    // OpenCode 1 names a file from the top of its tree, and OpenCode 2 from the session's folder.
+    const names = [tree.root, folder].map((base) => relative(base, path));
+    return names.every((name) => name === '' || name.startsWith('../') || permits('read', 'read', name));
+  }
+
   function mayRead(path: string, real: string): boolean {
     if (alsoRead !== undefined && isInside(realPath(alsoRead) ?? alsoRead, real)) return true;
-    // OpenCode 1 names a file from the top of its tree, and OpenCode 2 from the session's folder.
-    const names = [path, real].flatMap((each) => [tree.root, folder].map((base) => relative(base, each)));
-    const inTree = names.filter((name) => name !== '' && !name.startsWith('../'));
-    return !isHidden(tree, real) && inTree.every((name) => permits('read', 'read', name));
+    return !isHidden(tree, real) && rulesAllow(path) && rulesAllow(real);
   }
 
   return {
@@ -66,6 +71,8 @@ export function readerOf(session: HostSession | undefined): Reader | undefined {
         input[name] = real;
       }
     },
+
+    isDenied: (path) => !rulesAllow(join(tree.root, path)),
 
     async search(input): Promise<string> {
       const { pattern, path } = SearchQuery.parse(input);

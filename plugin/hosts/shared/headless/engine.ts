@@ -15,6 +15,7 @@ import type {
 import type { Project } from '../../../../runtime/ports/project.ts';
 import type { Engine } from '../host.ts';
 import { endLeftovers } from '../leftovers.ts';
+import { deniedAmong } from './denied.ts';
 import { TAG_VARIABLE } from './environment.ts';
 import type { HeadlessProgram } from './program.ts';
 import { findRecord, readRecord, type SessionRecord, saveRecord } from './records.ts';
@@ -90,6 +91,10 @@ export class HeadlessEngine implements Engine {
     this.#turns.get(session.id)?.reply(id, reply);
   }
 
+  async denied({ id, folder }: Session, paths: string[]): Promise<string[]> {
+    return deniedAmong(paths, readRecord(this.project, id).launch.denied ?? [], this.project.root, folder);
+  }
+
   async usage({ id }: Session): Promise<Usage> {
     return this.#turns.get(id)?.usage ?? readRecord(this.project, id).usage;
   }
@@ -98,8 +103,8 @@ export class HeadlessEngine implements Engine {
     // The program writes the end of the conversation as it exits.
     await this.#turns.get(id)?.finished;
     const { launch } = readRecord(this.project, id);
-    const { file: _, ...command } = launch;
-    return { ...command, messages: this.program.messages(id, launch) };
+    const { executable, version, argv, config } = launch;
+    return { executable, version, argv, config, messages: this.program.messages(id, launch) };
   }
 
   watch(listener: () => void): () => void {

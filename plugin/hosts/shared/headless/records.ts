@@ -42,6 +42,8 @@ const SessionRecord = z.object({
     argv: z.array(z.string()),
     config: z.looseObject({}),
     file: z.string().optional(),
+    /** The globs of what the user's rules keep from a reader. */
+    denied: z.array(z.string()).optional(),
   }),
   usage: Usage,
   /** The requests that the user answered with "always". */

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { judgeScript } from '../../../../plugin/hosts/claude/rules.ts';
+import { judgeScript, unreadable } from '../../../../plugin/hosts/claude/rules.ts';
+import { deniedAmong } from '../../../../plugin/hosts/shared/headless/denied.ts';
 
 const some = { allow: ['Read', 'Bash(npm test:*)', 'Bash(make)'], ask: [], deny: [] };
 const any = { allow: ['Bash'], ask: ['Bash(git push *)'], deny: ['Bash(rm *)', 'Bash(* --force)'] };
@@ -23,4 +24,17 @@ test.each([
   [any, 'git push', 'ask'],
 ])('$1 gets $2', (rules, script, verdict) => {
   expect(judgeScript(rules, script)).toBe(verdict);
+});
+
+test.each([
+  ['Read(./private/**)', 'private/a/.b', 'src/private.txt'],
+  ['Read(private)', 'src/private/a', 'src/a'],
+  ['Read(*.csv)', 'data/a.csv', 'a.csv.js'],
+  ['Read(/data/)', 'data/a', 'src/data/a'],
+  ['Read(app/(admin)/**)', 'app/(admin)/a', 'app/admin/a'],
+  ['Read(//private/project/data/*)', 'data/a', 'a'],
+])('%s keeps %s from a reviewer, in a worktree too, and not %s', (rule, denied, open) => {
+  const globs = unreadable({ allow: [], ask: [rule], deny: ['Edit(**)'] });
+  for (const folder of ['/private/project', '/private/project/pkg', '/worktree'])
+    expect(deniedAmong([denied, open], globs, '/private/project', folder)).toEqual([denied]);
 });
