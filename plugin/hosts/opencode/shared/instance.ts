@@ -1,6 +1,7 @@
 import type { Handoff } from '../../../../machines/handoff/events.ts';
 import type { Receipt } from '../../../../machines/handoff/owed.ts';
 import { isInside } from '../../../../runtime/git/hidden.ts';
+import { environmentIn } from '../../../../runtime/git/worktrees/environment.ts';
 import { writeAs } from '../../../../runtime/log/records.ts';
 import { isLoopHandoff } from '../../../../runtime/loops/jobs.ts';
 import { ROLE_VARIABLE } from '../../../../runtime/ports/agent.ts';
@@ -49,8 +50,8 @@ export type Instance = {
   /** The runs that keep this session asleep. */
   sleepingOn(session: string): RunLog[];
   owners: Owners;
-  /** For the environment of the host's shell tool. */
-  shellVariables(session?: string): Record<string, string>;
+  /** What the session's shell gets in place of `env`. */
+  shellEnvironment(session: string | undefined, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv;
   /** The part of a tool call that is the same on both versions. */
   callFrom(session: string): Pick<ToolCall, 'project' | 'directory' | 'target'>;
   /** Looks at the unfinished runs now, and not at the next poll. */
@@ -94,9 +95,10 @@ export function openInstance(options: InstanceOptions): Instance {
     handoff.adapter === 'opencode' && !isLoopHandoff(project, handoff) ? ownWaker : undefined;
   const runs = followRuns(runStore(project), { liveness, adoptsOrphans, wakerFor }, onError);
 
-  function shellVariables(session = ''): Record<string, string> {
-    const role = owners.known(session)?.role;
+  function shellEnvironment(session: string | undefined, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+    const role = owners.known(session ?? '')?.role;
     return {
+      ...(role ? environmentIn(role.project, role.folder, env) : env),
       ...(process.env.LMAS_PRIVATE_SERVER && UNSET_IN_SHELLS),
       ...callerVariables(caller(session), owners.wakeTargets()),
       ...(role && { [ROLE_VARIABLE]: role.project }),
@@ -112,7 +114,7 @@ export function openInstance(options: InstanceOptions): Instance {
     adoptsOrphans,
     sleepingOn: (session) => openHandoffs(project, session),
     owners,
-    shellVariables,
+    shellEnvironment,
     callFrom: (session) => ({ project, directory, target: (env, url) => openCodeTarget(caller(session), env, url) }),
     hint: runs.hint,
     async close(): Promise<void> {

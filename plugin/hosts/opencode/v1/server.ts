@@ -77,7 +77,8 @@ export async function server(
     async 'shell.env'({ cwd, sessionID }, { env }): Promise<void> {
       const owner = sessionID === undefined ? undefined : await instance.owners.get(sessionID);
       if (owner?.role) sessionsWithShells.add(owner.id);
-      Object.assign(env, instance.shellVariables(sessionID));
+      // The host puts `env` over its own environment.
+      Object.assign(env, instance.shellEnvironment(sessionID, owner?.role ? { ...process.env, ...env } : env));
       if (sessionID === undefined) shell.noteVariables(cwd, env);
     },
 

@@ -23,7 +23,7 @@ export function hostTools(instance: Instance, api: Api, shell: Shell1): Record<s
     ...instance.callFrom(context.sessionID),
     async authorize(script, cwd): ReturnType<ToolCall['authorize']> {
       const launch = await shell.authorize(script, cwd, context);
-      return { ...launch, env: { ...launch.env, ...instance.shellVariables(context.sessionID) } };
+      return { ...launch, env: instance.shellEnvironment(context.sessionID, launch.env) };
     },
     confirmCancel: (runId) =>
       context.ask({ permission: CANCEL_PERMISSION, patterns: [runId], always: [runId], metadata: {} }),

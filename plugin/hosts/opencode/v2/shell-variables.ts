@@ -2,7 +2,7 @@ import type { Instance } from '../shared/instance.ts';
 import type { Context } from './api.ts';
 
 /** The hook that sets a shell's environment is not told the session, so a role's shell is recognised by its command. */
-export async function addShellVariables(host: Context, { owners, shellVariables }: Instance): Promise<void> {
+export async function addShellVariables(host: Context, { owners, shellEnvironment }: Instance): Promise<void> {
   const asked = new Map<string, { session: string; command: string }>();
   await host.tool.hook('execute.before', async ({ id, tool, sessionID, input: { command } }) => {
     if (tool !== 'shell' || typeof command !== 'string') return;
@@ -13,6 +13,6 @@ export async function addShellVariables(host: Context, { owners, shellVariables 
     // Another plugin may have put something before the command.
     const [id = '', call] = [...asked].find(([, each]) => command.includes(each.command)) ?? [];
     asked.delete(id);
-    Object.assign(env, shellVariables(call?.session));
+    Object.assign(env, shellEnvironment(call?.session, env));
   });
 }

@@ -16,7 +16,7 @@ export async function addTools(host: Context, instance: Instance, shell: Shell2)
       async authorize(script, cwd): ReturnType<ToolCall['authorize']> {
         const launch = await shell.authorize(script, cwd, context);
         const isRole = instance.owners.known(sessionID)?.role !== undefined;
-        return isRole ? { ...launch, env: { ...launch.env, ...instance.shellVariables(sessionID) } } : launch;
+        return isRole ? { ...launch, env: instance.shellEnvironment(sessionID, launch.env) } : launch;
       },
       confirmCancel: (runId) => assertAllowed(host, context, CANCEL, [runId]),
       async latestPersonMessage(): ReturnType<ToolCall['latestPersonMessage']> {

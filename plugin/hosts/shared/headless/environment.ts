@@ -1,4 +1,5 @@
 import { isInside } from '../../../../runtime/git/hidden.ts';
+import { environmentIn } from '../../../../runtime/git/worktrees/environment.ts';
 import { ROLE_VARIABLE } from '../../../../runtime/ports/agent.ts';
 import type { Project } from '../../../../runtime/ports/project.ts';
 
@@ -9,9 +10,9 @@ export const TAG_VARIABLE = 'LMAS_SESSION_TAG';
 const CALLER =
   /^(CLAUDECODE|CLAUDE_(PID|EFFORT)|CLAUDE_CODE_(SESSION_|MESSAGING_|ENTRYPOINT|CHILD_SESSION).*|CODEX_(THREAD|SESSION)_ID|OPENCODE_SESSION_ID|LMAS_OPENCODE_(SESSION_ID|SUBAGENTS|HOME)|LMAS_ADAPTER)$/;
 
-export function roleEnvironment({ root }: Project): NodeJS.ProcessEnv {
+export function roleEnvironment({ root }: Project, folder: string = root): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(([name]) => !CALLER.test(name));
-  return { ...Object.fromEntries(inherited), [ROLE_VARIABLE]: root };
+  return environmentIn(root, folder, { ...Object.fromEntries(inherited), [ROLE_VARIABLE]: root });
 }
 
 /** What a session in `folder` must not write: the logs, and from a worktree the project's own tree too. */

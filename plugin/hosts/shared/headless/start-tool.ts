@@ -41,7 +41,7 @@ export async function callStartTool(
   authorize: (job: ShellCommand, script: string) => Promise<ShellCommand>,
 ): Promise<{ text: string; isError: boolean }> {
   // The job does not get the session's tag, so it is never taken for something that the session left behind.
-  const env = roleEnvironment(project);
+  const env = roleEnvironment(project, spec.folder);
   const shell = /\/(ba|z)sh$/.test(env.SHELL ?? '') ? env.SHELL : findOnPath('bash');
   try {
     const text = await START.run(input, {
