@@ -1,3 +1,4 @@
+import { join, relative } from 'node:path';
 import type { NodeDetail } from '../../machines/loop/detail.ts';
 import { detailNode } from '../../machines/loop/detail.ts';
 import { type NodeState, nodeOf } from '../../machines/loop/state.ts';
@@ -5,7 +6,8 @@ import { readActivity } from '../../runtime/loops/activity.ts';
 import { type LoopContext, workspaceOf } from '../../runtime/loops/context.ts';
 import { findNode } from '../../runtime/loops/requests.ts';
 import type { LoopLog } from '../../runtime/loops/store.ts';
-import type { Span } from '../../runtime/ports/workspace.ts';
+import type { Span, Workspace } from '../../runtime/ports/workspace.ts';
+import { placeholdersIn } from '../../runtime/system/placeholders.ts';
 
 export function nodeDetail(log: LoopLog, typed: string): NodeDetail {
   const { state } = log;
@@ -18,7 +20,17 @@ export async function spanOf(context: LoopContext, node: NodeState): Promise<Spa
   if (!work) return undefined;
   const workspace = workspaceOf(context, node);
   const isLive = work.isBusy && context.log.world.store.exists(workspace.folder);
-  return { before: work.base.tree, after: isLive ? await workspace.snapshot() : work.last.tree };
+  return { before: work.base.tree, after: isLive ? await liveTree(workspace, node) : work.last.tree };
+}
+
+async function liveTree(workspace: Workspace, { snapshot }: NodeState): Promise<string> {
+  const { session, turn } = snapshot.context.conversation;
+  const folder = session?.folder ?? workspace.folder;
+  const placeholders = (): string[] => (turn ? placeholdersIn(folder, turn.startedAt) : []);
+  // A command may begin or end while the snapshot is taken.
+  const [before, tree, after] = [placeholders(), await workspace.snapshot(), placeholders()];
+  const paths = [...before, ...after].map((name) => relative(workspace.folder, join(folder, name)));
+  return workspace.withFiles(tree, new Map(paths.map((path) => [path, undefined])));
 }
 
 /** One node's work, landed or not, or that of all the nodes that is in the project, as `git apply` takes it. */

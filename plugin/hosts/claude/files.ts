@@ -1,10 +1,11 @@
-import { existsSync, lstatSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { ifPresent } from '../../../runtime/errors.ts';
 import { parseJson } from '../../../runtime/json.ts';
 import { readText } from '../../../runtime/system/files.ts';
+import { placeholdersIn } from '../../../runtime/system/placeholders.ts';
 
 const Message = z.looseObject({ type: z.enum(['user', 'assistant']), uuid: z.string() });
 
@@ -26,16 +27,7 @@ export function storedMessages(session: string): z.infer<typeof Message>[] {
   return lines.flatMap((line) => parseJson(Message, line) ?? []);
 }
 
-/**
- * While a command runs, Claude Code's sandbox on Linux holds the names that it protects, such as `.mcp.json` and
- * `.git/config.lock`, with empty read-only files. A kill leaves those, and they would count as the session's work.
- */
+/** A kill leaves the sandbox's placeholders, and they would count as the session's work. */
 export function removePlaceholders(folder: string, since: number): void {
-  const entries = (dir: string): string[] => ifPresent(() => readdirSync(join(folder, dir))) ?? [];
-  const inside = ['.claude', '.git'].flatMap((dir) => entries(dir).map((name) => join(dir, name)));
-  for (const name of [...entries('.').filter((entry) => entry.startsWith('.')), ...inside]) {
-    const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
-    const isPlaceholder = stats?.isFile() && stats.size === 0 && (stats.mode & 0o222) === 0 && stats.mtimeMs >= since;
-    if (isPlaceholder) rmSync(join(folder, name));
-  }
+  for (const name of placeholdersIn(folder, since)) rmSync(join(folder, name));
 }
