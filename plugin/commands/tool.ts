@@ -5,7 +5,7 @@ import type { Project } from '../../runtime/ports/project.ts';
 import type { Target } from '../../runtime/ports/wake.ts';
 import type { RunRequest } from '../../runtime/runs/start.ts';
 
-export type ShellCommand = Pick<RunRequest, 'command' | 'cwd' | 'env'>;
+export type ShellCommand = Pick<RunRequest, 'command' | 'wrapper' | 'cwd' | 'env'>;
 
 /** What a tool needs from the host and the session that called it. */
 export type ToolCall = {

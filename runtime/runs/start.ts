@@ -19,6 +19,8 @@ const LONGEST_ARGUMENT_BYTES = 131_071;
 export type RunRequest = Launch & {
   /** The project that must be able to find the run. */
   project: Project;
+  /** Put before `command` when it is launched, as a sandbox is. The run is known by `command` alone. */
+  wrapper?: string[];
   /** Where the run is stored, if not with the project's own. */
   storedIn?: RunStore;
   /** Choose one, and record it first, to start a command at most once: a run that exists is returned as it is. */
@@ -58,7 +60,7 @@ export async function startRun(request: RunRequest): Promise<RunLog> {
   const prepare = (dir: string): RunCreated => {
     supervision = world.jobs.prepare(dir);
     writeSideFiles(id, dir, launch);
-    return { ...firstRecord(launch), ...plan };
+    return { ...firstRecord({ ...launch, command: request.command }), ...plan };
   };
   try {
     const log = store.create(id, prepare, request.format);
@@ -130,10 +132,11 @@ function firstRecord(request: RunRequest): RunCreated {
 function checked(request: RunRequest): RunRequest {
   const cwd = request.project.world.store.resolve(request.cwd);
   if (!cwd) throw new LmasError(`There is no folder ${request.cwd}.`, 'Create it, or name one that exists.');
-  checkArguments(request.command);
-  const { handoff, notifyUrl } = request;
+  const { wrapper = [], handoff, notifyUrl } = request;
+  const command = [...wrapper, ...request.command];
+  checkArguments(command);
   const isUnattended = handoff ? handoff.home === undefined : Boolean(notifyUrl);
-  return { ...request, cwd, isUnattended, notifyUrl: notifyUrl && checkWebhook(notifyUrl) };
+  return { ...request, command, cwd, isUnattended, notifyUrl: notifyUrl && checkWebhook(notifyUrl) };
 }
 
 function checkArguments(command: readonly string[]): void {

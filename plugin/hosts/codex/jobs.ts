@@ -51,7 +51,7 @@ export function serveJobs(server: CodexServer, setting: Setting, session: string
 }
 
 /** The sandbox lets its own working folder be written, so the job changes to another only once it is inside. */
-function inSandbox({ command, cwd, env }: ShellCommand, folder: string, profile: object): ShellCommand {
+function inSandbox(job: ShellCommand, folder: string, profile: object): ShellCommand {
   const sandbox = [
     codexPath(),
     'sandbox',
@@ -62,7 +62,7 @@ function inSandbox({ command, cwd, env }: ShellCommand, folder: string, profile:
     '-c',
     `permissions.${PROFILE}=${inlineToml(profile)}`,
   ];
-  return { command: [...sandbox, '--', '/bin/sh', '-c', 'cd "$0" && exec "$@"', cwd, ...command], cwd, env };
+  return { ...job, wrapper: [...sandbox, '--', '/bin/sh', '-c', 'cd "$0" && exec "$@"', job.cwd] };
 }
 
 /** What the user's `.rules` files say of each command in a script. */
