@@ -18,14 +18,14 @@ export function modelOf({ opening, preparation }: Loop, node: GraphNode, role: R
   return { agent, provider, model };
 }
 
-/** Each model that some role will be given, once. */
-export function modelsOf(loop: Loop): AgentModel[] {
+/** Each model that some role will be given, once. `isWanted` narrows the roles. */
+export function modelsOf(loop: Loop, isWanted: (role: Role) => boolean = () => true): AgentModel[] {
   const { nodes, policy } = loop.opening.graph;
   const models = nodes.flatMap((node) => {
     const roles: Role[] = ['executor', 'root_cause'];
     if (node.gate.checklist.length > 0) roles.push('light_review');
     if (policy.deepReview) roles.push('deep_review');
-    return roles.map((role) => modelOf(loop, node, role));
+    return roles.filter(isWanted).map((role) => modelOf(loop, node, role));
   });
   return [...new Map(models.map((model) => [modelName(model), model])).values()];
 }

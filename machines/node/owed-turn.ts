@@ -24,7 +24,7 @@ export function owedTurn(
   const { turn } = conversation;
   const node = task.spec.id;
   if (turn?.stopping) return { do: 'stop' };
-  const trouble = troubleOf(conversation, now) ?? limits.budget;
+  const trouble = troubleOf(conversation, now, node) ?? limits.budget;
   if (trouble) return pause(task, trouble.cause, trouble.reason);
   // Past the deadline too, since only a look at the turn can tell whether the agent or its provider is to blame.
   if (turn) return { do: 'poll' };
@@ -46,10 +46,11 @@ export function outageOf({ turn, interruption }: Conversation): string | undefin
   return trouble?.cause === 'outage' ? (trouble.detail ?? '') : undefined;
 }
 
-export function troubleOf(conversation: Conversation, now: number): Pause | undefined {
+export function troubleOf(conversation: Conversation, now: number, node = 'a node'): Pause | undefined {
   const { interruption, restarts, outage } = conversation;
   if (interruption?.cause === 'user') return { cause: 'user', reason: "a node's turn was interrupted in its session" };
-  if (interruption?.cause === 'error') return { cause: 'error', reason: `a turn failed: ${interruption.detail}` };
+  if (interruption?.cause === 'error')
+    return { cause: 'error', reason: `a turn of ${node} failed: ${interruption.detail}` };
   if (restarts > MOST_RESTARTS) return { cause: 'restarts', reason: `one turn was cut short ${restarts} times` };
   // A limit whose end the provider has named, such as a weekly one, is sat out however long it is.
   const hasKnownEnd = (interruption?.retryAt ?? 0) > (interruption?.at ?? 0);

@@ -34,13 +34,17 @@ async function findModels({ log, agents, parent }: DrivenLoop): Promise<Preparat
   const { maxCostUsd, maxTokens } = opening.graph.policy;
   const speaker = opening.session === undefined ? undefined : await parent?.defaultsOf(opening.session);
   const preparation = { speaker, models: parent?.models() ?? {} };
+  const reviewers = modelsOf({ opening, preparation }, (role) => role.endsWith('review')).map(modelName);
   const checks = modelsOf({ opening, preparation }).map(async (model) => {
     const fault = modelFault(model, model.agent);
     if (fault) throw new LmasError(fault.what, fault.fix);
-    const { isPriced } = await agents(model.agent).check({ model: modelId(model) });
+    const { isPriced } = await agents(model.agent).check(
+      { model: modelId(model) },
+      { reviews: reviewers.includes(modelName(model)) },
+    );
     if (isPriced || maxCostUsd === undefined || maxTokens !== undefined) return;
     throw new LmasError(
-      `max_cost_usd cannot be kept, since ${modelName(model)} reports no cost.`,
+      `max_cost_usd cannot be kept, since ${modelName(model)} has no known price.`,
       'Set max_tokens too, or choose a model that has a price.',
     );
   });

@@ -65,8 +65,11 @@ export type TurnState =
 
 /** One coding agent's sessions. Every call works from a new process too. A subagent's acts count as its parent's. */
 export type Agent = {
-  /** Throws if the program, its login or the model is missing. `isPriced` is false if its turns report no cost. */
-  check(model: ModelChoice): Promise<{ isPriced: boolean }>;
+  /**
+   * Throws if the program, its login or the model is missing, or if it `reviews` and could read nothing here.
+   * `isPriced` is false if its turns report no cost, or only a guess.
+   */
+  check(model: ModelChoice, use?: { reviews: boolean }): Promise<{ isPriced: boolean }>;
   open(spec: SessionSpec): Promise<Session>;
   /** Returns without waiting for the turn. Call it only for a turn that is `unsent`, as one just sent may still be. */
   send(turn: TurnRef, text: string): Promise<void>;

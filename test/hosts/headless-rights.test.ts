@@ -1,6 +1,16 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { findOnPath } from '../../runtime/system/process/exec.ts';
 import { endOf, openSession, sendTurn, stateWhen } from '../support/agent-contract.ts';
 import { processesOf, useEngine } from '../support/engines.ts';
 
@@ -85,9 +95,11 @@ describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
       cwd: 'sub',
       timeout: null,
     });
-    const { agent, folder } = stage([job, host().startJob('touch from-home', { cwd: inHome('') })], { 'sub/file': '' });
+    const project = stage([job, host().startJob('touch from-home', { cwd: inHome('') })], { 'sub/file': '' });
+    const { agent, folder } = project;
     await endOf(agent, await sendTurn(agent, await openSession(agent, folder), 1));
     await expect.poll(() => processesOf(host().home, /sandbox/)).toEqual([]);
+    expect(JSON.stringify(await runs(project))).not.toContain('sandbox');
     expect(readFileSync(join(folder, 'role'), 'utf8')).toBe(`${folder}\n`);
     const paths = [join(folder, 'sub/made'), join(folder, 'beside'), inHome('by-job'), inHome('from-home')];
     expect(paths.map(existsSync)).toEqual([true, true, false, false]);
@@ -251,6 +263,25 @@ describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
   test.runIf(isClaude && process.platform === 'linux')('without a sandbox it says at once what to allow', async () => {
     const { agent, folder } = stage([], {}, { PATH: host().home.bin });
     await expect(openSession(agent, folder)).rejects.toThrow(/bubblewrap and socat.*"allow": \["Bash"\]/);
+  });
+
+  test.runIf(process.platform === 'linux')('a sandbox that cannot start is named before any work', async () => {
+    // The limit holds only inside this namespace, and is what a default Docker container has.
+    const program = join(host().home.bin, host().agent);
+    const confined = `echo 0 > /proc/sys/user/max_user_namespaces; exec setpriv --bounding-set -all --inh-caps -all "$0" "$@"`;
+    const [name, real] = isClaude ? ['bwrap', findOnPath('bwrap')] : ['codex', program];
+    chmodSync(
+      host().home.write(`docker/${name}`, `#!/bin/sh\nexec unshare -Ur sh -c '${confined}' ${real} "$@"\n`),
+      0o755,
+    );
+    const { agent, folder } = stage([], {}, { PATH: `${inHome('docker')}:${host().home.env.PATH}` });
+    await expect(openSession(agent, folder)).rejects.toThrow(/cannot start here.*bwrap.*("Bash"|danger-full-access)/);
+    if (isClaude) return;
+    await expect(agent.check({}, { reviews: true })).rejects.toThrow('a reviewer could read no file');
+    allowAnyCommand();
+    await agent.check({});
+    await openSession(agent, folder);
+    await expect(openSession(agent, folder, { access: 'read' })).rejects.toThrow('a reviewer could read no file');
   });
 
   describe.runIf(isClaude && process.platform === 'linux')('with managed settings', () => {

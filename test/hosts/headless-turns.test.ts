@@ -174,10 +174,16 @@ describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
     await next.kill();
   });
 
+  test('a refused login says how to log in', async () => {
+    const { agent, folder } = stage(Array(10).fill({ status: 401 }));
+    const end = await endOf(agent, await sendTurn(agent, await openSession(agent, folder), 1));
+    expect(end).toMatchObject({ cause: 'error', message: expect.stringMatching(/Run `(claude auth|codex) login`/) });
+  });
+
   test("check names a missing program or login, and takes a custom provider's model", async () => {
     await expect(stage([], {}, { PATH: '/usr/bin:/bin' }).agent.check({})).rejects.toThrow(/no `\w+` on PATH/);
     await expect(stage([], {}, provider.noLogin).agent.check({})).rejects.toThrow(/not logged in|Set SCRIPTED_KEY/);
-    expect(await stage([]).agent.check({ model: 'vendor/in-house-7b' })).toEqual({ isPriced: name !== 'Codex' });
+    expect(await stage([]).agent.check({ model: 'vendor/in-house-7b' })).toEqual({ isPriced: false });
   });
 
   test.runIf(name === 'Codex')("check knows OpenAI's own models and their efforts", async () => {
@@ -200,5 +206,6 @@ describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
     expect(requests).toHaveLength(0);
     await expect(agent.check({ model: 'sonet' })).rejects.toThrow('Did you mean sonnet?');
     await expect(agent.check({ variant: 'huge' })).rejects.toThrow('no effort level "huge"');
+    expect(await stage([]).agent.check({ model: 'claude-sonnet-4-5' })).toEqual({ isPriced: true });
   });
 });

@@ -17,7 +17,10 @@ const Login = z.object({
   loggedIn: z.boolean(),
   apiKeySource: z.string().optional(),
 });
-const NotFound = z.object({ api_error_status: z.literal(404) });
+const Answer = z.object({
+  api_error_status: z.number().nullish(),
+  modelUsage: z.record(z.string(), z.object({ costBasis: z.string().optional() })).catch({}),
+});
 
 export async function checkClaude(project: Project, { model, variant }: ModelChoice): Promise<{ isPriced: boolean }> {
   if (variant && !EFFORTS.includes(variant)) {
@@ -32,7 +35,9 @@ export async function checkClaude(project: Project, { model, variant }: ModelCho
   const args = [...question, '--system-prompt', 'Reply with OK.', `--model=${ownName(model)}`];
   const env = { ...place.env, CLAUDE_CODE_MAX_RETRIES: '0' };
   const { stdout } = await exec(claudePath(), args, { ...place, env, input: 'OK?' });
-  if (!parseJson(NotFound, stdout)) return { isPriced: true };
+  const { api_error_status: status, modelUsage = {} } = parseJson(Answer, stdout) ?? {};
+  // For a model that it does not know, Claude Code reports a cost at another model's prices.
+  if (status !== 404) return { isPriced: Object.values(modelUsage).every(({ costBasis }) => costBasis !== 'unknown') };
   throw new LmasError(
     `Claude Code has no model "${model}".`,
     `Did you mean ${closest(model, ALIASES)}? Its /model command lists the others.`,

@@ -7,6 +7,7 @@ import type { TurnEnd } from '../shared/headless/records.ts';
 
 /** Claude Code retries a refused login for minutes. One retry may refresh it, and more do not help. */
 const LOGIN_RETRIES = 2;
+const LOG_IN = 'Run `claude auth login`, or correct ANTHROPIC_API_KEY.';
 /** The inputs that say most about a call, whichever its tool has. */
 const MAIN_INPUTS = ['command', 'file_path', 'pattern', 'url', 'query', 'description'];
 
@@ -149,7 +150,7 @@ export class EventReader {
     const message = `Claude Code got ${status ?? 'no answer'} from its provider (${error}).`;
     if (error !== 'authentication_failed') this.activity.retrying(message);
     else if (attempt > LOGIN_RETRIES) {
-      this.activity.ended({ is: 'failed', cause: 'error', message: `${message} Run \`claude auth login\`.` });
+      this.activity.ended({ is: 'failed', cause: 'error', message: `${message} ${LOG_IN}` });
     }
   }
 
@@ -165,6 +166,8 @@ export class EventReader {
     const message = result.result || result.errors.join(' ') || result.subtype;
     if (/prompt_too_long|blocking_limit/.test(result.terminal_reason))
       return { is: 'failed', cause: 'overflow', message };
+    if (result.api_error_status === 401 || this.#error === 'authentication_failed')
+      return { is: 'failed', cause: 'error', message: `${message.replace(/\.?$/, '.')} ${LOG_IN}` };
     const isOutage =
       isOutageStatus(result.api_error_status ?? undefined) ||
       /^(rate_limit|server_error|overloaded)$/.test(this.#error ?? '');

@@ -19,6 +19,7 @@ export const headlessClaude: HeadlessProgram = {
   title: 'Claude Code',
   check: checkClaude,
   connect,
+  explainExit,
   tidy: removePlaceholders,
   messages: storedMessages,
 };
@@ -72,6 +73,14 @@ function connect(setting: Setting): Connection {
     },
     interrupt: async () => void (await stream.request('interrupt')),
   };
+}
+
+function explainExit(reason: string): LmasError | undefined {
+  if (!reason.includes('root/sudo')) return undefined;
+  return new LmasError(
+    'Claude Code refuses the defaultMode bypassPermissions as root.',
+    'In its settings, replace that by {"permissions": {"allow": ["Bash"]}}.',
+  );
 }
 
 /** A session that never stored a prompt leaves a file that Claude Code can neither resume nor start again. */

@@ -3,7 +3,6 @@ import * as z from 'zod';
 import { explain, LmasError } from '../../../runtime/errors.ts';
 import { isInside } from '../../../runtime/git/hidden.ts';
 import type { PermissionReply } from '../../../runtime/ports/agent.ts';
-import { findOnPath } from '../../../runtime/system/process/exec.ts';
 import { BUILDER_REFUSES } from '../shared/builder-limits.ts';
 import { readOnlyFolders } from '../shared/headless/environment.ts';
 import type { Setting } from '../shared/headless/program.ts';
@@ -12,6 +11,7 @@ import { mainInput } from './events.ts';
 import { configDir } from './files.ts';
 import type { Rights } from './rights.ts';
 import { allowsAnyCommand, bashPatterns, judgeScript, projectRules, type Rules, RulesInForce } from './rules.ts';
+import { whyNoSandbox } from './sandbox.ts';
 import { answerMcp, START_TOOL, TOOL_SERVER } from './tool-server.ts';
 
 /** These wait for a person, leave the folder, or start turns that lmas knows nothing of. */
@@ -70,9 +70,10 @@ export function writerRights(setting: Setting, session: string): Rights {
     initialize: { sdkMcpServers: spec.isConfined ? [] : [TOOL_SERVER] },
 
     async establish(stream): Promise<Rules> {
-      const [settings, inForce] = await Promise.all([
+      const [settings, inForce, obstacle] = await Promise.all([
         stream.request('get_settings'),
         stream.request('list_permission_rules'),
+        whyNoSandbox(),
       ]);
       const { permissions, sandbox } = UserSettings.parse(settings).effective;
       rules = RulesInForce.parse(inForce);
@@ -80,11 +81,11 @@ export function writerRights(setting: Setting, session: string): Rights {
       if (KEPT_MODES.includes(permissions.defaultMode)) return rules;
       await stream.request('set_permission_mode', { mode: 'acceptEdits' });
       if (sandbox.enabled !== undefined || allowsAnyCommand(rules)) return rules;
-      if (canSandbox()) await stream.request('apply_flag_settings', { settings: { sandbox: SANDBOX } });
+      if (!obstacle) await stream.request('apply_flag_settings', { settings: { sandbox: SANDBOX } });
       else if (bashPatterns(rules.allow).length === 0) {
         throw new LmasError(
-          'Claude Code would ask before every command: its settings allow none, and its sandbox needs bubblewrap and socat.',
-          `Install both, or put {"permissions": {"allow": ["Bash"]}} in ${configDir()}/settings.json.`,
+          `Claude Code would ask before every command: its settings allow none, and its sandbox ${obstacle.why}.`,
+          `${obstacle.mend}, or put {"permissions": {"allow": ["Bash"]}} in ${configDir()}/settings.json.`,
         );
       }
       return rules;
@@ -122,8 +123,4 @@ function addedRules({ project, spec }: Setting): Rules & { additionalDirectories
     deny: [...deny, ...readOnly.map((folder) => `Edit(/${folder}/**)`), ...refused],
     additionalDirectories: spec.alsoRead ? [spec.alsoRead] : [],
   };
-}
-
-function canSandbox(): boolean {
-  return process.platform === 'darwin' || ['bwrap', 'socat'].every((name) => findOnPath(name));
 }

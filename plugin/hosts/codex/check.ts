@@ -6,6 +6,7 @@ import type { Project } from '../../../runtime/ports/project.ts';
 import { roleEnvironment } from '../shared/headless/environment.ts';
 import { awaitStart } from '../shared/headless/start.ts';
 import { readConfig } from './config.ts';
+import { requireSandbox, trySandbox } from './sandbox.ts';
 import { CodexServer } from './server.ts';
 
 const Account = z.object({ account: z.unknown(), requiresOpenaiAuth: z.boolean() });
@@ -20,10 +21,17 @@ const Models = z.object({
 });
 
 /** Codex reports tokens and no cost. */
-export async function checkCodex(project: Project, choice: ModelChoice): Promise<{ isPriced: boolean }> {
+export async function checkCodex(
+  project: Project,
+  choice: ModelChoice,
+  use?: { reviews: boolean },
+): Promise<{ isPriced: boolean }> {
   const server = new CodexServer(project.root, roleEnvironment(project));
-  const result = await awaitStart('Codex', server.child, ask(server, project, choice));
+  // Begun now, so that the first session need not wait for it.
+  void trySandbox();
+  const result = await awaitStart({ title: 'Codex' }, server.child, ask(server, project, choice));
   void server.child.stop();
+  if (use?.reviews) await requireSandbox('read');
   return result;
 }
 

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { isOutageStatus } from '../../../runtime/ports/agent.ts';
+import { clip } from '../../../runtime/text.ts';
 import type { Activity } from '../shared/headless/activity.ts';
 import type { TurnEnd } from '../shared/headless/records.ts';
 
@@ -140,6 +141,10 @@ export class EventReader {
     const message = words(error);
     if (kind === 'contextWindowExceeded' || /context_length_exceeded/.test(message))
       return { is: 'failed', cause: 'overflow', message };
+    if (kind === 'unauthorized' || statusOf(error) === 401) {
+      const advice = "Run `codex login`, or correct its provider's key.";
+      return { is: 'failed', cause: 'error', message: `${clip(message, 300).replace(/\.?$/, '.')} ${advice}` };
+    }
     const isOutage = typeof kind === 'string' ? OUTAGES.test(kind) : !isRefusal(error);
     return isOutage
       ? { is: 'failed', cause: 'outage', message, retryAt: this.#retryAt }
@@ -148,9 +153,13 @@ export class EventReader {
 }
 
 /** Codex reports a 401 or a 404 as a failed connection, and retries it, although waiting will not help. */
-function isRefusal({ codexErrorInfo: kind }: TurnError): boolean {
-  const status = typeof kind === 'string' ? undefined : Object.values(kind)[0]?.httpStatusCode;
+function isRefusal(error: TurnError): boolean {
+  const status = statusOf(error);
   return typeof status === 'number' && !isOutageStatus(status);
+}
+
+function statusOf({ codexErrorInfo: kind }: TurnError): number | null | undefined {
+  return typeof kind === 'string' ? undefined : Object.values(kind)[0]?.httpStatusCode;
 }
 
 function words({ message, additionalDetails }: TurnError): string {

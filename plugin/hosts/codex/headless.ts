@@ -10,6 +10,7 @@ import { EventReader, Turn } from './events.ts';
 import { START_TOOL, serveJobs } from './jobs.ts';
 import { serveApprovals } from './requests.ts';
 import { readerRights, writerRights } from './rights.ts';
+import { trySandbox } from './sandbox.ts';
 import { CodexServer } from './server.ts';
 
 /** Codex has been seen to finish a turn without saying so, so it is asked this often. */
@@ -37,11 +38,15 @@ function connect(setting: Setting): Connection {
     Turns.parse(await inThread('thread/turns/list', { limit })).data;
 
   async function prepare(): Connection['ready'] {
+    void trySandbox();
     const version = await server.initialize();
     const rights = await (spec.access === 'read' ? readerRights : writerRights)(server, setting);
     const hasJobs = spec.access === 'write' && !spec.isConfined;
     // The user's config may keep a command from inheriting these.
-    const variables = [ROLE_VARIABLE, TAG_VARIABLE].map((name) => [`shell_environment_policy.set.${name}`, env[name]]);
+    const variables = [ROLE_VARIABLE, TAG_VARIABLE, 'LMAS_WORKTREE'].map((name) => [
+      `shell_environment_policy.set.${name}`,
+      env[name],
+    ]);
     const config = { ...rights.config, ...Object.fromEntries(variables) };
     const params = { ...rights.params, config, model: spec.model.model && ownName(spec.model.model) };
     // Given a `cwd`, a new thread marks its folder as trusted in the user's config, and starts the repository's MCP servers.

@@ -7,6 +7,7 @@ import { listProcesses } from '../../../runtime/system/process/table.ts';
 import { readOnlyFolders } from '../shared/headless/environment.ts';
 import type { Setting } from '../shared/headless/program.ts';
 import { readConfig, type UserConfig } from './config.ts';
+import { requireSandbox } from './sandbox.ts';
 import { type CodexServer, codexPath } from './server.ts';
 
 export const PROFILE = 'lmas-role';
@@ -47,6 +48,7 @@ export async function writerRights(server: CodexServer, { project, spec }: Setti
   if (base === FULL_ACCESS) {
     return { params: { approvalPolicy, permissions: base }, config: spec.isConfined ? CONFINED : UNATTENDED };
   }
+  await requireSandbox('write');
   const options = base === ':workspace' && !user.default_permissions ? (user.sandbox_workspace_write ?? {}) : {};
   const readOnly = [
     ...readOnlyFolders(project, spec.folder),
@@ -68,6 +70,7 @@ export async function readerRights(server: CodexServer, { project, spec }: Setti
     readConfig(server),
     readConfig(server, project.root),
     server.request('skills/list'),
+    requireSandbox('read'),
   ]);
   const denied = deniedBy(inProject, inProject.default_permissions);
   const secrets = [...SECRET_FILES.map((name) => `**/${name}`), '.git', '.lmas'];

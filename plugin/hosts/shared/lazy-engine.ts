@@ -14,7 +14,7 @@ export function lazyEngine(load: () => Promise<Engine>): Engine {
     return loading;
   };
   return {
-    check: async (model) => (await loaded()).check(model),
+    check: async (model, use) => (await loaded()).check(model, use),
     open: async (spec) => (await loaded()).open(spec),
     send: async (turn, text) => (await loaded()).send(turn, text),
     look: async (turn) => (await loaded()).look(turn),

@@ -104,7 +104,7 @@ test('max_cost_usd on a model with no price is refused, unless max_tokens is set
     return driver.start();
   };
   await expect(start({ max_cost_usd: 1 })).rejects.toThrow(
-    'max_cost_usd cannot be kept, since opencode: stand/in reports no cost',
+    'max_cost_usd cannot be kept, since opencode: stand/in has no known price',
   );
   await reaches(await start({ max_cost_usd: 1, max_tokens: 1000 }), { status: 'completed' });
 });

@@ -41,8 +41,8 @@ export class HeadlessEngine implements Engine {
     readonly program: HeadlessProgram,
   ) {}
 
-  check(model: ModelChoice): Promise<{ isPriced: boolean }> {
-    return this.program.check(this.project, model);
+  check(model: ModelChoice, use?: { reviews: boolean }): Promise<{ isPriced: boolean }> {
+    return this.program.check(this.project, model, use);
   }
 
   async open(spec: SessionSpec): Promise<Session> {

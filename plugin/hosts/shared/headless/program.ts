@@ -1,4 +1,5 @@
 import type { AgentName } from '../../../../machines/graph/graph.ts';
+import type { LmasError } from '../../../../runtime/errors.ts';
 import type { Agent } from '../../../../runtime/ports/agent.ts';
 import type { Project } from '../../../../runtime/ports/project.ts';
 import type { Activity } from './activity.ts';
@@ -12,6 +13,8 @@ export type HeadlessProgram = {
   check(project: Project, ...model: Parameters<Agent['check']>): ReturnType<Agent['check']>;
   /** Starts the program. It sends no prompt, and so costs nothing. */
   connect(setting: Setting): Connection;
+  /** The fault that the program's last words stand for, if it would not start for a known reason. */
+  explainExit?(reason: string): LmasError | undefined;
   /** Removes what the program leaves in `folder` if it is killed, and made after `since`. */
   tidy?(folder: string, since: number): void;
   /** The conversation, as the program keeps it. */

@@ -26,7 +26,7 @@ export async function startProgram(
   { spec, tag, allowed, resume }: Pick<Setting, 'spec' | 'resume'> & { tag: string; allowed: Set<string> },
 ): Promise<Started> {
   const activity = new Activity(allowed);
-  const env = { ...roleEnvironment(project), [TAG_VARIABLE]: tag };
+  const env = { ...roleEnvironment(project, spec.folder), [TAG_VARIABLE]: tag };
   const connection = program.connect({
     project,
     spec: { ...spec, folder: existingFolder(spec.folder) },
@@ -38,12 +38,16 @@ export async function startProgram(
   void connection.child.exited.then(() => {
     isRunning = false;
   });
-  const session = await awaitStart(program.title, connection.child, connection.ready);
+  const session = await awaitStart(program, connection.child, connection.ready);
   return { ...session, tag, connection, activity, isRunning: () => isRunning };
 }
 
 /** The result of the first exchange with a program. If there is none, the program is ended and the error says why. */
-export async function awaitStart<T>(title: string, child: Child, ready: Promise<T>): Promise<T> {
+export async function awaitStart<T>(
+  { title, explainExit }: Pick<HeadlessProgram, 'title' | 'explainExit'>,
+  child: Child,
+  ready: Promise<T>,
+): Promise<T> {
   const exited = child.exited.then(({ reason }) => Promise.reject(new Error(reason)));
   try {
     const result = await within(START_MS, Promise.race([ready, exited]));
@@ -52,6 +56,9 @@ export async function awaitStart<T>(title: string, child: Child, ready: Promise<
   } catch (error) {
     await child.stop();
     if (error instanceof LmasError) throw error;
-    throw new LmasError(`${title} did not start: ${explain(error).replace(/\.?$/, '.')}`, 'Run `lmas doctor`.');
+    throw (
+      explainExit?.(explain(error)) ??
+      new LmasError(`${title} did not start: ${explain(error).replace(/\.?$/, '.')}`, 'Run `lmas doctor`.')
+    );
   }
 }

@@ -38,5 +38,5 @@ test.each([
   [null, 'error'],
 ])('the failure %j is an %s', (codexErrorInfo, cause) => {
   const failed = turn('turn/completed', 'ours', { status: 'failed', error: { message: 'No.', codexErrorInfo } });
-  expect(after(failed)).toMatchObject({ is: 'failed', cause, message: 'No.' });
+  expect(after(failed)).toMatchObject({ is: 'failed', cause, message: expect.stringMatching(/^No\./) });
 });
