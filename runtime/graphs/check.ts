@@ -2,18 +2,18 @@ import type { Graph } from '../../machines/graph/graph.ts';
 import { TOP_LEVEL_KEYS, toGraph } from '../../machines/graph/graph-file.ts';
 import { MAX_NODES, TOO_MANY_NODES } from './limits.ts';
 import { type Finding, isError, nearest, type Problem } from './problem.ts';
-import { checkModels, checkPackage, checkRules } from './rules.ts';
+import { checkModels, checkRules } from './rules.ts';
 import { checkShape } from './shape.ts';
 import { YamlSource } from './yaml-source.ts';
 
 /** `graph` is there unless a problem is an error. */
 export type Checked = { graph?: Graph; problems: Problem[] };
 
-/** Every problem in a graph's text, in the order of the text. `packageDir` is the package that the file is kept in. */
-export function checkGraph(text: string, packageDir?: string): Checked {
+/** Every problem in a graph's text, in the order of the text. `checkPlace` adds those that depend on the project. */
+export function checkGraph(text: string, checkPlace?: (graph: Graph) => Finding[]): Checked {
   const source = new YamlSource(text);
   const { graph, findings } = source.isReadable ? checkData(withoutAnchorHolders(source)) : { findings: [] };
-  const misplaced = graph && packageDir ? checkPackage(graph, packageDir) : [];
+  const misplaced = (graph && checkPlace?.(graph)) ?? [];
   const problems = [...source.problems, ...[...findings, ...misplaced].map((finding) => source.locate(finding))];
   problems.sort((a, b) => a.line - b.line || a.column - b.column);
   return { graph: problems.some(isError) ? undefined : graph, problems };

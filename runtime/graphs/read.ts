@@ -1,12 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
+import picomatch from 'picomatch';
 import type { Graph } from '../../machines/graph/graph.ts';
 import { LmasError } from '../errors.ts';
 import { readInput } from '../system/input.ts';
 import { shellWord } from '../text.ts';
 import { type Checked, checkGraph } from './check.ts';
 import { packageAround } from './packages.ts';
-import { formatProblem, isError } from './problem.ts';
+import { type Finding, formatProblem, isError, quoted } from './problem.ts';
+import { checkPackage } from './rules.ts';
 
 export const USUAL_FILES = ['.todolist-loop/graph.yaml', 'graph.yaml', 'target.yaml'] as const;
 
@@ -48,7 +50,11 @@ export function readGraph(root: string, file?: string, cwd: string = root): Grap
   }
   const name = file || relative(cwd, path);
   const { text } = readInput(path, name);
-  const checked = checkGraph(text, packageAround(root, path));
+  const packageDir = packageAround(root, path);
+  const checked = checkGraph(text, (graph) => [
+    ...(packageDir ? checkPackage(graph, packageDir) : []),
+    ...checkCopies(graph, root),
+  ]);
   const advice = checked.graph ? undefined : adviceForPlan(name, text);
   const message = advice && `This is a plan, not a graph. ${advice}`;
   return {
@@ -62,6 +68,15 @@ export function readGraph(root: string, file?: string, cwd: string = root): Grap
 /** The graph that a loop takes when none is named. */
 export function findGraph(root: string, cwd: string = root): string | undefined {
   return [cwd, root].flatMap((folder) => USUAL_FILES.map((file) => join(folder, file))).find(existsSync);
+}
+
+/** Of a glob, only the folder that it begins with is looked for. */
+function checkCopies({ policy }: Graph, root: string): Finding[] {
+  return policy.copy.flatMap((pattern, index): Finding[] => {
+    if ([pattern, picomatch.scan(pattern).base].some((path) => existsSync(join(root, path)))) return [];
+    const message = `The project has no ${quoted(pattern)} to copy. Correct the path, which counts from its top folder.`;
+    return [{ severity: 'warning', path: ['copy', index], message }];
+  });
 }
 
 /** In place of the many errors that a plan gives when it is read as a graph. */

@@ -37,7 +37,9 @@ test.each(['latin1', 'utf16le'])('a file in %s is refused, not misread', (encodi
 });
 
 test.each(readdirSync(packagePath('fixtures/graphs')))('the sample %s has no problem', (file) => {
-  expect(loadGraph(packagePath('fixtures/graphs'), file).warnings).toEqual([]);
+  const root = tempFolder();
+  writeFileSync(join(root, '.env'), '');
+  expect(loadGraph(root, file, packagePath('fixtures/graphs')).warnings).toEqual([]);
 });
 
 test('a graph kept in a package is warned about gates that would run in the root', () => {
@@ -80,3 +82,8 @@ test.each(readdirSync(packagePath('fixtures/plans')))(
     expect(() => loadGraph(packagePath('fixtures/plans'), file)).toThrow(`\`lmas graph import ${file}\``);
   },
 );
+
+test('an entry of copy that the project lacks is warned of', () => {
+  const { warnings } = loadGraph(projectWith(`copy: [graph.yaml, "*.pem", .evn]\n${GRAPH}`));
+  expect(warnings.filter((text) => text.includes('copy'))).toEqual([expect.stringMatching(/:1:29: .* no ".evn"/)]);
+});
