@@ -4,7 +4,7 @@ import { ROLES } from '../graph/models.ts';
 import { Outcome } from '../run/events.ts';
 import { Concern } from './concerns/concern.ts';
 import { TurnResult } from './results.ts';
-import { Findings, Movement, Work } from './work.ts';
+import { Findings, IgnoredFiles, Movement, Work } from './work.ts';
 
 /** Tokens of every kind, cached ones included, and US dollars. */
 export const Usage = z.object({ tokens: z.number(), cost: z.number() });
@@ -171,7 +171,7 @@ export const NodeEvent = z.discriminatedUnion('type', [
   /** The merge goes back to the executor's session. */
   z.object({ type: z.literal('landing.returned'), node, problem: z.string() }),
   z.object({ type: z.literal('node.escalated'), node }),
-  z.object({ type: z.literal('node.passed'), node }),
+  z.object({ type: z.literal('node.passed'), node, ignored: IgnoredFiles.optional() }),
   z.object({ type: z.literal('node.failed'), node, cause: z.string() }),
   z.object({ type: z.literal('node.skipped'), node, ...Skip.shape }),
 ]);

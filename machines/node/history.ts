@@ -4,7 +4,7 @@ import type { NodeContext } from './context.ts';
 import type { Conversation } from './conversation.ts';
 import type { EventOf, Failure, NodeEvent, RunResult, Usage } from './events.ts';
 import type { ResultOf, TurnResult } from './results.ts';
-import type { Findings } from './work.ts';
+import type { Findings, IgnoredFiles } from './work.ts';
 
 /** `result` is that of the session's latest turn. */
 export type RoleSession = Pick<EventOf<'session.opened'>, 'role' | 'agent' | 'session' | 'folder' | 'model'> & {
@@ -37,6 +37,7 @@ export type Attempt = {
   /** It only ran the gate on work that was there, and does not count as an attempt. */
   isRecheck: boolean;
   failure?: Failure;
+  ignored?: IgnoredFiles;
 };
 
 export const NO_USAGE: Usage = { tokens: 0, cost: 0 };
@@ -93,6 +94,9 @@ export function remember(attempts: Attempt[], event: Dated<NodeEvent>, { convers
     case 'work.submitted':
       if (attempt.raised) attempt.raised.explanation ??= event.summary;
       attempt.summary ||= event.summary;
+      break;
+    case 'node.passed':
+      attempt.ignored = event.ignored;
       break;
     case 'attempt.failed':
       attempt.failure = { stage: event.stage, reason: event.reason };

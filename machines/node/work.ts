@@ -30,6 +30,18 @@ export function isOnlyInWorktree(work: Work | undefined): boolean {
   return work?.worktree !== undefined && work.worktree.earlier === undefined;
 }
 
+/**
+ * The ignored files of a node's worktree: the paths that `landed`, and some of those that were `left`, which go to
+ * `leftIn`. `replacedIn` has the project's files that the first replaced.
+ */
+export const IgnoredFiles = z.object({
+  landed: z.array(z.string()),
+  left: z.array(z.string()),
+  leftIn: z.string(),
+  replacedIn: z.string().optional(),
+});
+export type IgnoredFiles = z.infer<typeof IgnoredFiles>;
+
 /** What was found in a node's own changes. `files` lists the first of `fileCount`. */
 export const Findings = z.object({ ...Examined.shape, files: z.array(Change), fileCount: z.int() });
 export type Findings = z.infer<typeof Findings>;

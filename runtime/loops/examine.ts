@@ -98,8 +98,14 @@ export function ignoredInputs(state: LoopState, ids: string[]): string[] {
   // A node that was taken out of the graph may still have a landing to finish.
   const earlier = new Set(ids.filter((id) => state.topology.has(id)));
   for (const id of earlier) for (const { from } of state.topology.upstream(id)) earlier.add(from);
-  const done = [...earlier].filter((id) => state.frontier.status(id) === 'DONE');
-  return [...state.opening.graph.policy.copy, ...done.flatMap((id) => nodeOf(state, id).spec.gate.filesExist)];
+  const outputs = [...earlier].flatMap((id) => {
+    const { spec, attempts } = nodeOf(state, id);
+    const landed = attempts.flatMap(({ ignored }) => ignored?.landed ?? []);
+    if (state.frontier.status(id) === 'DONE') return [...spec.gate.filesExist, ...landed];
+    // A mended gate is tried on the work that is there.
+    return attempts.some(({ isRecheck }) => isRecheck) ? landed : [];
+  });
+  return [...state.opening.graph.policy.copy, ...outputs];
 }
 
 /** An edit of the graph that the user has had the loop take up is the user's, even if it was saved during a node's turn. */

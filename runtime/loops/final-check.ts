@@ -13,8 +13,12 @@ export async function planFinalCheck({ log, workspaces: { project } }: DrivenLoo
   const tree = await project.snapshot();
   const gated = gatedNodes(log.state);
   const current = new Set<NodeState>();
+  // No snapshot shows the ignored files that a worktree landed or left.
+  const withIgnored = [...log.state.nodes.values()].filter(({ attempts }) => attempts.at(-1)?.ignored);
+  const ignoredAt = Math.max(0, ...withIgnored.map(({ lastStep }) => lastStep));
   // Once one gate has seen an older tree, all that finished before it have too.
   for (const node of gated.filter(({ spec }) => spec.gate.command !== undefined)) {
+    if (node.lastStep <= ignoredAt) break;
     if (!node.evidence?.tree || movementOf(await project.changes(node.evidence.tree, tree))) break;
     current.add(node);
   }

@@ -9,6 +9,7 @@ import type { LoopContext } from './context.ts';
 
 const MISSING_DEPENDENCY = /Cannot find (module|package) '[^./]|No module named|: (command )?not found/;
 const PATH_WORD = /[\w.@+-]+(?:\/[\w.@+-]+)*/g;
+const REDIRECT_FOLDER = /(?:>|\btee (?:-a )?)\s*["']?([\w.][\w.@+/-]*)\//g;
 
 /** A question for the user, if a gate failed for the lack of something that no attempt is meant to provide. */
 export async function whatGateLacks(
@@ -32,6 +33,12 @@ export function askAbout({ log }: LoopContext, node: NodeState, obstacle: Obstac
   if (!obstacle || obstacle.isWork || (obstacle.missing && hasBroken(node, obstacle.missing))) return undefined;
   const advice = `Correct ${log.state.opening.file.path} and run \`lmas loop amend\`${obstacle.missing ? ', or provide it and answer' : ''}`;
   return unlessAnswered(node, `The gate cannot run: ${obstacle.reason}. ${advice}.`);
+}
+
+/** The words of `text` that could be paths in the project, from its top or from `dir`. */
+export function pathsIn(text: string, dir = ''): string[] {
+  const paths = (text.match(PATH_WORD) ?? []).flatMap((word) => [normalize(word), join(dir, word)]);
+  return [...new Set(paths)].filter((path) => !/^\.(\.|git$|lmas)/.test(path));
 }
 
 /** Once the user has answered, a gate that still fails counts like any other. */
@@ -66,13 +73,9 @@ async function missingFromWorktree(
     .filter((line) => line.startsWith('|'))
     .join('\n');
   const lacksDependency = log.state.opening.graph.policy.setup === undefined && MISSING_DEPENDENCY.test(output);
-  const words = [
-    ...(`${command}\n${output}`.replaceAll(`${folder}/`, '').match(PATH_WORD) ?? []),
-    ...(lacksDependency ? INSTALL_FOLDERS : []),
-  ];
-  const named = [...new Set(words.flatMap((word) => [normalize(word), join(dir, word)]))].filter(
-    (path) => !/^\.(\.|git$|lmas)/.test(path),
-  );
+  const writtenTo = [...(command ?? '').matchAll(REDIRECT_FOLDER)].map(([, path]) => path);
+  const words = [command, output, ...writtenTo, ...(lacksDependency ? INSTALL_FOLDERS : [])];
+  const named = pathsIn(words.join('\n').replaceAll(`${folder}/`, ''), dir);
   const absent = workspaces.at(folder).missing(named);
   const absentForUserToo = new Set(workspaces.project.missing(absent));
   const onlyUsers = absent.filter((path) => !absentForUserToo.has(path));

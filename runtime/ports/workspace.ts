@@ -1,4 +1,5 @@
 import type { Change, Check } from '../../machines/node/concerns/concern.ts';
+import type { IgnoredFiles } from '../../machines/node/work.ts';
 
 /** `patch` is a unified diff for a reviewer, with hand-written changes first. Outside git there is none. */
 export type Diff = { changes: Change[]; patch: string | undefined };
@@ -78,6 +79,12 @@ export type ProjectWorkspace = Workspace & {
   revert(id: string, commits: string[], message: string): Promise<{ commit: string } | { skipped: string }>;
 };
 
+/**
+ * The ignored files to land: those among `outputs`, and the `mentioned` ones that the project lacks. An output conflicts
+ * with a file of the project's that has changed since it was copied, or if it was not, after the time `since`.
+ */
+export type Outputs = { outputs: string[]; mentioned?: string[]; since?: number };
+
 /** One node's own folder. */
 export type Worktree = Workspace & {
   /** `env` for a process here: it finds this folder's code and not the user's, and has the folder's number. */
@@ -91,15 +98,15 @@ export type Worktree = Workspace & {
    */
   catchUp(id: string, work: Span): Promise<{ base: string; conflicts: string[] }>;
   /**
-   * Writes `work`, and the ignored files among `outputs`, to the user's tree. It writes nothing and says `moved` if that
-   * tree is no longer `work.before`; with `onlyOverlap`, if it differs in a path that `work` changes. `unresolved` are
-   * files that still hold a conflict, or that an ignored file of the user's is in the way of.
+   * Writes `work` and its outputs to the user's tree. It writes nothing and says `moved` if that tree differs from
+   * `work.before` in a path that `work` changes, or, without `onlyOverlap`, in anything but logs. `unresolved` names the
+   * files that hold a conflict, or that an ignored file of the user's is in the way of.
    */
   land(
     id: string,
     work: Span,
-    options: { outputs: string[]; onlyOverlap: boolean },
-  ): Promise<{ landed: Span } | { moved: true } | { unresolved: string[] }>;
+    options: Outputs & { onlyOverlap: boolean },
+  ): Promise<{ landed: Span; ignored?: IgnoredFiles } | { moved: true } | { unresolved: string[] }>;
 };
 
 /** All the workspaces of one loop. */

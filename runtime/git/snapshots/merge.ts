@@ -20,7 +20,7 @@ const OUR_LABEL = 'the project (lmas)';
 const THEIR_LABEL = 'this task (lmas)';
 const MARKERS = [`<<<<<<< ${OUR_LABEL}`, `>>>>>>> ${THEIR_LABEL}`];
 /** Where a conflict cannot be marked inside a file, the node's version gets this suffix. */
-const THEIR_SUFFIX = '~lmas-task';
+export const THEIR_SUFFIX = '~lmas-task';
 
 /** A three-way merge of snapshots. It works on the bytes on disk, so no filter or line-end rule can change a file. */
 export async function merge(store: SnapshotStore, base: string, ours: string, theirs: string): Promise<Merge> {

@@ -1,15 +1,43 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { LmasError } from '../../errors.ts';
+import { errorCode, LmasError } from '../../errors.ts';
 import { crashPoint } from '../../log/crash-point.ts';
 import { pace } from '../pace.ts';
-import { folderChecker, foldersAbove, removeEmptyFolders, statOf } from '../paths.ts';
+import { folderChecker, foldersAbove, isFileOrLink, removeEmptyFolders, statOf } from '../paths.ts';
 import { extractFiles } from '../snapshots/contents.ts';
-import type { Difference } from '../snapshots/trees.ts';
+import { readEntry } from '../snapshots/entry.ts';
+import type { Difference, Edits } from '../snapshots/trees.ts';
+import { copyFileOrLink } from '../writes/write.ts';
 import type { Slot } from './slot.ts';
 
 /** Overwrites files in a node's folder, while nothing works there and a snapshot holds what it had. Safe to repeat. */
-export async function fill({ store, folder }: Slot, changed: Difference[]): Promise<void> {
+export async function fill(slot: Slot, changed: Difference[]): Promise<void> {
+  const [lost] = await overwrite(slot, changed);
+  if (lost !== undefined) throw cannotPut(slot, lost);
+}
+
+/**
+ * As `fill`, towards a snapshot of the project. A file that has changed since and was not kept, such as a growing log, is
+ * taken as it is now. Returns how the folder differs from the snapshot for that reason.
+ */
+export async function fillFromProject(slot: Slot, changed: Difference[]): Promise<Edits> {
+  const { store, folder } = slot;
+  const edits: Edits = new Map();
+  for (const path of await overwrite(slot, changed)) {
+    const [source, target] = [join(store.root, path), join(folder, path)];
+    if (isFileOrLink(statOf(source))) {
+      await copyFileOrLink(source, target).catch((error: unknown) => {
+        throw errorCode(error) === 'EACCES' ? cannotPut(slot, path) : error;
+      });
+    }
+    const stats = statOf(target);
+    edits.set(path, stats && (await readEntry(target, stats, await store.algorithm())));
+  }
+  return edits;
+}
+
+/** Returns the paths whose contents are lost. */
+async function overwrite({ store, folder }: Slot, changed: Difference[]): Promise<string[]> {
   const isInFolders = folderChecker(folder);
   const files = [];
   const folders = new Set<string>();
@@ -29,9 +57,12 @@ export async function fill({ store, folder }: Slot, changed: Difference[]): Prom
   }
   const lost = await extractFiles(store, files);
   crashPoint('file-write');
-  if (lost.length === 0) return;
-  throw new LmasError(
-    `Cannot put ${lost[0]?.path} in ${folder}: it cannot be read, or it changed and no copy was kept.`,
+  return lost.map(({ path }) => path);
+}
+
+function cannotPut({ folder }: Slot, path: string): LmasError {
+  return new LmasError(
+    `Cannot put ${path} in ${folder}: it cannot be read, or it changed and no copy was kept.`,
     'Try again, or have git ignore it.',
   );
 }

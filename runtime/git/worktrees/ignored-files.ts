@@ -1,5 +1,5 @@
 import { mkdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
-import { basename, dirname, join, posix, relative, resolve } from 'node:path';
+import { basename, dirname, join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import { ifPresent } from '../../errors.ts';
 import { isDependencyFolder } from '../generated.ts';
@@ -18,10 +18,17 @@ const HOST_CONFIG =
 /** Claude Code keeps whole checkouts there. */
 const HOST_CHECKOUTS = /(^|\/)\.claude\/worktrees$/;
 
-/** Brings the project's host config and the ignored files that `copy` names. Unchanged copies are not made again. */
+const BUILDS_TARGET = ['CACHEDIR.TAG', '../Cargo.toml', '../pom.xml', '../build.sbt', '../project.clj'];
+
+/**
+ * Brings the project's host config and the ignored files that `copy` names. Unchanged copies are not made again, and the
+ * node that has the folder keeps its edits to them.
+ */
 export async function copyIgnored(slot: Slot, project: Tree, copy: string[]): Promise<void> {
   const wanted = await filesToCopy(project, copy);
-  const earlier = new Map(slot.state().copied);
+  const { node, copied } = slot.state();
+  const earlier = new Map(copied);
+  const edited = new Map([...earlier].filter(([path]) => node !== undefined && !isUnchangedCopy(slot, earlier, path)));
   for (const path of earlier.keys()) {
     await pace();
     if (wanted.has(path) || !isUnchangedCopy(slot, earlier, path)) continue;
@@ -30,23 +37,10 @@ export async function copyIgnored(slot: Slot, project: Tree, copy: string[]): Pr
   }
   for (const path of wanted) {
     await pace();
-    if (earlier.get(path) !== identities(slot, path)) await copyFile(slot, path);
+    if (!edited.has(path) && earlier.get(path) !== identities(slot, path)) await copyFile(slot, path);
   }
-  slot.update({ copied: [...wanted].map((path) => [path, identities(slot, path)]) });
-}
-
-/** The ignored files at `outputs` that the node wrote. */
-export async function ignoredOutputs(slot: Slot, outputs: string[]): Promise<string[]> {
-  if (outputs.length === 0) return [];
-  const { folder } = slot;
-  const [isIgnored, copied] = [isAmong(await ignoredPaths(folder)), new Map(slot.state().copied)];
-  const inside = outputs
-    .map((path) => relative(folder, resolve(folder, path)))
-    .filter((path) => !/^\.\.(\/|$)/.test(path));
-  const files = new Set(inside.flatMap((path) => [...filesAt(folder, path)]));
-  return [...files].filter(
-    (path) => isIgnored(path) && isFileOrLink(statOf(join(folder, path))) && !isUnchangedCopy(slot, copied, path),
-  );
+  const made = [...wanted].map((path): [string, string] => [path, identities(slot, path)]);
+  slot.update({ copied: [...new Map([...made, ...edited])] });
 }
 
 export function noteCopied(slot: Slot, paths: string[]): void {
@@ -59,7 +53,7 @@ export function noteCopied(slot: Slot, paths: string[]): void {
 /** The ignored files of a node's folder. A folder of dependencies is named, and not entered. */
 export async function listIgnored({ folder }: Slot): Promise<string[]> {
   const found: string[] = [];
-  const skips = (path: string): boolean => isInstalled(path) && found.push(path) > 0;
+  const skips = (path: string): boolean => isInstalled(folder, path) && found.push(path) > 0;
   for (const start of (await ignoredPaths(folder)).filter((path) => !skips(path))) {
     for (const path of filesAt(folder, start, skips)) {
       await pace();
@@ -69,21 +63,35 @@ export async function listIgnored({ folder }: Slot): Promise<string[]> {
   return found;
 }
 
-/** Moves what the node left to `target`. In the folder it could pass the next node's gate, and cleanup would delete it. */
-export async function setAsideIgnored(slot: Slot, target: string): Promise<void> {
+/** Whether a file is the node's: neither as it was copied, nor as `setup` made it. */
+export function isOwnFile(slot: Slot): (path: string) => boolean {
   const { copied, setup } = slot.state();
   const [copies, made] = [new Map(copied), new Map(setup?.made)];
-  for (const path of await listIgnored(slot)) {
+  return (path: string): boolean =>
+    made.get(path) !== identityOf(join(slot.folder, path)) && !isUnchangedCopy(slot, copies, path);
+}
+
+/** The ignored files that the node has written, apart from dependencies. */
+export async function ownIgnored(slot: Slot): Promise<string[]> {
+  const isOwn = isOwnFile(slot);
+  return (await listIgnored(slot)).filter((path) => !isInstalled(slot.folder, path) && isOwn(path));
+}
+
+/** Moves what the node left to `target`. In the folder it could pass the next node's gate, and cleanup would delete it. */
+export async function setAsideIgnored(slot: Slot, target: string): Promise<void> {
+  for (const path of await ownIgnored(slot)) {
     await pace();
-    const file = join(slot.folder, path);
-    if (isInstalled(path) || made.get(path) === identityOf(file) || isUnchangedCopy(slot, copies, path)) continue;
-    move(file, join(target, path));
+    move(join(slot.folder, path), join(target, path));
     removeEmptyFolders(slot.folder, path);
   }
 }
 
-function isInstalled(path: string): boolean {
-  return [...foldersAbove(path), path].some(isDependencyFolder);
+/** Only some build tools have a `target`. Elsewhere it is a folder like any other, and may hold results. */
+function isInstalled(root: string, path: string): boolean {
+  const isBuilt = (folder: string): boolean => BUILDS_TARGET.some((name) => statOf(join(root, folder, name)));
+  return [...foldersAbove(path), path].some(
+    (folder) => isDependencyFolder(folder) && (basename(folder) !== 'target' || isBuilt(folder)),
+  );
 }
 
 async function filesToCopy({ folder, isExcluded }: Tree, copy: string[]): Promise<Set<string>> {
@@ -120,11 +128,13 @@ async function filesToCopy({ folder, isExcluded }: Tree, copy: string[]): Promis
 }
 
 /** A link is made absolute, or it would dangle. Among dependencies it stays relative, to reach the node's own code. */
-async function copyFile({ store, folder }: Slot, path: string): Promise<void> {
+export async function copyFile({ store, folder }: Slot, path: string): Promise<void> {
   const [source, target] = [join(store.root, path), join(folder, path)];
   rmSync(target, { recursive: true, force: true });
   const destination =
-    statOf(source)?.isSymbolicLink() && !isInstalled(dirname(path)) && ifPresent(() => realpathSync(source));
+    statOf(source)?.isSymbolicLink() &&
+    !isInstalled(store.root, dirname(path)) &&
+    ifPresent(() => realpathSync(source));
   // A link to the user's dependencies would run the user's code, and an install would empty their copy.
   if (destination && isDependencyFolder(path)) return;
   if (!destination) return copyFileOrLink(source, target);

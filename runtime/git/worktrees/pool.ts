@@ -9,12 +9,13 @@ import { excluder } from '../paths.ts';
 import { saveKnownFiles } from '../snapshots/known-files.ts';
 import { fileNameFor, load, saveRecord } from '../snapshots/store.ts';
 import { type Tree, takeSnapshot } from '../snapshots/take.ts';
-import { differences } from '../snapshots/trees.ts';
+import { differences, withEdits } from '../snapshots/trees.ts';
 import { openWorkspace } from '../workspace.ts';
 import { Journal, type Journals } from '../writes/journal.ts';
 import { commitBase, createClone, listClone, repairClone } from './clone.ts';
 import { environmentIn } from './environment.ts';
-import { fill } from './fill.ts';
+import { fillFromProject } from './fill.ts';
+import { clearFolders, mirrorFolders } from './folders.ts';
 import { copyIgnored, setAsideIgnored } from './ignored-files.ts';
 import { catchUp, land } from './land.ts';
 import { beginSetup, endSetup } from './setup.ts';
@@ -38,7 +39,7 @@ export class WorktreePool {
   async acquire(node: string, tree: string, copy: string[]): Promise<Worktree> {
     const slot = this.#slot(this.#reserve(node));
     const isNew = slot.state().node !== node || !(await repairClone(slot));
-    if (isNew) await prepare(slot, tree);
+    if (isNew) await prepare(slot, this.#project, tree);
     // The list changes when the graph is amended.
     if (isNew || String(slot.state().copy) !== String(copy)) {
       await copyIgnored(slot, this.#project, copy);
@@ -57,8 +58,13 @@ export class WorktreePool {
       beginSetup: (command) => beginSetup(slot, tree, command),
       endSetup: (command) => endSetup(slot, tree, command),
       catchUp: (id, work) => catchUp(slot, this.#project, id, work),
-      land: (id, work, options) =>
-        land(slot, this.#project, new Journal(this.#projectJournals(), `land-${id}`), work, options),
+      land: (id, work, options) => {
+        const journals = this.#projectJournals();
+        const journal = new Journal(journals, `land-${id}`);
+        const leftIn = this.#newOutputsDir(slot.state().node ?? '');
+        const replacedIn = join(journals.savedDir, fileNameFor(`replaced-${id}`));
+        return land(slot, this.#project, journal, work, { ...options, leftIn, replacedIn });
+      },
     };
     return worktree;
   }
@@ -113,9 +119,9 @@ export class WorktreePool {
     return join(userStateDir(), 'outputs', basename(this.#logDir));
   }
 
-  /** A node that is retried leaves files more than once. */
-  #newOutputsDir(node: string): string {
-    const name = fileNameFor(node);
+  /** A node that is retried leaves files more than once. The last word of its key only tells its tries apart. */
+  #newOutputsDir(key: string): string {
+    const name = fileNameFor(key.replace(/ \S+$/, ''));
     const earlier =
       ifPresent(() => readdirSync(this.#outputsDir()))?.filter((each) => each.split('.')[0] === name) ?? [];
     return join(this.#outputsDir(), earlier.length === 0 ? name : `${name}.${earlier.length + 1}`);
@@ -138,7 +144,7 @@ function treeOf(slot: Slot): Tree {
 }
 
 /** Makes the folder hold `base`. A folder that is reused keeps its dependencies, and the files that are right already. */
-async function prepare(slot: Slot, base: string): Promise<void> {
+async function prepare(slot: Slot, project: Tree, base: string): Promise<void> {
   const { store, folder, meta } = slot;
   const isNew = slot.state().base === undefined || !existsSync(folder);
   const stale = isNew ? [meta, folder] : [join(meta, 'writes')];
@@ -146,12 +152,14 @@ async function prepare(slot: Slot, base: string): Promise<void> {
   slot.update({ node: undefined });
   await createClone(slot);
   const changed = await differences(store, isNew ? undefined : await takeSnapshot(treeOf(slot)), base);
-  await fill(slot, changed);
+  let newer = await fillFromProject(slot, changed);
   if (isNew) {
     // The store has these contents, so the folder's first snapshot need not copy them.
     await saveKnownFiles(store, folder, { tree: base, fingerprints: new Map(changed.map(({ path }) => [path, ''])) });
   } else if (changed.some(({ path }) => basename(path) === '.gitignore')) {
-    await fill(slot, await differences(store, await takeSnapshot(treeOf(slot)), base));
+    newer = await fillFromProject(slot, await differences(store, await takeSnapshot(treeOf(slot)), base));
   }
-  await commitBase(slot, base);
+  await commitBase(slot, await withEdits(store, base, newer));
+  if (!isNew) await clearFolders(slot);
+  await mirrorFolders(slot, project);
 }

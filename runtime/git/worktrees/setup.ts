@@ -6,6 +6,7 @@ import { readEntry } from '../snapshots/entry.ts';
 import { type Tree, takeSnapshot } from '../snapshots/take.ts';
 import { differences } from '../snapshots/trees.ts';
 import { identityOf } from '../writes/journal.ts';
+import { addedFolders } from './folders.ts';
 import { listIgnored } from './ignored-files.ts';
 import type { Slot } from './slot.ts';
 
@@ -33,7 +34,10 @@ export async function endSetup(slot: Slot, tree: Tree, command: string): Promise
 async function addedFiles(slot: Slot, tree: Tree): Promise<[string, string][]> {
   const changed = await differences(slot.store, slot.state().base, await takeSnapshot(tree));
   const paths = [...(await listIgnored(slot)), ...changed.flatMap(({ path, before }) => (before ? [] : path))];
-  return paths.map((path) => [path, identityOf(join(slot.folder, path)) ?? '']);
+  return [
+    ...paths.map((path): [string, string] => [path, identityOf(join(slot.folder, path)) ?? '']),
+    ...(await addedFolders(slot)).map((path): [string, string] => [path, 'folder']),
+  ];
 }
 
 async function keyOf({ folder, listPaths }: Tree, command: string): Promise<string> {

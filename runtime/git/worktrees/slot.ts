@@ -12,6 +12,8 @@ const SlotState = z.object({
   copy: z.array(z.string()).optional(),
   /** Each ignored file that the project has too, with the identities of the original and of the copy. */
   copied: Files.default([]),
+  /** The project's folders that it was given although no snapshot holds them. */
+  folders: z.array(z.string()).default([]),
   /** `key` stands for the command and its inputs. It `made` some files, and found `others` there. */
   setup: z.object({ key: z.string().optional(), made: Files, others: Files.optional() }).optional(),
   /** The snapshot that the folder's HEAD holds. */

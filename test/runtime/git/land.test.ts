@@ -1,17 +1,21 @@
 import {
+  appendFileSync,
   chmodSync,
   closeSync,
   existsSync,
+  mkdirSync,
   openSync,
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   symlinkSync,
   writeSync,
 } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { COPY_BUDGET } from '../../../runtime/git/snapshots/keep.ts';
 import { tempFolder } from '../../support/cli.ts';
 import { commit, git, write } from './project.ts';
 import {
@@ -23,6 +27,7 @@ import {
   killedAt,
   LINES,
   nodeWith,
+  spanOf,
   workspacesAt,
 } from './workspaces.ts';
 
@@ -165,6 +170,68 @@ test('the ignored outputs that are named land, and the others are set aside', as
   expect([next.folder, existsSync(join(next.folder, 'out'))]).toEqual([node.folder, false]);
   expect(filesIn(await loop.workspaces.removeAll())).toEqual({ 'a/out/log': 'other' });
   expect(existsSync(node.folder)).toBe(false);
+});
+
+test('an output never replaces what its node has not seen, and what it does replace is saved', async () => {
+  const loop = committedProject({ '.gitignore': '.env*\nout\n' });
+  write(loop.root, { '.env': 'A\n', out: 'old' });
+  const node = await nodeWith(loop, 'a', (folder) => write(folder, { '.env': 'A\nnode\n', out: 'new' }), ['.env']);
+  write(loop.root, { '.env': 'A\nuser\n' });
+  await loop.workspaces.acquire('a', node.work.after, ['.env', 'amended']);
+  const land = () => node.land(node.work, { outputs: ['.env', 'out'] });
+  const refused = { unresolved: [expect.stringContaining('yours is .env~lmas-task')] };
+  expect([await land(), await land()]).toEqual([refused, refused]);
+  expect(filesIn(node.folder)).toMatchObject({ '.env': 'A\nuser\n', '.env~lmas-task': 'A\nnode\n' });
+
+  write(node.folder, { '.env': 'both' });
+  remove(node.folder, '.env~lmas-task');
+  const { ignored } = await land();
+  expect(filesIn(loop.root)).toMatchObject({ '.env': 'both', out: 'new' });
+  expect(filesIn(ignored.replacedIn)).toEqual({ '.env': 'A\nuser\n', out: 'old' });
+});
+
+test("empty folders reach a worktree and land, with a new folder's mode, and the next node gets no others", async () => {
+  const loop = committedProject({ '.gitignore': '*.log\ntmp/\n' });
+  const has = (root, ...paths) => paths.filter((path) => existsSync(join(root, path)));
+  const make = (root, ...paths) => paths.map((path) => mkdirSync(join(root, path), { recursive: true, mode: 0o700 }));
+  make(loop.root, 'var/run', 'tmp', 'gone');
+  write(loop.root, { 'logs/old.log': '' });
+  const node = await nodeWith(loop, 'a', (folder) => [
+    make(folder, 'uploads', 'keys'),
+    write(folder, { 'keys/a': '' }),
+  ]);
+  expect(has(node.folder, 'var/run', 'tmp', 'logs', '.lmas')).toEqual(['var/run', 'tmp', 'logs']);
+  write(loop.root, { other: '' });
+  const { work } = await node.catchUp();
+  remove(loop.root, 'gone');
+  await node.land(work);
+  expect([has(loop.root, 'uploads', 'gone'), statSync(join(loop.root, 'keys')).mode & 0o777]).toEqual([
+    ['uploads'],
+    0o700,
+  ]);
+
+  make(node.folder, 'late');
+  await loop.workspaces.release('a');
+  expect(has((await nodeWith(loop, 'b', () => {})).folder, 'uploads', 'late')).toEqual(['uploads']);
+});
+
+test('a file that is too large to copy and keeps growing holds up no worktree, merge or landing', async () => {
+  const loop = committedProject({ a: 'one' });
+  const grow = () => appendFileSync(join(loop.root, 'train.log'), 'step\n');
+  write(loop.root, { 'train.log': 'a'.repeat(COPY_BUDGET + 1) });
+  const base = await loop.project.snapshot();
+  grow();
+  const tree = await loop.workspaces.acquire('a', base, []);
+  const work = await spanOf(tree, (folder) => write(folder, { a: 'two' }));
+  grow();
+  let before;
+  await atStep(1, grow, async () => {
+    before = (await tree.catchUp('a', work)).base;
+  });
+  grow();
+  const after = await tree.snapshot();
+  expect((await tree.changes(before, after)).map(({ path }) => path)).toEqual(['a']);
+  expect(await tree.land('a', { before, after }, { outputs: [], onlyOverlap: false })).toHaveProperty('landed');
 });
 
 const BEFORE = { deleted: 'one\n', edited: 'one\n' };

@@ -1,10 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { result } from '../../../fixtures/model/loop-roles.ts';
 import { cleanUp } from '../../../plugin/commands/loop-cleanup.ts';
+import { recheckLoop } from '../../../plugin/commands/loop-recheck.ts';
 import { loopPatch } from '../../../plugin/commands/loop-work.ts';
+import { runStore } from '../../../runtime/runs/store.ts';
 import { git, write } from '../git/project.ts';
+import { filesIn } from '../git/workspaces.ts';
 import { gitLoop, held } from './git-loop.ts';
 import { WORKING } from './stand-in.ts';
 
@@ -124,6 +128,50 @@ test('setup prepares a worktree once, ignored outputs land, and an in_place node
     undefined,
     loop.dir,
   ]);
+  expect((await recheckLoop(loop.context(), () => {})).map(({ passed }) => passed)).toEqual([true, true]);
+});
+
+test('a recheck that is interrupted stops its gate', async () => {
+  const gate = held();
+  const loop = await gitLoop({ a: { gate: { command: `test -e a.txt || { ${gate.command}; }` } } });
+  await loop.reaches('completed');
+  rmSync(join(loop.dir, 'a.txt'));
+  const stop = new AbortController();
+  const recheck = recheckLoop(loop.context(), () => {}, stop.signal);
+  await expect.poll(gate.starts).toBe(1);
+  stop.abort(new Error('Stopped.'));
+  await expect(recheck).rejects.toThrow('Stopped.');
+  expect(
+    runStore(loop.driver.project)
+      .unfinished()
+      .filter(({ state }) => state.run.status !== 'done'),
+  ).toEqual([]);
+});
+
+test('a new ignored file that the gate names lands, and the others are named and fail the gate that needs them', async () => {
+  const a = (turn) => turn.write({ 'model.pt': 'w', '.env': 'B', 'target/result.csv': 'r', 'a.txt': '' });
+  const loop = await gitLoop(
+    { a: { gate: { command: 'test -s model.pt && grep -q B .env' } } },
+    { isolate: true, copy: ['.env'], files: { '.gitignore': '*.pt\n.env\ntarget\n', '.env': 'A' }, roles: { a } },
+  );
+  await loop.reaches('unverified');
+  const { left, leftIn } = loop.log.state.nodes.get('a').attempts[0].ignored;
+  expect([loop.read('model.pt'), loop.read('.env'), loop.concerns()]).toEqual(['w', 'A', ['a broken-gate']]);
+  expect([left, basename(leftIn)]).toEqual([['.env', 'target/result.csv'], 'a']);
+  expect(filesIn(leftIn)).toEqual({ '.env': 'B', 'target/result.csv': 'r' });
+});
+
+test("an output that another node has written, and a path into the worktree, go back to the node's session", async () => {
+  const gate = (id) => ({ gate: { files_exist: 'out/all', command: `grep -q ${id} out/all` } });
+  const b = (turn) => {
+    if (turn.count < 3) return turn.write({ 'out/all': 'b', cfg: turn.count === 1 ? turn.folder : '.' });
+    turn.write({ 'out/all': turn.read('out/all') + turn.read('out/all~lmas-task') });
+    rmSync(join(turn.folder, 'out/all~lmas-task'));
+  };
+  const roles = { a: (turn) => turn.write({ 'out/all': 'a' }), b };
+  const loop = await gitLoop({ a: gate('a'), b: gate('b') }, { isolate: true, files: { '.gitignore': 'out' }, roles });
+  await loop.reaches('completed', { nodes: [{ attempts: 1 }, { attempts: 1 }] });
+  expect([loop.read('out/all'), loop.read('cfg')]).toEqual(['ab', '.']);
 });
 
 test('a setup that fails pauses the loop before any model is asked', async () => {
@@ -152,10 +200,15 @@ test('a node that breaks setup is rejected with its output, and its next attempt
 });
 
 test('a worktree that lacks an ignored file says so at no cost, and goes on once the graph copies it', async () => {
-  const nodes = { a: { gate: { command: 'cat local.cfg' } } };
-  const loop = await gitLoop(nodes, { isolate: true, files: { '.gitignore': '*.cfg\n', 'local.cfg': 'port' } });
-  await loop.reaches('waiting', { question: { text: expect.stringContaining('needs local.cfg, which git ignores') } });
-  loop.setGraph(nodes, { copy: ['local.cfg'] });
+  const nodes = { a: { gate: { command: 'cat local.cfg > logs/new' } } };
+  const loop = await gitLoop(nodes, {
+    isolate: true,
+    files: { '.gitignore': '*.cfg\nlogs\n', 'local.cfg': 'port', 'logs/old': '' },
+  });
+  await loop.reaches('waiting', {
+    question: { text: expect.stringContaining('needs local.cfg, logs, which git ignores') },
+  });
+  loop.setGraph(nodes, { copy: ['local.cfg', 'logs'] });
   await loop.ask('amend');
   await loop.reaches('completed', { nodes: [{ attempts: 1 }] });
   expect(loop.prompted()).toEqual(['a']);

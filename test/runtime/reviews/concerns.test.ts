@@ -42,3 +42,10 @@ test('changed rules are a concern, and so is work that is hidden after the proof
   await review.inspect();
   expect((await kinds(review)).sort()).toEqual(['changed-rules', 'hidden-work']);
 });
+
+test('a proof that exits 0 only for the lack of its program has failed', async () => {
+  const review = new StandInReview(undefined, { 'PLAN.md': 'Tidy up.\n\n```proof\n! npmm TODO\n```\n' });
+  await review.authorize('claude');
+  write(review.root, { 'a.txt': '' });
+  expect((await review.prove()).result.results).toMatchObject([{ exitCode: 127 }]);
+});
