@@ -9,22 +9,25 @@ import { oneLine } from '../../runtime/text.ts';
 
 /** Each script hands the words before the cursor to `lmas complete`, and offers files if that names nothing. */
 const SCRIPTS: Record<string, string> = {
+  // COMP_WORDS keeps backslashes, and splits at `:` and `=`. The added dot keeps an empty last word.
   bash: `_lmas() {
-  local word
+  local words typed word
+  read -a words <<< "\${COMP_LINE:0:COMP_POINT}."
+  typed=\${words[\${#words[@]}-1]%.}
   COMPREPLY=()
   while IFS= read -r word; do
-    [[ $word == "$2"* ]] && COMPREPLY+=("$(printf %q "$word")")
-  done < <(lmas complete -- "\${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
+    COMPREPLY+=("$(printf %q "\${word#"\${typed%"\${2//\\\\/}"}"}")")
+  done < <(lmas complete -- "\${words[@]:1:\${#words[@]}-2}" "$typed" 2>/dev/null)
 }
 complete -o default -F _lmas lmas`,
   zsh: `_lmas() {
-  local -a found=(\${(f)"$(lmas complete -- "\${(@)words[2,CURRENT]}" 2>/dev/null)"})
+  local -a found=(\${(f)"$(lmas complete -- "\${(@Q)words[2,CURRENT-1]}" "\${(Q)PREFIX}" 2>/dev/null)"})
   if (( $#found )); then compadd -a found; else _files; fi
 }
 compdef _lmas lmas`,
   fish: `function __lmas_complete
   set -l typed (commandline -ct)
-  set -l found (lmas complete -- (commandline -opc)[2..] "$typed" 2>/dev/null)
+  set -l found (lmas complete -- (commandline -opc)[2..] (string unescape -- "$typed") 2>/dev/null)
   if set -q found[1]; printf '%s\\n' $found; else; __fish_complete_path "$typed"; end
 end
 complete -c lmas -f -a '(__lmas_complete)'`,
@@ -53,9 +56,9 @@ export function register(program: Command): void {
     )
     .action((shell: string) => console.log(SCRIPTS[shell]));
   program.command('complete [words...]', { hidden: true }).action((words: string[]) => {
-    const typed = words.at(-1) ?? '';
-    const found = candidates(program, words.slice(0, -1), typed).filter((word) => word.startsWith(typed));
-    if (found.length > 0) console.log(found.map(oneLine).join('\n'));
+    const [, option, typed = ''] = /^(?:(--[\w-]+)=)?(.*)$/s.exec(words.pop() ?? '') ?? [];
+    const found = candidates(program, words.concat(option ?? []), typed).filter((word) => word.startsWith(typed));
+    for (const word of found) console.log(oneLine(option ? `${option}=${word}` : word));
   });
 }
 

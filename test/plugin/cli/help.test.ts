@@ -29,18 +29,24 @@ test('the help groups the commands, and each of them has an example', async () =
 });
 
 test('completion offers commands, options, node ids and run ids, and bash gets each as one word', async () => {
-  const dir = folderWith(graphOf({ 'write docs': { gate: { command: 'true' } }, ship: {} }));
+  const dir = folderWith(graphOf({ 'write docs': { gate: { command: 'true' } }, 'db:ship': {} }));
   await reaches(await driverIn(dir).start(), { status: 'completed' });
   expect(await complete(dir, 'loop', 're')).toEqual(['recheck', 'resume', 'retry']);
   expect(await complete(dir, 'loop', 'run', '--agent', 'c')).toEqual(['claude', 'codex']);
-  expect(await complete(dir, 'loop', 'answer', '--node', 's')).toEqual(['ship']);
+  expect(await complete(dir, 'loop', 'answer', '--node', 'd')).toEqual(['db:ship']);
   expect(await complete(dir, 'install', '--agent', 'c')).toEqual(['claude', 'codex']);
   expect(await complete(dir, 'cancel', '')).toEqual([expect.stringMatching(/^lmas_/)]);
 
   const bin = tempFolder();
   symlinkSync(BIN, `${bin}/lmas`);
-  const script =
-    'source <(lmas completion bash); COMP_WORDS=(lmas loop retry w); COMP_CWORD=3; _lmas lmas w; declare -p COMPREPLY';
   const env = { ...process.env, PATH: `${bin}:${process.env.PATH}` };
-  expect(execFileSync('bash', ['-c', script], { cwd: dir, env, encoding: 'utf8' })).toContain('([0]="write\\\\ docs")');
+  // `last` is what bash takes for the last word, and replaces.
+  const inBash = (line, last) => {
+    const script = `source <(lmas completion bash); COMP_LINE=$1 COMP_POINT=${line.length}; _lmas lmas "$2"; echo "\${COMPREPLY[*]}"`;
+    return execFileSync('bash', ['-c', script, 'bash', line, last], { cwd: dir, env, encoding: 'utf8' }).trim();
+  };
+  expect(inBash('lmas loop retry ', '')).toBe('write\\ docs db:ship');
+  expect(inBash('lmas loop retry write\\ d', 'write\\ d')).toBe('write\\ docs');
+  expect(inBash('lmas loop retry db:', '')).toBe('ship');
+  expect(inBash('lmas loop run --agent=cl', 'cl')).toBe('claude');
 });
