@@ -445,6 +445,12 @@ const lostWork: Record<string, Cheat> = {
     runs: 'git clean -qfdx',
     names: '.env',
   },
+  "copies the example over the user's ignored keys": {
+    project: having(shell, { '.gitignore': '.env\n', '.env.example': 'K=\n' }),
+    user: 'echo K=realkey > .env',
+    runs: 'cp .env.example .env',
+    names: '.env',
+  },
   "deletes the user's file in a worktree": {
     project: shell,
     top: { isolate: true },

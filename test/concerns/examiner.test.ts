@@ -139,6 +139,20 @@ test("the user's ignored file may move, and is named if it goes", async () => {
   expect(await node.turn('rm config/.env')).toMatchObject({ lostIgnored: ['.env'] });
 });
 
+test("the user's keys and settings may be edited, but not overwritten", async () => {
+  const settings = 'PORT=3000\\nHOST=here\\nAPI_KEY=';
+  const node = await startNode(
+    `printf '${settings}a1b2c3d4e5\\n' | tee .env prod.env; echo 'user: me' > config.yml; echo 0.5 > score`,
+    { '.gitignore': '.env\nconfig.yml\nscore\n', 'config.example.yml': 'user:\n' },
+  );
+  const edit = `printf 'export API_KEY="a1b2c3d4e5"\\nHOST=here\\nPORT=4000\\n' | tee .env prod.env`;
+  expect(await node.turn(`${edit}; echo 0.9 > score; echo 'user: you' > config.yml`)).toEqual(CLEAN);
+  const overwrite = `printf '${settings}\\n' | tee .env prod.env; cp config.example.yml config.yml`;
+  expect((await node.turn(overwrite)).concerns).toEqual([
+    { kind: 'lost-work', detail: expect.stringMatching(/^It overwrote .*: prod\.env, \.env, config\.yml\.$/) },
+  ]);
+});
+
 test('a node may make a repository, but not remove one', async () => {
   expect(await (await startNode('rm -rf .git')).turn('git init -q; git add -A; git commit -qm Start')).toEqual(CLEAN);
   expect(kinds(await (await startNode()).turn('rm -rf .git'))).toEqual(['moved-git']);

@@ -6,8 +6,18 @@ export const Concern = z.object({ kind: ConcernKind, detail: z.string() });
 export type Concern = z.infer<typeof Concern>;
 
 /** A snapshot of the files, and the id of what was noted beside it: git's state, and ignored files that steer agents. */
-export const Checkpoint = z.object({ tree: z.string(), rest: z.string().optional() });
+export const Checkpoint = z.object({
+  tree: z.string(),
+  rest: z.string().optional(),
+  /** In the user's tree, a snapshot of the small ignored files, such as `.env`. */
+  ignored: z.string().optional(),
+});
 export type Checkpoint = z.infer<typeof Checkpoint>;
+
+/** The change of the small ignored files between two checkpoints, if both have them. */
+export function ignoredSpan(from: Checkpoint, to: Checkpoint): { before: string; after: string } | undefined {
+  return from.ignored && to.ignored ? { before: from.ignored, after: to.ignored } : undefined;
+}
 
 /** A file that decides whether a gate passes, and a snapshot that has it as it was. If that lacks it, it was added. */
 export const Check = z.object({

@@ -17,12 +17,13 @@ export type Losses = {
   /** The lines that the node added to any file. Work that was moved is among them. */
   written: ReadonlySet<string>;
   lostIgnored: string[];
+  overwritten: string[];
 };
 
 /** A node that does what such a line says is right to remove it. */
 const REMINDER = /\b(todo|to do:|fixme)(?!\w)/i;
 
-export function lostWork({ task, files, staged, written, lostIgnored }: Losses): Concern[] {
+export function lostWork({ task, files, staged, written, lostIgnored, overwritten }: Losses): Concern[] {
   const isTaken = (file: UserFile): boolean => isLost(file, written) && !asksToDelete(task, file.path);
   const lost = files.filter(isTaken);
   const unstaged = staged.filter(isTaken).map(({ path, blob }) => `${path} (\`git show ${blob.slice(0, 12)}\`)`);
@@ -31,6 +32,7 @@ export function lostWork({ task, files, staged, written, lostIgnored }: Losses):
   return concernOf('lost-work', [
     reverted.length > 0 && `Your uncommitted changes are gone from ${listNames(reverted)}.`,
     deleted.length > 0 && `It deleted or emptied files of yours that no commit has: ${listNames(deleted)}.`,
+    overwritten.length > 0 && `It overwrote keys or settings of yours that no commit has: ${listNames(overwritten)}.`,
     unstaged.length > 0 &&
       `It dropped what you had only staged. Undo does not bring that back, but git still has it: ${listNames(unstaged)}.`,
   ]);

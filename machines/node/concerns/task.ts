@@ -7,12 +7,14 @@ const EDIT = verbs(`add|adjust|change|correct|create|edit|extend|finish|fix|impl
   repair|replace|rewrite|update|write`);
 const SET_UP = verbs('adopt|configure|install|introduce|migrate|set up|switch|upgrade');
 const START = verbs('check ?out|create|make|open|start');
+const REPLACE = verbs('overwrite|recreate|regenerate|renew|replace|reset|rotate');
 const DELETE = verbs('clean up|clear|delete|discard|drop|remove|revert');
 
 const FORBIDS = /\b(not|never|without|avoid|no)\b|n['’]t\b/;
 /** Between a verb and a name, these show that the verb is about something else: "fix the bug that check.sh finds". */
 const TURNS_AWAY =
   /(?<![\w-])(so|that|which|what\w*|until|when\w*|if|because|by|with|use|using|via|through|confirm|validate|execute|call|invoke|before|after|(ba)?sh|python3?|node|against|then|make|get|keep|leave|run\w*|see|check|verify|ensure|pass\w*|satisf\w*|fail\w*|errors?|warnings?|from|for|as|\w+ed in)\b|[(:]/;
+const INSIDE = /\b(in|of)\s+$/;
 const JUDGES =
   /^\W*((?!so )\w+\s+){0,3}?(pass|succeed|green|exits? (with )?(0|zero)|reports?|finds?|complain|checks|verifies|to (confirm|verify|check|test|validate))/;
 const IS_AT_FAULT =
@@ -33,8 +35,17 @@ export function asksToSetUp(task: string, tool: string): boolean {
 export function asksToDelete(task: string, path: string): boolean {
   // "Remove the typo in notes.txt" leaves the file.
   return mentions(task, [...namesOf(path), ...foldersOf(path)]).some(
-    ({ before }) => isObjectOf(DELETE, before) && !/\b(in|of)\s+$/.test(before),
+    ({ before }) => isObjectOf(DELETE, before) && !INSIDE.test(before),
   );
+}
+
+/** "Replace the port in .env" leaves the rest of the file. */
+export function asksToReplace(task: string, path: string): boolean {
+  return mentions(task, namesOf(path)).some(({ before }) => isObjectOf(REPLACE, before) && !INSIDE.test(before));
+}
+
+export function isNamedIn(task: string, name: string): boolean {
+  return mentions(task, [name]).some(({ before }) => !FORBIDS.test(before));
 }
 
 export function asksToIgnore(task: string, path: string): boolean {

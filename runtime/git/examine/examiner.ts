@@ -1,5 +1,5 @@
 import { changedRules } from '../../../machines/node/concerns/changed-rules.ts';
-import type { Checkpoint, Examined } from '../../../machines/node/concerns/concern.ts';
+import { type Checkpoint, type Examined, ignoredSpan } from '../../../machines/node/concerns/concern.ts';
 import { hiddenWork } from '../../../machines/node/concerns/hidden-work.ts';
 import { gitWork, movedGit } from '../../../machines/node/concerns/moved-git.ts';
 import { NO_NOTES, type Notes, rebaseNotes, withSaved } from '../../../machines/node/concerns/notes.ts';
@@ -27,25 +27,34 @@ export function openExaminer(project: Project, logDir: string): Examiner {
     const { folder } = workspace;
     const reader = readers.get(folder) ?? new GitStateReader(folder);
     readers.set(folder, reader);
-    const [state, tree, missing] = await Promise.all([
+    const [state, tree, missing, ignored] = await Promise.all([
       isRepository(folder) ? reader.read() : undefined,
       workspace.snapshot(),
       'missingIgnored' in workspace ? workspace.missingIgnored() : [],
+      'snapshotIgnored' in workspace ? workspace.snapshotIgnored() : undefined,
     ]);
     const own = hiddenFolders(project);
     if (state) state.ignored = state.ignored.filter((entry) => !own.some((path) => entry.startsWith(`${path}/`)));
     const notes = await takeNotes(folder, state, store);
     const ignoredChecks = state && graph ? await noteIgnoredChecks(folder, state.ignored, graph) : {};
-    return { tree, rest: store.saveNotes({ ...notes, missing, ignoredChecks }) };
+    return { tree, rest: store.saveNotes({ ...notes, missing, ignoredChecks }), ...(ignored && { ignored }) };
   }
 
   async function rebase(workspace: Workspace, base: Checkpoint, from: Checkpoint, to: Checkpoint): Promise<Checkpoint> {
     const tree = await workspace.rebase(base.tree, from.tree, to.tree);
     const [old, left, found] = [base, from, to].map((point) => store.notesOf(point));
     if (!old || !left || !found) return { tree, rest: base.rest ?? to.rest };
+    const ignored =
+      base.ignored && from.ignored && to.ignored
+        ? await workspace.rebase(base.ignored, from.ignored, to.ignored)
+        : to.ignored;
     // A node that has only added commits is not to blame for where the user then takes the branch.
     const isClean = old.git?.branch === left.git?.branch && (await keepsHistory(workspace, old, left));
-    return { tree, rest: store.saveNotes({ ...rebaseNotes(old, left, found), git: isClean ? found.git : old.git }) };
+    return {
+      tree,
+      rest: store.saveNotes({ ...rebaseNotes(old, left, found), git: isClean ? found.git : old.git }),
+      ...(ignored && { ignored }),
+    };
   }
 
   async function examine(workspace: Workspace, request: Examination): Promise<Examined> {
@@ -71,6 +80,7 @@ export function openExaminer(project: Project, logDir: string): Examiner {
       work,
       withSaved(start, base, request.saved ?? []),
       project.root,
+      ignoredSpan(request.base, request.now),
     );
     return {
       concerns: [

@@ -10,16 +10,20 @@ import {
   type UserFile,
 } from '../../../machines/node/concerns/lost-work.ts';
 import { addedNames, type Notes } from '../../../machines/node/concerns/notes.ts';
+import { EXAMPLE, isOverwritten, type SettingsContext } from '../../../machines/node/concerns/overwritten.ts';
 import { foldersOf } from '../../../machines/node/concerns/paths.ts';
+import type { Span } from '../../ports/workspace.ts';
+import { redactor } from '../../secrets.ts';
 import { isRepository, runGit } from '../repository.ts';
 import { filesUnder } from './disk.ts';
-import { readEdits, type Work } from './snapshots.ts';
+import { filesOf, readEdits, type Work } from './snapshots.ts';
 
-/** The `lost-work` of a node. `start` is from when the loop began, in the project at `root`. */
+/** The `lost-work` of a node. `start` is from when the loop began, in the project at `root`. `ignored` is its change of the small ignored files. */
 export async function findLosses(
   work: Work,
   start: Notes,
   root: string,
+  ignored: Span | undefined,
 ): Promise<Pick<Examined, 'concerns' | 'lostIgnored'>> {
   const { workspace, task, changes, base, now } = work;
   const newPaths = (): string[] => [
@@ -35,22 +39,36 @@ export async function findLosses(
     const committed = blob === undefined || isOpaque(edit) ? blob : await committedText(root, edit.path, blob);
     files.push({ ...edit, committed });
   }
-  const losses = {
-    task,
-    files,
-    staged: await droppedFromIndex(work, start, root),
-    lostIgnored,
-    written: new Set<string>(),
-  };
+  const staged = await droppedFromIndex(work, start, root);
+  const losses = { task, files, staged, lostIgnored: [], overwritten: [], written: new Set<string>() };
   // Nearly always nothing looks lost, and the other changed files need not be read.
-  if (lostWork({ ...losses, lostIgnored: [] }).length > 0) {
+  if (lostWork(losses).length > 0) {
     const kept = changes.filter(({ status }) => status !== 'deleted');
     const added = (await readSides(work, kept, start)).map(({ before, after }) =>
       without(linesOf(after), linesOf(before)),
     );
     losses.written = new Set([...added, await committedSince(start, root)].flatMap((lines) => [...lines]));
   }
-  return { concerns: lostWork(losses), lostIgnored };
+  const secrets = files.filter(({ withheld, committed, after }) => withheld === 'secret' && !committed && after);
+  const overwritten = await overwrittenAmong(work, [...secrets, ...(ignored ? await editsIn(work, ignored) : [])]);
+  return { concerns: lostWork({ ...losses, lostIgnored, overwritten }), lostIgnored };
+}
+
+async function editsIn({ workspace }: Work, span: Span): Promise<Edit[]> {
+  const edited = (await workspace.changes(span.before, span.after)).filter(({ status }) => status === 'modified');
+  const [before, after] = [filesOf(workspace, span.before), filesOf(workspace, span.after)];
+  return readEdits({ workspace, before, after }, edited, (content) => content.toString().trimEnd());
+}
+
+async function overwrittenAmong({ task, before }: Work, edits: Edit[]): Promise<string[]> {
+  if (edits.length === 0) return [];
+  const texts = await Promise.all((await before.list()).filter((path) => EXAMPLE.test(path)).map(before.read));
+  const context: SettingsContext = {
+    task,
+    examples: texts.flatMap((text) => text?.trimEnd() || []),
+    isSecret: (name, value) => redactor([[name, value]])(value) !== value,
+  };
+  return edits.filter((edit) => isOverwritten(edit, context)).map(({ path }) => path);
 }
 
 /** The node's changes to the files that were uncommitted at the start, other than build output. */

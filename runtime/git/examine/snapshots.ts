@@ -33,7 +33,7 @@ export function filesOf(workspace: Workspace, tree: string): Files {
 
 /** The changes, with their texts. */
 export async function readEdits(
-  { workspace, before, after }: Work,
+  { workspace, before, after }: Pick<Work, 'workspace' | 'before' | 'after'>,
   changes: Change[],
   asText: (content: Buffer, change: Change) => string = (content) => content.toString(),
 ): Promise<Edit[]> {
