@@ -55,14 +55,17 @@ export function describeCleanup(
     const rows = items.map((item) => ['', item].flat());
     return rows.length === 0 ? [] : [heading, table(rows, 120)];
   };
+  // A table would cut a long path short.
+  const paths = (heading: string, items: string[]): string[] =>
+    items.length === 0 ? [] : [heading, ...items.map((path) => `  ${oneLine(path)}`)];
+  const isPatch = (path: string): boolean => path.endsWith('.patch');
   const done = [
     ...list(`Archived in ${archiveDir(project)}, where \`lmas log ID\` still reads them:`, archived),
-    ...(saved.length > 0
-      ? [
-          'Work that is not in the project was saved. `git apply` takes a patch:',
-          ...saved.map((path) => `  ${oneLine(path)}`),
-        ]
-      : []),
+    ...paths('Work that is not in the project was saved as patches, which `git apply` takes:', saved.filter(isPatch)),
+    ...paths(
+      'These folders hold files that are not in the project:',
+      saved.filter((path) => !isPatch(path)),
+    ),
     ...list('Jobs cancelled:', cancelled),
     ...list('Wakes released:', released),
     ...list('Reviews closed:', closed),

@@ -1,4 +1,3 @@
-import { relative } from 'node:path';
 import { liveSessions } from '../../machines/loop/state.ts';
 import { listNames } from '../../machines/node/concerns/concern.ts';
 import { LmasError } from '../../runtime/errors.ts';
@@ -18,6 +17,7 @@ import { findLoop, graphPath, isGraphChanged, requireWritable } from '../../runt
 import { finishUndo, undoNode } from '../../runtime/loops/undo.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { joinLines, oneLine } from '../../runtime/text.ts';
+import { describeUndo } from '../render/loop-undo.ts';
 import { loopContext } from './loop-context.ts';
 import { type Confirm, takeUpGraph } from './loop-start.ts';
 import { requireUser } from './user-only.ts';
@@ -115,7 +115,8 @@ const REQUESTS: LoopRequest[] = [
     example: 'export',
     needsDriver: false,
     async run(context, { node = '' }): Promise<string> {
-      const { conflicts, notRestored, files, savedIn } = await undoNode(context, node);
+      const undone = await undoNode(context, node);
+      const { conflicts } = undone;
       if (conflicts.length > 0) {
         const what = `Nothing was undone: later edits conflict with taking back ${node} in ${listNames(conflicts)}.`;
         throw new LmasError(
@@ -123,11 +124,7 @@ const REQUESTS: LoopRequest[] = [
           'Undo the later nodes first, or edit the files by hand with the help of `lmas loop diff`.',
         );
       }
-      const lost = notRestored.length > 0 ? ` These could not be restored: ${notRestored.join(', ')}.` : '';
-      const saved =
-        savedIn &&
-        `The files as they were, with any edit that you made while it was at work, are in ${relative(context.project.root, savedIn)}. Cleanup keeps them.`;
-      return joinLines(oneLine(`Undid ${node}${files ? ` in ${files}` : ''}.${lost}`), saved && oneLine(saved));
+      return describeUndo(node, undone, context.project.root);
     },
   },
   {

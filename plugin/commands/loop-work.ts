@@ -6,6 +6,7 @@ import { readActivity } from '../../runtime/loops/activity.ts';
 import { type LoopContext, workspaceOf } from '../../runtime/loops/context.ts';
 import { findNode } from '../../runtime/loops/requests.ts';
 import type { LoopLog } from '../../runtime/loops/store.ts';
+import { requireRecord } from '../../runtime/loops/undo.ts';
 import type { Span, Workspace } from '../../runtime/ports/workspace.ts';
 import { placeholdersIn } from '../../runtime/system/placeholders.ts';
 
@@ -38,7 +39,9 @@ export async function loopPatch(context: LoopContext, typed: string | undefined)
   const { state } = context.log;
   const { project } = context.workspaces;
   if (typed !== undefined) {
-    const span = await spanOf(context, nodeOf(state, findNode(state, typed)));
+    const node = nodeOf(state, findNode(state, typed));
+    requireRecord(node);
+    const span = await spanOf(context, node);
     return span ? project.patch(span.before, span.after) : '';
   }
   const landed = [...state.nodes.values(), ...state.removed].filter(({ work }) => !work?.worktree);
@@ -46,6 +49,7 @@ export async function loopPatch(context: LoopContext, typed: string | undefined)
   let whole: Span | undefined;
   // Taking each node's work back from the last tree leaves out what the user changed in between.
   for (const node of latestFirst) {
+    requireRecord(node);
     const span = await spanOf(context, node);
     if (span) whole = whole ? { ...whole, before: await project.rebase(whole.before, span.after, span.before) } : span;
   }

@@ -5,6 +5,7 @@ import { concernsOf } from '../../machines/loop/concerns.ts';
 import { wantsWorktrees } from '../../machines/loop/schedule.ts';
 import type { LoopState, NodeState } from '../../machines/loop/state.ts';
 import { isOpen } from '../../machines/loop/state.ts';
+import { ignoredSpan } from '../../machines/node/concerns/concern.ts';
 import { ifPresent } from '../errors.ts';
 import type { LogStore } from '../log/store.ts';
 import type { Session } from '../ports/agent.ts';
@@ -18,6 +19,7 @@ import { sessionOf } from './driver.ts';
 import { awaitQuiet } from './requests.ts';
 import { archiveDir, isOfAnotherTree, type LoopLog, loopStore } from './store.ts';
 import { stopRuns } from './tidy.ts';
+import { patchPath, savedDir, savePatch, unlandedPatch } from './unlanded.ts';
 
 /** Stops a session that no driver has stopped. It may fail: the session may be gone, or be another host's. */
 export type Stopper = (session: Session) => Promise<void>;
@@ -101,18 +103,14 @@ async function stopLoop(context: LoopContext, abort: Stopper): Promise<void> {
 async function removeWorkspaces(context: LoopContext): Promise<string[]> {
   const { log, workspaces } = context;
   const nodes = [...log.state.nodes.values(), ...log.state.removed];
-  const savedDir = join(log.dir, 'saved');
   for (const [index, node] of nodes.entries()) {
-    const path = join(savedDir, `${index + 1}-${node.spec.id.replace(/[^\w-]/g, '_').slice(0, 60)}.patch`);
+    const path = patchPath(context, String(index + 1), node);
     // A cleanup that was cut short has saved this from a worktree that it then removed.
     if (log.world.store.exists(path) && !log.world.store.exists(node.work?.worktree?.folder ?? log.dir)) continue;
-    const patch = await patchToSave(context, node);
-    if (patch === '') continue;
-    log.world.store.makeFolder(savedDir);
-    log.world.store.write(path, patch, { durable: true });
+    savePatch(context, path, await (node.work?.worktree ? unlandedPatch(context, node) : wayBack(context, node)));
   }
   // The folder also has the files that an undo replaced.
-  const saved = (): string[] => log.world.store.list(savedDir).map((name) => join(savedDir, name));
+  const saved = (): string[] => log.world.store.list(savedDir(context)).map((name) => join(savedDir(context), name));
   // Past the damage, the log may have named work that only the folders and snapshots still hold.
   if (log.readOnly && wantsWorktrees(log.state))
     return [...saved(), ...nodes.flatMap(({ work }) => work?.worktree?.folder ?? [])];
@@ -122,14 +120,13 @@ async function removeWorkspaces(context: LoopContext): Promise<string[]> {
   return [...saved(), ...(outputs ? [outputs] : []), ...(hasLostFiles ? [log.dir] : [])];
 }
 
-/** A node's work that has not landed, or the way back to work of the user's that it took away. */
-async function patchToSave({ log, workspaces }: LoopContext, node: NodeState): Promise<string> {
+/** The patch that brings back work of the user's that a node took away. */
+async function wayBack({ log, workspaces: { project } }: LoopContext, node: NodeState): Promise<string> {
   const { work } = node;
-  if (!work?.worktree)
-    return work && hasLostWork(log.state, node) ? workspaces.project.patch(work.last.tree, work.base.tree) : '';
-  const { folder, origin } = work.worktree;
-  const last = work.isBusy && log.world.store.exists(folder) ? await workspaces.at(folder).snapshot() : work.last.tree;
-  return workspaces.project.patch(origin, last);
+  if (!work || !hasLostWork(log.state, node)) return '';
+  const ignored = ignoredSpan(work.last, work.base);
+  const patch = await project.patch(work.last.tree, work.base.tree);
+  return ignored ? patch + (await project.patch(ignored.before, ignored.after)) : patch;
 }
 
 function hasLostWork(state: LoopState, node: NodeState): boolean {

@@ -1,14 +1,11 @@
-import { concernsOf } from '../../machines/loop/concerns.ts';
-import type { Commit, LoopEventOf } from '../../machines/loop/events.ts';
-import type { NodeState, PendingCleanup } from '../../machines/loop/state.ts';
-import { listNames } from '../../machines/node/concerns/concern.ts';
+import type { LoopEventOf } from '../../machines/loop/events.ts';
+import type { PendingCleanup } from '../../machines/loop/state.ts';
 import type { Usage } from '../../machines/node/events.ts';
-import { explain } from '../errors.ts';
 import type { Agents } from '../ports/agent.ts';
 import { servicesOf } from '../runs/session-runs.ts';
 import { runStore } from '../runs/store.ts';
 import { cancelRun, releaseHandoff } from '../runs/wait.ts';
-import { firstLine, oneLine, printable } from '../text.ts';
+import { commitWork } from './commit.ts';
 import { type LoopContext, unswap, workspaceOf } from './context.ts';
 import { sessionOf } from './driver.ts';
 import { examine } from './examine.ts';
@@ -82,40 +79,4 @@ async function stopSessions(
       .usage(stopped[0])
       .catch(() => undefined)
   );
-}
-
-/** A commit that cannot be made leaves the work in the tree, and holds up no other node. */
-async function commitWork({ log, workspaces }: LoopContext, node: NodeState): Promise<Commit> {
-  const { spec, attempts, work } = node;
-  if (work?.mixed) return { skipped: `its changes cannot be told from other edits in ${listNames(work.mixed)}` };
-  const attempt = attempts.at(-1);
-  const reviews =
-    attempt?.sessions.filter(({ role }) => role !== 'executor').map(({ role }) => role.replace('_', ' ')) ?? [];
-  const evidence = [
-    `Node: ${spec.id}`,
-    ...(spec.gate.filesExist.length > 0 ? [`Found: ${spec.gate.filesExist.join(', ')}`] : []),
-    ...(spec.gate.command === undefined ? [] : [`Gate: ${spec.gate.command}`]),
-    ...(reviews.length > 0 ? [`Passed: ${[...new Set(reviews)].join(', ')}`] : []),
-    ...concernsOf(log.state, node).open.map(({ kind, detail }) => `Concern: ${kind}: ${detail}`),
-  ];
-  const message = [firstLine(spec.name), printable(attempt?.summary ?? ''), evidence.map(oneLine).join('\n')]
-    .filter(Boolean)
-    .join('\n\n');
-  const span = { before: work?.base.tree ?? '', after: work?.last.tree ?? '' };
-  const earlier = node.commit && 'commit' in node.commit ? node.commit : undefined;
-  try {
-    // A node that was reopened commits only what it has done since.
-    const before = earlier?.span
-      ? await workspaces.project.rebase(earlier.span.after, earlier.span.before, span.before)
-      : span.before;
-    if (earlier && before === span.after) return earlier;
-    const made = await workspaces.project.commit(
-      `commit-${attempts.length}-${span.after}`,
-      { ...span, before },
-      `${message}\n`,
-    );
-    return 'commit' in made ? { ...made, span } : made;
-  } catch (error) {
-    return { skipped: explain(error) };
-  }
 }

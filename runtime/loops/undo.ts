@@ -1,20 +1,32 @@
 import type { UndoResult } from '../../machines/loop/events.ts';
 import { owedLoop } from '../../machines/loop/owed.ts';
-import { isOpen, type LoopState, type NodeState, nodeOf } from '../../machines/loop/state.ts';
-import { listNames } from '../../machines/node/concerns/concern.ts';
+import { idsOf, isOpen, type LoopState, type NodeState, nodeOf } from '../../machines/loop/state.ts';
+import { ignoredSpan, listNames } from '../../machines/node/concerns/concern.ts';
+import type { Work } from '../../machines/node/work.ts';
 import { LmasError } from '../errors.ts';
+import type { Span } from '../ports/workspace.ts';
+import { revertWork } from './commit.ts';
 import type { LoopContext } from './context.ts';
+import { findingsOf } from './findings.ts';
 import { writeWork } from './landing.ts';
 import { awaitQuiet, findNode, overrule, pauseLoop, requireFormat, resumeIfOpen, settleUndriven } from './requests.ts';
+import { patchPath, savePatch, unlandedPatch } from './unlanded.ts';
+
+/** `dependants` were DONE or at work, and are now SKIP. The turns of the `interrupted` nodes were stopped meanwhile. */
+export type Undone = UndoResult & { dependants: string[]; interrupted: string[] };
 
 /** Takes back a node's changes, and keeps later edits. A running loop is paused meanwhile. */
-export async function undoNode(context: LoopContext, typed: string): Promise<UndoResult> {
+export async function undoNode(context: LoopContext, typed: string): Promise<Undone> {
   const { log } = context;
   const id = findNode(log.state, typed);
   requireFormat(log);
   await finishUndo(context);
   if (!log.state.nodes.get(id)?.work) throw hasNoWork(id);
+  requireRecord(nodeOf(log.state, id));
   const wasRunning = log.state.loop.value === 'running';
+  const inTurn = wasRunning
+    ? idsOf([...log.state.active].filter(({ snapshot }) => snapshot.context.conversation.turn))
+    : [];
   await (wasRunning ? pauseLoop(log, `${id} is being undone`) : awaitQuiet(log));
   try {
     await settleUndriven(context);
@@ -26,8 +38,12 @@ export async function undoNode(context: LoopContext, typed: string): Promise<Und
       requireAtRest(context, id);
       if (log.state.nodes.get(id)?.work !== work) throw isStillAtWork();
     };
+    const dependants = log.state.topology
+      .dependants([id])
+      .filter((other) => ['DONE', 'WIP'].includes(log.state.frontier.status(other)));
+    const interrupted = inTurn.filter((other) => other !== id && !dependants.includes(other));
     await overrule(context, () => carryOut(context, id, after, requireUnchanged));
-    return log.state.lastUndo ?? { conflicts: [], notRestored: [] };
+    return { conflicts: [], notRestored: [], ...log.state.lastUndo, dependants, interrupted };
   } finally {
     if (wasRunning) await resumeIfOpen(context);
   }
@@ -37,6 +53,15 @@ export async function undoNode(context: LoopContext, typed: string): Promise<Und
 export async function finishUndo(context: LoopContext): Promise<void> {
   const { undoing } = context.log.state;
   if (undoing && !context.log.world.jobs.isAlive(undoing.holder)) await carryOut(context, undoing.node, undoing.after);
+}
+
+/** 0.1.0 noted where a node's work ended only if it was reviewed, so the work of any other looks empty. */
+export function requireRecord({ spec, work }: NodeState): void {
+  if (!work || work.isBusy || work.last.rest !== undefined || work.last.tree !== work.base.tree) return;
+  throw new LmasError(
+    `lmas 0.1.0 ran ${spec.id}, and kept no record of its changes.`,
+    'Look for them with `git diff`.',
+  );
 }
 
 function requireAtRest({ log: { state, world } }: LoopContext, id: string): void {
@@ -101,17 +126,49 @@ async function carryOut(context: LoopContext, node: string, after: string, mayBe
 }
 
 async function takeBack(
-  { workspaces: { project } }: LoopContext,
-  { work, findings }: NodeState,
+  context: LoopContext,
+  node: NodeState,
   { id, after }: { id: string; after: string },
 ): Promise<Partial<UndoResult>> {
+  // A landing that was finished for this undo has left nothing in the worktree alone.
+  const unlanded = !node.work?.isBusy && after === node.work?.last.tree ? '' : await unlandedPatch(context, node);
+  const result = await restoreFiles(context, node, id, after);
+  if (result.conflicts?.length) return result;
+  const patch = savePatch(context, patchPath(context, id, node), unlanded);
+  return { ...result, patch, commit: await revertWork(context, node, id) };
+}
+
+async function restoreFiles(
+  context: LoopContext,
+  node: NodeState,
+  id: string,
+  after: string,
+): Promise<Partial<UndoResult>> {
+  const { project } = context.workspaces;
+  const { work } = node;
   const earlier = work?.worktree?.earlier;
   const before = earlier?.after === after ? earlier.before : work?.base.tree;
   if (!work || before === undefined || (work.worktree && before === after)) return {};
   if (work.mixed) return { conflicts: work.mixed };
-  const ignored = work.worktree ? [] : work.isBusy ? await project.missingIgnored() : (findings?.lostIgnored ?? []);
-  const paths = (await project.changes(before, after)).map(({ path }) => path);
-  return { ...(await project.undo(id, { before, after }, ignored)), files: listNames([...paths, ...ignored]) };
+  const { missing, edits } = await ignoredChanges(context, node, work);
+  const edited = edits
+    ? (await project.changes(edits.before, edits.after)).filter(({ status }) => status === 'modified')
+    : [];
+  const paths = [...(await project.changes(before, after)), ...edited].map(({ path }) => path);
+  return { ...(await project.undo(id, { before, after }, missing, edits)), files: listNames([...paths, ...missing]) };
+}
+
+/** What a node did to the user's ignored files. */
+async function ignoredChanges(
+  context: LoopContext,
+  node: NodeState,
+  work: Work,
+): Promise<{ missing: string[]; edits?: Span }> {
+  if (work.worktree) return { missing: [] };
+  const { project } = context.workspaces;
+  const last = work.isBusy ? await context.examiner.checkpoint(project, context.log.state.opening.graph) : work.last;
+  const findings = work.isBusy ? await findingsOf(context, node, project, { ...work, last }) : node.findings;
+  return { missing: findings?.lostIgnored ?? [], edits: ignoredSpan(work.base, last) };
 }
 
 function hasNoWork(id: string): LmasError {

@@ -1,3 +1,4 @@
+import { concernsOf } from '../../machines/loop/concerns.ts';
 import type { LoopEvent } from '../../machines/loop/events.ts';
 import type { NodeState } from '../../machines/loop/state.ts';
 import type { LoopContext } from './context.ts';
@@ -7,11 +8,24 @@ import type { LoopContext } from './context.ts';
  * markers, and their abort could drop what has landed. The start and the end of the wait are recorded, for the status.
  */
 export async function afterUsersGit(
-  { workspaces }: LoopContext,
+  context: LoopContext,
   { spec, snapshot }: NodeState,
   act: () => Promise<LoopEvent>,
 ): Promise<LoopEvent | undefined> {
-  const operation = await workspaces.project.unfinishedOperation();
+  const operation = await context.workspaces.project.unfinishedOperation();
   if (operation !== snapshot.context.heldBy) return { type: 'node.held', node: spec.id, operation };
-  return operation === undefined ? act() : undefined;
+  if (operation !== undefined) return undefined;
+  // Nothing lands that would then be committed to a branch which the user has only visited.
+  const reason = context.log.state.opening.graph.policy.commit ? await branchChange(context) : undefined;
+  return reason === undefined ? act() : { type: 'loop.paused', cause: 'branch', reason };
+}
+
+/** A clause that says so, if the branch is neither the one that the user gave the loop nor one that a node was right to take. */
+export async function branchChange(context: LoopContext): Promise<string | undefined> {
+  const branch = await context.branch();
+  const { state } = context.log;
+  const tookIt = (node: NodeState): boolean =>
+    node.findings?.newBranch === branch && !concernsOf(state, node).open.some(({ kind }) => kind === 'moved-git');
+  if (branch === state.branch || (branch !== undefined && [...state.nodes.values()].some(tookIt))) return undefined;
+  return `the git branch changed from ${state.branch ?? 'no branch'} to ${branch ?? 'no branch'}`;
 }

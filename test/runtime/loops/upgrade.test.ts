@@ -2,9 +2,11 @@ import { cpSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { result } from '../../../fixtures/model/loop-roles.ts';
 import { loopDefinition } from '../../../machines/loop/log.ts';
+import { loopPatch } from '../../../plugin/commands/loop-work.ts';
 import { EventLog } from '../../../runtime/log/event-log.ts';
 import { answerLoop, resumeIfOpen } from '../../../runtime/loops/requests.ts';
 import { loopStore, loopView } from '../../../runtime/loops/store.ts';
+import { undoNode } from '../../../runtime/loops/undo.ts';
 import { packagePath } from '../../../runtime/package.ts';
 import { findProject } from '../../../runtime/system/project.ts';
 import { realWorld } from '../../../runtime/system/world.ts';
@@ -37,14 +39,14 @@ function cuts() {
 }
 
 /** A project of this user's as it was after `length` records. */
-function projectAt(length) {
+function projectAt(length, edit = (text) => text) {
   const root = tempFolder('project-');
   const store = loopStore(findProject(root));
   const id = 'loop_20261231T231927+0000_1785_4731';
   const dir = `${store.dir}/${id}`;
   cpSync(FIXTURE, dir, { recursive: true });
   renameSync(`${dir}/graph.yaml`, `${root}/graph.yaml`);
-  const [first, ...rest] = readFileSync(`${dir}/events.jsonl`, 'utf8')
+  const [first, ...rest] = edit(readFileSync(`${dir}/events.jsonl`, 'utf8'))
     .replaceAll('/home/me/project', root)
     .split('\n')
     .slice(0, length);
@@ -78,4 +80,14 @@ test.each(cuts())('a loop that 0.1.0 left as "%s" is migrated and finished', asy
   await expect.poll(() => loopDefinition.isFinished(log.refresh().state) && loopView(log).status).toBe('completed');
   expect([eventsOf(log.dir)[0].format, log.readOnly]).toEqual([2, undefined]);
   if (wasDone) expect(driver.prompts.join()).not.toContain('# Task index');
+});
+
+test('a node whose changes 0.1.0 did not record is neither undone nor shown as empty', async () => {
+  // With no review, a node's work ends on the tree that it began with.
+  const withOneTree = (text) => text.replace(/"(base|tree)":"\w+"/g, '"$1":"same"');
+  const { root, log } = projectAt(eventsOf(FIXTURE).length, withOneTree);
+  const context = driverIn(root).contextOf(log);
+  await expect(undoNode(context, 'index')).rejects.toThrow('kept no record of its changes');
+  await expect(loopPatch(context, undefined)).rejects.toThrow('kept no record of its changes');
+  expect(loopView(log.refresh()).status).toBe('completed');
 });
