@@ -8,6 +8,8 @@ export type Facts = {
   graph: string | undefined;
   /** Empty until a build is authorized, since nothing before that depends on the code. */
   tree: string;
+  /** The loop is no longer as the review saw it end. */
+  isLoopChanged?: boolean;
   /** The paths that differ between two trees. */
   changed(before: string, after: string): string[];
 };

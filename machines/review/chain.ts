@@ -69,7 +69,7 @@ function independentLinks(history: ReviewHistory, facts: Facts): Link[] {
       ? sameFile('plan', granted.plan, facts.plan, 'authorized unreviewed')
       : approval(history, facts.plan),
     authorization: granted ? holds(`the builder is ${granted.builder}`) : missing('the user has authorized no build'),
-    ...(granted?.builder === 'loop' && { graph: graph(entries, facts), gates: gates(entries) }),
+    ...(granted?.builder === 'loop' && { graph: graph(entries, facts), gates: gates(entries, facts) }),
     ...((granted?.builder === 'opencode' || granted?.builder === 'codex') && { build: build(entries) }),
     proof: proof(evidence(history), facts),
     inspection: inspections.find(({ status }) => status !== 'holds') ?? inspections[0] ?? missing('nothing is built'),
@@ -91,10 +91,11 @@ function graph(entries: Entry[], facts: Facts): LinkState {
   return missing(isDrawn ? "the graph waits for the user's go-ahead" : 'no graph has been made from the plan');
 }
 
-function gates(entries: Entry[]): LinkState {
+function gates(entries: Entry[], { isLoopChanged }: Facts): LinkState {
   const loop = ofKind(entries, 'loop').at(-1);
   if (!loop?.result) return missing(loop ? `the loop ${loop.start.loop} has not ended` : 'no loop has run');
   const { status, nodes, tree } = loop.result;
+  if (isLoopChanged) return { status: 'stale', detail: `the loop has changed since it was ${status}`, hash: tree };
   if (nodes.length === 0) return missing('the loop could not start');
   const detail = `the loop is ${status}, with ${nodes.filter((node) => node.status === 'DONE').length} of ${nodes.length} nodes DONE`;
   return { status: status === 'completed' ? 'holds' : 'failed', detail, hash: tree };

@@ -115,6 +115,11 @@ export function runningLoop({ entries }: ReviewHistory): LoopRun | undefined {
   return last?.kind === 'loop' && !last.result ? last : undefined;
 }
 
+/** The loop that builds the plan as it is authorized. */
+export function lastLoop(history: ReviewHistory): LoopRun | undefined {
+  return ofKind(sinceAuthorization(history), 'loop').at(-1);
+}
+
 /** The latest step of `steps` that did not fail. */
 export function lastCompleted<S extends Step>(steps: S[]): S | undefined {
   return steps.findLast((step) => step.result !== undefined);

@@ -86,7 +86,8 @@ function stepToRepair({ name, status, detail }: Link, review: Review, facts: Fac
     case 'graph':
       return hasGraph(review, facts) ? userStep('build', `${detail}; this shows it`) : agentStep('build', detail);
     case 'gates':
-      return userStep('build', `${detail}; this shows the graph for a new loop, unless a node has been retried`);
+      if (status === 'stale') return agentStep('build', `${detail}; this takes it up again`);
+      return userStep('build', `${detail}; retry or skip a node or edit the graph first, or this offers a new loop`);
     case 'build':
       return sinceAuthorization(review).some(isDelegated) && editsSinceDelegation(review, facts).length > 0
         ? userStep('authorize --builder claude', `${detail}, and the code has been edited since; or undo those edits`)

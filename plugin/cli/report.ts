@@ -6,7 +6,7 @@ import { EventLog } from '../../runtime/log/event-log.ts';
 import { type LoopLog, latestLoop } from '../../runtime/loops/store.ts';
 import { plain } from '../../runtime/markdown.ts';
 import type { Project } from '../../runtime/ports/project.ts';
-import { findLoop } from '../../runtime/reviews/loop.ts';
+import { changedLoop, findLoop } from '../../runtime/reviews/loop.ts';
 import { loopCopyDir, type ReviewLog, reviewStore } from '../../runtime/reviews/store.ts';
 import { findProjectAround } from '../../runtime/system/project.ts';
 import { realWorld } from '../../runtime/system/world.ts';
@@ -39,15 +39,17 @@ function writeReport(project: Project, typed: string | undefined): { id: string;
     throw new LmasError(`No report can be made of ${id}: ${why}.`, `Read it with \`lmas log ${id}\`.`);
   }
   if (isOfKind(log, 'loop')) return { id, markdown: loopReport(log) };
-  if (isOfKind(log, 'review')) return { id, markdown: reviewReport(log, (loop) => loopOf(log, loop)) };
+  if (isOfKind(log, 'review')) {
+    return { id, markdown: reviewReport(log, (loop) => loopOf(log, loop), changedLoop(log) !== undefined) };
+  }
   throw new LmasError(`${id} is a run, and only reviews and loops have reports.`, `See \`lmas status ${id}\`.`);
 }
 
-/** A loop that has ended is read from the review's copy, as it was when the review took its result. */
+/** The review's copy stands in for a loop whose own log is gone or damaged. */
 function loopOf(review: ReviewLog, id: string): LoopLog | undefined {
   const isRunning = runningLoop(review.state)?.start.loop === id;
   const copy = isRunning ? undefined : new EventLog(realWorld, loopDefinition, loopCopyDir(review, id));
-  return [copy, findLoop(review, id)].find(isWhole);
+  return [findLoop(review, id), copy].find(isWhole);
 }
 
 /** Whichever of the last review and the last loop moved last. A loop that a review ran is reported with it. */

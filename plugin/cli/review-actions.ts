@@ -1,7 +1,7 @@
 import { isOpen } from '../../machines/loop/state.ts';
 import { approval } from '../../machines/review/chain.ts';
 import type { Builder } from '../../machines/review/events.ts';
-import { authorization, runningLoop, type Step } from '../../machines/review/history.ts';
+import { authorization, lastLoop, runningLoop, type Step } from '../../machines/review/history.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { isRepository } from '../../runtime/git/repository.ts';
 import { ReviewCommand } from '../../runtime/reviews/command.ts';
@@ -114,7 +114,7 @@ async function openReviewCommand({ plan }: Options): Promise<ReviewCommand> {
     throw new LmasError(`${cwd} is not in a git repository.`, 'Run `git init` there, or go to the repository.');
   }
   const command = await new ReviewCommand(project, realReviewPorts(), { cwd, plan }).settle();
-  if (runningLoop(command.review)) await (await import('../../runtime/reviews/loop.ts')).collectLoop(command.open());
+  if (lastLoop(command.review)) await (await import('../../runtime/reviews/follow-loop.ts')).followLoop(command.open());
   return command;
 }
 

@@ -1,17 +1,20 @@
 import { brokenLink } from '../../machines/review/chain.ts';
-import { lastStep, ofKind, runningLoop, sinceAuthorization } from '../../machines/review/history.ts';
+import { lastLoop, lastStep, runningLoop } from '../../machines/review/history.ts';
 import { hasGraph } from '../../machines/review/next.ts';
 import { LmasError } from '../../runtime/errors.ts';
 import { loadGraph } from '../../runtime/graphs/read.ts';
 import { loopSummary } from '../../runtime/loops/store.ts';
 import type { ReviewCommand } from '../../runtime/reviews/command.ts';
-import { continueLoop, startLoopOn } from '../../runtime/reviews/decisions.ts';
-import { collectLoop, endLoop, findLoop, outcomeOf } from '../../runtime/reviews/loop.ts';
+import { startLoopOn } from '../../runtime/reviews/decisions.ts';
+import { amendLoopOn, endLoop, followLoop, requireGraph } from '../../runtime/reviews/follow-loop.ts';
+import { findLoop, loopToAmend } from '../../runtime/reviews/loop.ts';
 import { startGraph, startProof } from '../../runtime/reviews/steps.ts';
 import { oneLine, paragraphs } from '../../runtime/text.ts';
+import { loopContext } from '../commands/loop-context.ts';
 import { requireUser } from '../commands/user-only.ts';
 import { previewGraph } from '../render/graph-preview.ts';
 import { describeLoop } from '../render/loop.ts';
+import { describeAmendment } from '../render/loop-amendment.ts';
 import { renderStatus } from '../render/review.ts';
 import { askYesNo } from './ask.ts';
 import { runLoopInTerminal } from './loop-run.ts';
@@ -52,13 +55,6 @@ async function beginLoop(command: ReviewCommand, options: LoopOptions): Promise<
   requireUser(command.project);
   if (runningLoop(command.review)) return true;
   const facts = await command.facts();
-  const earlier = ofKind(sinceAuthorization(command.review), 'loop').at(-1);
-  const loop = earlier && earlier.start.graph === facts.graph && findLoop(command.open().log, earlier.start.loop);
-  // The user has retried or skipped a node since it ended.
-  if (loop && JSON.stringify(outcomeOf(command.open().log, loop)?.nodes) !== JSON.stringify(earlier.result?.nodes)) {
-    continueLoop(command, earlier);
-    return true;
-  }
   if (!hasGraph(command.review, facts)) {
     const step = await withAgents(command, (agents) => startGraph(command, agents, options));
     await watchStep(command.open(), step);
@@ -66,11 +62,17 @@ async function beginLoop(command: ReviewCommand, options: LoopOptions): Promise<
     markShown(command.open(), step);
   }
   const hash = await askToRunGraph(command, options);
-  if (hash) await startLoopOn(command, hash, options.proof);
-  return hash !== undefined;
+  if (hash === undefined) return false;
+  const loop = loopToAmend(command.open().log);
+  if (loop) {
+    const { amendment, warnings } = await amendLoopOn(command, loopContext(command.project, loop), hash);
+    const lines = [...warnings, ...describeAmendment(loop.state.opening.file.path, amendment, loop.state)];
+    for (const line of lines) console.error(oneLine(line));
+  } else await startLoopOn(command, hash, options.proof);
+  return true;
 }
 
-/** The hash of the graph, if the user askYesNo to run it. They agree to one hash, so nothing can be swapped in after. */
+/** The hash of the graph, if the user agrees to run it. They agree to one hash, so nothing can be swapped in after. */
 async function askToRunGraph(command: ReviewCommand, options: LoopOptions): Promise<string | undefined> {
   const path = command.files.graph;
   const hash = command.ports.files.hash(path) ?? '';
@@ -80,7 +82,8 @@ async function askToRunGraph(command: ReviewCommand, options: LoopOptions): Prom
     const again = command.line('build');
     throw new LmasError(`${path} is not the graph ${options.runGraph}.`, `Read it as it is now with \`${again}\`.`);
   }
-  const preview = previewGraph(graph, { width: terminalWidth() });
+  const effect = effectOnEarlierLoop(command);
+  const preview = paragraphs(previewGraph(graph, { width: terminalWidth() }), effect);
   if (process.stdin.isTTY && !options.json) {
     console.log(preview);
     if (await askYesNo('\nRun this graph?', { byDefault: false })) return hash;
@@ -88,11 +91,18 @@ async function askToRunGraph(command: ReviewCommand, options: LoopOptions): Prom
   const next = command.line(`build --run-graph ${hash.slice(0, SHORT_HASH)}`);
   const advice = oneLine(`The graph is in ${path}, and may be edited. Next, for the user to decide: ${next}`);
   const gates = graph.nodes.map(({ id, gate }) => ({ node: id, command: gate.command ?? null }));
-  report(options, { status: 'waiting', graph: path, graph_sha256: hash, gates, next }, () =>
+  report(options, { status: 'waiting', graph: path, graph_sha256: hash, gates, effect, next }, () =>
     process.stdin.isTTY ? advice : `${preview}\n\n${advice}`,
   );
   process.exitCode = 3;
   return undefined;
+}
+
+function effectOnEarlierLoop(command: ReviewCommand): string | undefined {
+  if (loopToAmend(command.open().log))
+    return 'The loop takes this graph up, and keeps the nodes that the edit leaves alone.';
+  if (!lastLoop(command.review)?.result?.nodes.some(({ status }) => status === 'DONE')) return undefined;
+  return 'This starts a new loop, which does the finished nodes again. To keep them, see `lmas loop status`.';
 }
 
 /** Whether the loop completed. Otherwise it says where things stand. */
@@ -104,15 +114,13 @@ async function driveLoop(command: ReviewCommand, options: LoopOptions): Promise<
   findLoop(log, id)?.assertOurs();
   try {
     // A loop that has started has its own copy of the graph.
-    if (!findLoop(log, id) && command.ports.files.hash(file) !== graph) {
-      throw new LmasError(`${file} has changed since its go-ahead.`, 'Run the command again to read it.');
-    }
+    if (!findLoop(log, id)) requireGraph(command, graph);
     await runLoopInTerminal(command.project, { id, file: findLoop(log, id) ? undefined : file });
   } finally {
-    if (findLoop(log, id)) await collectLoop(review);
+    if (findLoop(log, id)) await followLoop(review);
     else await endLoop(review, id, { status: 'cancelled', builders: [], nodes: [] });
   }
-  const ended = ofKind(log.state.entries, 'loop').at(-1)?.result;
+  const ended = lastLoop(log.state)?.result;
   if (ended?.status === 'completed') return true;
   const view = await command.view();
   const loop = findLoop(log, id);

@@ -1,4 +1,4 @@
-import { chainOf, type Link } from '../../machines/review/chain.ts';
+import type { Link } from '../../machines/review/chain.ts';
 import {
   authorization,
   decisions,
@@ -10,7 +10,6 @@ import {
   turnOf,
 } from '../../machines/review/history.ts';
 import type { Review } from '../../machines/review/machine.ts';
-import { recordedFacts } from '../../machines/review/next.ts';
 import type { Answers, Finding } from '../../machines/review/verdict.ts';
 import { bullets, code, grid, plain } from '../../runtime/markdown.ts';
 import { paragraphs } from '../../runtime/text.ts';
@@ -27,9 +26,8 @@ const ROLES = {
   inspection: 'inspection',
 };
 
-/** The links from plan to inspection, for the files as the log last saw them. */
-export function chainSection(review: Review): string {
-  const rows = links(review).map(({ name, status, detail, hash }) => [
+export function chainSection(chain: Link[]): string {
+  const rows = chain.map(({ name, status, detail, hash }) => [
     name,
     status === 'holds' ? status : `**${status}**`,
     plain(detail),
@@ -86,9 +84,9 @@ export function reviewSpending({ entries }: Review): Spending[] {
 }
 
 /** What the review's record does not show, as Markdown sentences. */
-export function reviewGaps(review: Review): string[] {
+export function reviewGaps(review: Review, chain: Link[]): string[] {
   const { entries } = review;
-  const broken = links(review).filter(({ status }) => status !== 'holds');
+  const broken = chain.filter(({ status }) => status !== 'holds');
   const limitations = [ofKind(entries, 'plan'), ofKind(entries, 'inspection')].flatMap((rounds: Round[]) => {
     const last = rounds.findLast(({ result }) => result);
     const said = last?.result?.response.limitations ?? [];
@@ -104,10 +102,6 @@ export function reviewGaps(review: Review): string[] {
     ...latestConcerns(review).map(({ kind, detail }) => `Concern (${kind}): ${plain(detail)}`),
     ...limitations,
   ].filter((gap) => typeof gap === 'string');
-}
-
-function links(review: Review): Link[] {
-  return chainOf(review, recordedFacts(review));
 }
 
 /** Answers come with the next round or fix. Every verdict numbers its findings afresh, so none after the next is ours. */

@@ -1,5 +1,7 @@
+import { chainOf } from '../../machines/review/chain.ts';
 import { ofKind } from '../../machines/review/history.ts';
 import { stateOf } from '../../machines/review/machine.ts';
+import { recordedFacts } from '../../machines/review/next.ts';
 import type { ReadOnlyReason } from '../../runtime/log/records.ts';
 import type { LoopLog } from '../../runtime/loops/store.ts';
 import { code, plain } from '../../runtime/markdown.ts';
@@ -28,8 +30,13 @@ export function loopReport(log: LoopLog): string {
 }
 
 /** `openLoop` gives undefined for a loop whose log is gone. Only the last loop is shown, but all are counted. */
-export function reviewReport(log: ReviewLog, openLoop: (id: string) => LoopLog | undefined): string {
+export function reviewReport(
+  log: ReviewLog,
+  openLoop: (id: string) => LoopLog | undefined,
+  isLoopChanged = false,
+): string {
   const review = log.state;
+  const chain = chainOf(review, { ...recordedFacts(review), isLoopChanged });
   const ids = [...new Set(ofKind(review.entries, 'loop').map(({ start }) => start.loop))];
   const loops = ids.map(openLoop);
   const loop = loops.at(-1);
@@ -38,9 +45,9 @@ export function reviewReport(log: ReviewLog, openLoop: (id: string) => LoopLog |
   return paragraphs(
     `# Review of ${code(review.opening.planFile)}`,
     `**State: ${stateOf(review)}.** ${totals(spending, log.updatedAt - review.opening.at)}`,
-    chainSection(review),
+    chainSection(chain),
     gapsSection([
-      ...reviewGaps(review),
+      ...reviewGaps(review, chain),
       ...(loop ? loopGaps(loop) : []),
       ...lost.map((id) => `The log of ${code(id)} is gone or unreadable, so its attempts and cost are left out.`),
       `This report is made from the log of ${code(log.id)} alone. It does not know of later edits, or of what the session that drove the review spent.`,

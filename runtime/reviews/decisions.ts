@@ -1,6 +1,5 @@
 import { approval } from '../../machines/review/chain.ts';
 import type { Builder } from '../../machines/review/events.ts';
-import type { LoopRun } from '../../machines/review/history.ts';
 import { nextStep } from '../../machines/review/next.ts';
 import { whyNotAuthorize, whyNotDelegate, whyNotNow, whyNotReach } from '../../machines/review/rules.ts';
 import type { ReviewCommand } from './command.ts';
@@ -76,9 +75,4 @@ export async function startLoopOn(command: ReviewCommand, graph: string, proof: 
     head: git.head,
     rest: await checkpointRest(command.open()),
   });
-}
-
-/** Takes up a loop that had ended, and that the user has since put back to work. */
-export function continueLoop(command: ReviewCommand, { start, result }: LoopRun): void {
-  command.record({ ...start, tree: result?.tree ?? start.tree });
 }

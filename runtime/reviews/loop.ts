@@ -1,17 +1,14 @@
-import { join } from 'node:path';
 import { loopDefinition } from '../../machines/loop/log.ts';
 import type { LoopState } from '../../machines/loop/state.ts';
 import { statusOf } from '../../machines/node/view.ts';
 import { LoopOutcome } from '../../machines/review/events.ts';
-import { runningLoop } from '../../machines/review/history.ts';
-import { LOG_FILE } from '../log/event-log.ts';
+import { lastLoop } from '../../machines/review/history.ts';
+import { sha256 } from '../hash.ts';
 import { LogStore } from '../log/store.ts';
-import { archiveDir, type LoopLog, loopStore } from '../loops/store.ts';
-import { publishReview } from './publish.ts';
-import { loopCopyDir, type OpenReview, projectOf, type ReviewLog } from './store.ts';
-import { currentTree } from './tree.ts';
+import { archiveDir, graphPath, isGraphChanged, type LoopLog, loopStore } from '../loops/store.ts';
+import { projectOf, type ReviewLog } from './store.ts';
 
-// The only file of a review that knows of loops. A loop knows nothing of its review.
+// What a review reads of its loop. A loop knows nothing of its review.
 
 /** The loop with that id, archived or not. Undefined if it never started. One of a newer lmas may be unreadable. */
 export function findLoop(review: ReviewLog, id: string): LoopLog | undefined {
@@ -20,24 +17,27 @@ export function findLoop(review: ReviewLog, id: string): LoopLog | undefined {
   return stores.map((store) => store.open(id)).find((log) => log.isReadable || log.readOnly?.kind === 'newer');
 }
 
-/** If the review's loop has ended, whoever drove it, records each node's result and keeps a copy of the loop's log. */
-export async function collectLoop(review: OpenReview): Promise<void> {
-  const { log } = review;
-  const id = runningLoop(log.state)?.start.loop;
-  const loop = id === undefined ? undefined : findLoop(log, id);
-  const outcome = loop && outcomeOf(log, loop);
-  if (!loop || !outcome) return;
-  const { store } = log.world;
-  const copy = loopCopyDir(log, loop.id);
-  store.makeFolder(copy);
-  store.write(join(copy, LOG_FILE), store.read(loop.file)?.toString() ?? '', { durable: true });
-  await endLoop(review, loop.id, outcome);
+/** The review's loop, if the user has amended it, or retried, skipped or undone a node, since the review saw it end. */
+export function changedLoop(review: ReviewLog): LoopLog | undefined {
+  const { start, result } = lastLoop(review.state) ?? {};
+  const loop = result && findLoop(review, result.loop);
+  if (!loop || loop.readOnly?.kind === 'damaged' || loop.readOnly?.kind === 'newer') return undefined;
+  const now = outcomeOf(review, loop);
+  const isSame = now?.status === result.status && JSON.stringify(now.nodes) === JSON.stringify(result.nodes);
+  return isSame && graphOf(loop) === start?.graph ? undefined : loop;
 }
 
-export async function endLoop(review: OpenReview, loop: string, outcome: LoopOutcome): Promise<void> {
-  review.log.migrate();
-  review.log.offer({ type: 'loop.ended', loop, tree: await currentTree(review), ...outcome });
-  publishReview(review);
+/** The hash of the graph that the loop runs. A review's hash, unlike a loop's, covers a byte order mark. */
+export function graphOf(loop: LoopLog): string {
+  const bytes = isGraphChanged(loop) ? undefined : loop.world.store.read(graphPath(loop));
+  return bytes ? sha256(bytes) : loop.state.opening.file.sha256;
+}
+
+/** The review's loop, if its file has been edited and it can take that up. */
+export function loopToAmend(review: ReviewLog): LoopLog | undefined {
+  const id = lastLoop(review.state)?.start.loop;
+  const loop = id === undefined ? undefined : findLoop(review, id);
+  return loop && !loop.readOnly && loop.state.loop.value !== 'cancelled' && isGraphChanged(loop) ? loop : undefined;
 }
 
 /** Undefined while the loop can go on: also if it is unverified, or is for a newer lmas or another machine to drive. */

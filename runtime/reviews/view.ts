@@ -3,7 +3,7 @@ import type { Concern } from '../../machines/node/concerns/concern.ts';
 import type { Facts } from '../../machines/review/authorship.ts';
 import { chainOf, type Link, type LinkName } from '../../machines/review/chain.ts';
 import type { Builder } from '../../machines/review/events.ts';
-import { authorization, latestConcerns, runningLoop, runningStep } from '../../machines/review/history.ts';
+import { authorization, lastLoop, latestConcerns, runningLoop, runningStep } from '../../machines/review/history.ts';
 import { type Allowance, planRounds } from '../../machines/review/limits.ts';
 import { type Review, stateOf } from '../../machines/review/machine.ts';
 import { type Next, nextStep, openFindings, recordedFacts } from '../../machines/review/next.ts';
@@ -58,6 +58,7 @@ export async function readFacts(review: OpenReview, alsoExcluded: string[] = [])
     plan: ports.files.hash(plan),
     graph: ports.files.hash(graph),
     tree: authorization(log.state) ? await currentTree(review, workspace) : '',
+    isLoopChanged: lastLoop(log.state) && (await import('./loop.ts')).changedLoop(log) !== undefined,
     changed: (before: string, after: string): string[] => workspace.changedPaths(before, after),
   };
 }

@@ -62,7 +62,7 @@ export function standInDriver(dir: string, answer = (_prompt: string, _session?)
     project,
     hint: follower.hint,
     contextOf: driver.contextOf,
-    async start(directory = dir) {
+    async start(directory = dir, { file, id }: { file?: string; id?: string } = {}) {
       const origin = {
         host,
         session: 'parent',
@@ -70,7 +70,7 @@ export function standInDriver(dir: string, answer = (_prompt: string, _session?)
         holder: liveness.announce(),
         branch: await currentBranch(dir),
       };
-      return startLoop(project, readInputs(project, undefined, directory), origin, { onCreated: follower.hint });
+      return startLoop(project, readInputs(project, file, directory), origin, { id, onCreated: follower.hint });
     },
     stop: () => follower.stop().then(() => liveness.withdraw()),
   };
