@@ -18,6 +18,7 @@ import { showNode } from '../render/loop-node.ts';
 import { isConfirmed } from './ask.ts';
 import { registerRun } from './loop-run.ts';
 import { report, terminalWidth } from './output.ts';
+import { abortOnSignal } from './signals.ts';
 import { withAgents } from './with-agents.ts';
 
 type Options = { json?: boolean; loop?: string; node?: string; yes?: boolean; all?: boolean };
@@ -102,7 +103,8 @@ async function recheck(options: Options): Promise<void> {
   warnIfOutdated(context.log);
   const describe = ({ node, passed, reason = '' }: Recheck): string =>
     passed ? `✅ ${oneLine(node)}` : `❌ ${oneLine(node)}\n${indent(reason)}`;
-  const nodes = await recheckLoop(context, (result) => options.json || console.log(describe(result)));
+  const signal = abortOnSignal('No further gate was checked.', 130);
+  const nodes = await recheckLoop(context, (result) => options.json || console.log(describe(result)), signal);
   const failed = nodes.filter(({ passed }) => !passed);
   const next = failed[0] && nextCommand({ command: 'retry', node: failed[0].node, loop: options.loop }, 'terminal');
   report(options, { passed: !next, nodes }, () =>

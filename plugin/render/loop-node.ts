@@ -7,6 +7,7 @@ import { forPeople } from '../../machines/node/report.ts';
 import { counted, indent, joinLines, oneLine, paragraphs, printable, shellWord } from '../../runtime/text.ts';
 import { statusLabel } from './graph-status.ts';
 import { describeConcerns } from './loop.ts';
+import { ignoredRemarks } from './loop-worktrees.ts';
 import { sessionCommand } from './session-commands.ts';
 import { spent } from './usage.ts';
 
@@ -31,6 +32,7 @@ export function showNode(node: NodeDetail): string {
     ...node.history.map((attempt) => showAttempt(node, attempt)),
     concerns.length > 0 && describeConcerns(node),
     settled.map(({ kind, by, detail }) => oneLine(`${kind} (${by}): ${detail}`)).join('\n'),
+    ignoredRemarks(id, node.history).map(oneLine).join('\n'),
     whyUnchecked && `Its gate was not checked on the final tree: ${whyUnchecked}.`,
     commit && oneLine('commit' in commit ? `Committed as ${commit.commit}.` : `Not committed: ${commit.skipped}`),
   );
@@ -38,7 +40,10 @@ export function showNode(node: NodeDetail): string {
 
 /** The command that opens a role's session in its own program. */
 export function openCommand({ agent, session, folder = '.' }: RoleSession): string {
-  return `cd ${shellWord(folder)} && ${sessionCommand(agent, session)}`;
+  const place = shellWord(folder);
+  // An agent finds a session by its folder, and a worktree is removed when its loop completes.
+  const make = /\/worktree-\d+$/.test(folder) ? `mkdir -p ${place} && ` : '';
+  return `${make}cd ${place} && ${sessionCommand(agent, session)}`;
 }
 
 function showAttempt({ gate }: NodeDetail, attempt: AttemptDetail): string {

@@ -9,6 +9,7 @@ import { clip, firstLine, indent, joinLines, oneLine, paragraphs, shellWord } fr
 import { formatDuration, localTime } from '../../runtime/time.ts';
 import { drawGraph } from './graph-ascii.ts';
 import { STATUS_ICONS, statusLabel, tallyNodes } from './graph-status.ts';
+import { worktreeRemarks } from './loop-worktrees.ts';
 import { table } from './table.ts';
 import { dollars, spent, tokens } from './usage.ts';
 
@@ -126,7 +127,7 @@ export function phraseNotice(log: LoopLog, notice: Notice): { inSession: string;
   const detail = view.status === 'paused' ? log.state.loop.context.pause?.cause : waitsFor;
   const bare = describeLoop({ status: view.status, next: view.next, detail }, 'terminal');
   return {
-    inSession: joinLines(progress, notice === 'ended' && explanations(view), news),
+    inSession: joinLines(progress, notice === 'ended' && joinLines(explanations(view), remarks(log)), news),
     posted: `${log.id} in ${oneLine(log.state.opening.root)}\n${progress}\n${bare}\n`,
   };
 }
@@ -175,7 +176,9 @@ function remarks(log: LoopLog): string {
     commit && 'skipped' in commit ? `${spec.id} was not committed: ${commit.skipped}` : [],
   );
   const inPlace = preparation?.whyInPlace ? [inPlaceRemark(preparation.whyInPlace)] : [];
-  return [...inPlace, ...edits, ...uncommitted.slice(0, MOST_EXPLAINED)].map(oneLine).join('\n');
+  return [...inPlace, ...edits, ...worktreeRemarks(log.state), ...uncommitted.slice(0, MOST_EXPLAINED)]
+    .map(oneLine)
+    .join('\n');
 }
 
 export function inPlaceRemark(why: string): string {

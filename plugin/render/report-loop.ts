@@ -79,6 +79,12 @@ export function loopGaps(log: LoopLog): string[] {
     ...[...log.state.nodes.values()].flatMap(({ spec, whyUnchecked }) =>
       whyUnchecked ? `The gate of ${code(spec.id)} was not checked on the final tree: ${plain(whyUnchecked)}.` : [],
     ),
+    ...[...log.state.nodes.values()].flatMap(({ spec, attempts, snapshot }) => {
+      const left = (snapshot.value === 'done' && attempts.at(-1)?.ignored?.left) || [];
+      return left.length > 0
+        ? `${code(spec.id)} wrote ignored files that did not land: ${left.map(code).join(', ')}.`
+        : [];
+    }),
     ...named(
       'Not finished',
       nodes.filter(({ status }) => status === 'NEW' || status === 'WIP'),

@@ -1,11 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { result } from '../../../fixtures/model/loop-roles.ts';
 import { cleanUp } from '../../../plugin/commands/loop-cleanup.ts';
 import { recheckLoop } from '../../../plugin/commands/loop-recheck.ts';
 import { loopPatch } from '../../../plugin/commands/loop-work.ts';
+import { loopStatus } from '../../../plugin/render/loop.ts';
 import { runStore } from '../../../runtime/runs/store.ts';
 import { git, write } from '../git/project.ts';
 import { filesIn } from '../git/workspaces.ts';
@@ -155,9 +156,9 @@ test('a new ignored file that the gate names lands, and the others are named and
     { isolate: true, copy: ['.env'], files: { '.gitignore': '*.pt\n.env\ntarget\n', '.env': 'A' }, roles: { a } },
   );
   await loop.reaches('unverified');
-  const { left, leftIn } = loop.log.state.nodes.get('a').attempts[0].ignored;
+  const { leftIn } = loop.log.state.nodes.get('a').attempts[0].ignored;
   expect([loop.read('model.pt'), loop.read('.env'), loop.concerns()]).toEqual(['w', 'A', ['a broken-gate']]);
-  expect([left, basename(leftIn)]).toEqual([['.env', 'target/result.csv'], 'a']);
+  expect(loopStatus(loop.log, 'terminal')).toMatch(/did not land: \.env, target\/result\.csv\. They are in .*\/a\.$/m);
   expect(filesIn(leftIn)).toEqual({ '.env': 'B', 'target/result.csv': 'r' });
 });
 
