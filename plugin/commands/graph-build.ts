@@ -37,7 +37,7 @@ async function propose(call: Invocation, build: Build, agent: AgentName): Promis
 
 /** A name with spaces may be quoted or not, and the host completes a file after `@`. */
 export function parseArguments(args: string): Omit<GraphRequest, 'root' | 'cwd'> & { agent?: AgentName } {
-  const words = [...args.matchAll(/(["'])(.*?)\1|\S+/g)].map(([word, , inQuotes]) => inQuotes ?? word);
+  const words = [...args.matchAll(/@?(["'])(.*?)\1|\S+/g)].map(([word, , inQuotes]) => inQuotes ?? word);
   const refuse = (what: string): LmasError => new LmasError(what, `Write /${GRAPH_BUILD.name} ${USAGE}.`);
   try {
     const options = { output: { type: 'string' }, force: { type: 'boolean' }, agent: { type: 'string' } } as const;

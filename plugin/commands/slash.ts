@@ -49,7 +49,11 @@ async function start(call: Invocation): Promise<string> {
   const { project, directory, session, host, liveness } = call;
   const flags = /(^|\s+)--(fresh|yes)(?=\s|$)/g;
   const given = [...call.args.matchAll(flags)].map(([, , name]) => name);
-  const file = unquoted(call.args.replace(flags, '').trim()).replace(/^@/, '') || undefined;
+  const rest = call.args.replace(flags, '').trim();
+  const [, option] = /(?:^|\s)(--\w+)/.exec(rest) ?? [];
+  if (option)
+    throw new LmasError(`/todolist-loop does not take ${option}.`, 'Set it in the graph, or use `lmas loop run`.');
+  const file = unquoted(rest.replace(/^@/, '')).replace(/^@/, '') || undefined;
   const plan = await planStart(project, {
     file,
     cwd: directory,
@@ -108,7 +112,7 @@ function parseArguments({ usage }: LoopRequest, args: string, state: LoopState):
   if (usage === '[--yes]') return { confirm: async () => args === '--yes' };
   if (usage === 'NODE [TEXT]') return nodeAndText(args, state);
   if (usage !== '[--node NODE] TEXT') return { node: unquoted(args) };
-  return /^--node\s/.test(args) ? nodeAndText(args.replace(/^--node\s+/, ''), state) : { text: args };
+  return /^--node[\s=]/.test(args) ? nodeAndText(args.replace(/^--node[\s=]+/, ''), state) : { text: args };
 }
 
 /** A node's id may have spaces, so the longest one that the arguments begin with is meant. */

@@ -37,8 +37,9 @@ function newsOf(state: LoopState, event: LoopEvent): string | undefined {
       return `sleeping on ${state.nodes.get(event.node)?.snapshot.context.conversation.jobs.join(', ') || 'its job'}`;
     case 'node.woken':
       return `woken (${event.results.map(({ outcome }) => outcome).join(', ')})`;
-    case 'node.stalled':
-      return 'the turn ran out of time';
+    case 'turn.stopping':
+      if (event.cause === 'repeating') return 'the turn kept repeating a call that fails';
+      return event.cause === 'deadline' ? 'the turn ran out of time' : undefined;
     case 'gate.started':
       return `checking${event.isSwapped ? ' again, with the checks as they were' : ''}: ${state.nodes.get(event.node)?.spec.gate.command}`;
     case 'setup.started':

@@ -3,6 +3,7 @@ import { parseArguments } from '../../../plugin/commands/graph-build.ts';
 
 test.each([
   ['@docs/plan.md', { source: 'docs/plan.md' }],
+  ['@"my plan.md"', { source: 'my plan.md' }],
   ["Ann's plan.md --force", { source: "Ann's plan.md", force: true }],
   ['plan.md --agent codex', { source: 'plan.md', agent: 'codex' }],
   ['--output "my graph.yaml" \'my plan.md\'', { source: 'my plan.md', output: 'my graph.yaml' }],

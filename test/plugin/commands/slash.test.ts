@@ -146,7 +146,9 @@ test('cleanup stops the session of a loop whose log is damaged, and a new loop c
   appendFileSync(`${loop.dir}/.lmas/loops/${loop.view().id}/events.jsonl`, '\tnonsense\n');
   await loop.type('loop-cleanup');
   expect([loop.view(), loop.stopped.size]).toEqual([undefined, 1]);
-  await loop.type('todolist-loop');
+  await loop.type('todolist-loop', '--parallel 2');
+  expect(loop.told.at(-1)).toContain('does not take --parallel. Set it in the graph');
+  await loop.type('todolist-loop', '@"graph.yaml"');
   await loop.reaches('running');
   await loop.type('cancel-loop');
 });
