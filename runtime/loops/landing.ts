@@ -12,7 +12,7 @@ import { pathsIn } from './lacks.ts';
 const MOST_FULL_MERGES = 2;
 
 const NAMES_WORKTREE =
-  "holds the absolute path of the task's folder, which is removed later. Use a relative path, unless nothing will follow it.";
+  "holds the absolute path of the task's folder, which is removed later. Use a relative path. If it is only a record, leave it and say so.";
 
 /** Writes a node's work to the user's tree, if that is still the tree that the gate has seen. */
 export async function land(context: LoopContext, node: NodeState): Promise<LoopEvent> {
