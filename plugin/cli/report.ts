@@ -52,21 +52,19 @@ function loopOf(review: ReviewLog, id: string): LoopLog | undefined {
   return [findLoop(review, id), copy].find(isWhole);
 }
 
-/** Whichever of the last review and the last loop moved last. A loop that a review ran is reported with it. */
+/** The review, or the last loop, that moved last. A loop that a review ran is reported with it. */
 function latestId(project: Project): string {
   const store = reviewStore(project);
-  const [review] = store
-    .ids()
-    .slice(-1)
-    .map((id) => store.open(id));
-  const loop = latestLoop(project);
-  if (!review || !loop) {
-    const only = review ?? loop;
-    if (only) return only.id;
+  const reviews = store.ids().map((id) => store.open(id));
+  const latest = [latestLoop(project) ?? [], ...reviews]
+    .flat()
+    .sort((a, b) => a.updatedAt - b.updatedAt)
+    .at(-1);
+  if (!latest)
     throw new LmasError(`There is no review or loop in ${project.root}.`, 'See what it has with `lmas log`.');
-  }
-  const ranIt = review.isReadable && ofKind(review.state.entries, 'loop').some(({ start }) => start.loop === loop.id);
-  return ranIt || review.updatedAt >= loop.updatedAt ? review.id : loop.id;
+  const ranIt = (review: ReviewLog): boolean =>
+    review.isReadable && ofKind(review.state.entries, 'loop').some(({ start }) => start.loop === latest.id);
+  return (reviews.find(ranIt) ?? latest).id;
 }
 
 /** Evidence from the first part of a damaged log could be contradicted by the rest. */

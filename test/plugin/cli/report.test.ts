@@ -71,3 +71,20 @@ test("a graph is drawn with its own loop's statuses, and another file without th
   expect(own.stdout).toMatch(/a +✅ DONE\n.*added +⬜ NEW/);
   expect(other.stdout).not.toContain('DONE');
 });
+
+test('of several reviews, the one that moved last is reported', async () => {
+  let now = Date.now();
+  const real = findProject(tempFolder());
+  const project = { ...real, world: { ...real.world, clock: { ...real.world.clock, now: () => now++ } } };
+  const limits = { planRounds: 5, fixRounds: 2, failuresInARow: 3 };
+  const [first] = ['review_1', 'review_2'].map((id) =>
+    reviewStore(project).create(id, () => ({
+      type: 'review.opened',
+      root: project.root,
+      planFile: `${id}.md`,
+      limits,
+    })),
+  );
+  first.offer({ type: 'review.closed', outcome: 'abandoned' });
+  expect(JSON.parse((await lmas(project.root, ['report', '--json'])).stdout).id).toBe('review_1');
+});
