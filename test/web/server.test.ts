@@ -6,8 +6,9 @@ import { startRun } from '../../runtime/runs/start.ts';
 import { awaitRun } from '../../runtime/runs/wait.ts';
 import { knownProjectsDir } from '../../runtime/system/known-projects.ts';
 import { findProject } from '../../runtime/system/project.ts';
+import { commit } from '../runtime/git/project.ts';
 import { driverIn, folderWith, reaches, WORKING } from '../runtime/loops/stand-in.ts';
-import { lmas, tempFolder } from '../support/cli.ts';
+import { gitProject, lmas, tempFolder } from '../support/cli.ts';
 import { graphOf } from '../support/loops.ts';
 import { keyOf, startUi } from './ui.ts';
 
@@ -130,6 +131,15 @@ test('paging back through output loses no line and cuts none', async () => {
   expect(parts.length).toBeGreaterThan(3);
   expect(parts.filter(({ text }) => !text.endsWith('\n'))).toEqual([]);
   expect(parts.map(({ text }) => text).join('')).toBe(readFileSync(`${log.dir}/stdout.log`, 'utf8'));
+});
+
+test("the run of a review's proof shows the proof's output", async () => {
+  const cwd = gitProject();
+  commit(cwd, { 'PLAN.md': '```proof\necho proved\n```\n' });
+  await lmas(cwd, ['review', 'authorize', '--builder', 'claude', '--unreviewed-spec']);
+  const query = { project: keyOf(cwd), id: JSON.parse((await lmas(cwd, ['review', 'proof', '--json'])).stdout).run_id };
+  expect(await ui.get('output', query)).toMatchObject({ file: 'stdout.txt', text: 'proved\n' });
+  expect((await ui.get('run', query)).title).toBe('Proof of PLAN.md');
 });
 
 test("an address reaches only a run's own output", async () => {

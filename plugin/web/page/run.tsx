@@ -20,9 +20,10 @@ export function RunPage(address: LogAddress): JSX.Element {
     <>
       <LogHeader
         heading={heading}
-        title={<span class="mono">{run.command}</span>}
+        title={run.title ?? <span class="mono">{run.command}</span>}
         look={lookOf(run.status)}
         facts={[
+          ['Kind', run.isService && 'Service'],
           ['Started', <Ago at={startedAt} />],
           ['Duration', (isLive || endedAt !== undefined) && <Span from={startedAt} to={endedAt} />],
           ['Exit code', run.exitCode],

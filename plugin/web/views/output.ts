@@ -1,7 +1,9 @@
 import { closeSync, constants, lstatSync, openSync, readSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
+import { artifacts } from '../../../runtime/reviews/store.ts';
 import { OUTPUT_FILE } from '../../../runtime/runs/paths.ts';
-import { findPlace, type ViewRequest } from './place.ts';
+import { findPlace, type Place, type ViewRequest } from './place.ts';
+import { reviewStepOf } from './review-step.ts';
 
 /** `text` is that of `file` from byte `start` to `end`. `first` and `later` are where two other parts end. */
 type OutputData = {
@@ -22,23 +24,35 @@ const MOST_FILES = 200;
 
 /** The part of a run's output that ends at byte `at`, or at its end. The cost is the same for a file of any size. */
 export async function outputView(request: ViewRequest): Promise<{ data: OutputData; paths: string[] }> {
-  const { project, dir } = findPlace(request, 'run');
-  const files = project.world.store
+  const place = findPlace(request, 'run');
+  const { project, dir } = place;
+  const own = project.world.store
     .list(dir)
     .filter((name) => OUTPUT_FILE.test(name))
     .sort((a, b) => ORDER.indexOf(stem(a)) - ORDER.indexOf(stem(b)))
     .slice(0, MOST_FILES)
-    .flatMap((name) => {
-      // A cloned project could hold a link to any file.
-      const stats = lstatSync(join(dir, name), { throwIfNoEntry: false });
-      return stats?.isFile() ? { name, size: stats.size } : [];
-    });
-  const chosen = files.find(({ name }) => name === request.file) ?? files.find(({ size }) => size > 0) ?? files[0];
-  if (!chosen) return { data: { files, text: '', start: 0, end: 0 }, paths: [dir] };
-  const path = join(dir, chosen.name);
-  const part = readWindow(path, request.at ?? Infinity, chosen.size);
+    .map((name) => join(dir, name));
+  const ofStep = stepFiles(place);
+  const found = [...ofStep, ...own].flatMap((path) => {
+    // A cloned project could hold a link to any file.
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    return stats?.isFile() ? { path, name: basename(path), size: stats.size } : [];
+  });
+  const files = found.map(({ name, size }) => ({ name, size }));
+  const paths = [dir, ...ofStep];
+  const chosen = found.find(({ name }) => name === request.file) ?? found.find(({ size }) => size > 0) ?? found[0];
+  if (!chosen) return { data: { files, text: '', start: 0, end: 0 }, paths };
+  const part = readWindow(chosen.path, request.at ?? Infinity, chosen.size);
   const others = { first: WINDOW_BYTES, later: part.end + WINDOW_BYTES - MARGIN_BYTES };
-  return { data: { files, file: chosen.name, ...part, ...others }, paths: [dir] };
+  return { data: { files, file: chosen.name, ...part, ...others }, paths };
+}
+
+/** A review's step writes its output beside the review's log. In a copied log, the step's folder could be a link. */
+function stepFiles(place: Place): string[] {
+  const found = reviewStepOf(place);
+  if (!found || found.review.readOnly) return [];
+  const { stdout, stderr, recheck } = artifacts(found.review, found.step);
+  return [stdout, stderr, recheck];
 }
 
 function stem(name: string): string {
