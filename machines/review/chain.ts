@@ -118,7 +118,7 @@ function proof(entries: Entry[], facts: Facts): LinkState {
     return edited('the proof failed', left, facts) ?? { status: 'failed', detail: 'the latest proof failed', hash };
   }
   // Nobody knows which code such a proof ran on, so undoing the change does not revive it.
-  const during = facts.changed(hash, left);
+  const during = left === hash ? step.result.changedFiles : facts.changed(hash, left);
   if (during.length > 0) {
     return { status: 'stale', detail: `the code changed while the proof ran (${listPaths(during)})`, hash };
   }

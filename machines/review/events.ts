@@ -71,6 +71,8 @@ const feedback = { answers: Answers.optional(), feedbackFile: z.string().optiona
 /** `rest` is that of a checkpoint, from which concerns are looked for. */
 const checkout = { tree: z.string(), head: z.string().optional(), rest: z.string().optional() };
 const concerns = z.array(Concern).default([]);
+/** Where lmas kept the edits to the old checks that were made while those stood in the tree. */
+const saved = z.array(z.string()).optional();
 const turnResult = { run: z.string(), turn: Turn };
 
 export const ReviewEvent = z.discriminatedUnion('type', [
@@ -99,6 +101,7 @@ export const ReviewEvent = z.discriminatedUnion('type', [
     results: z.array(ProofResult),
     /** The files that changed while it ran. Format 1 has only the two trees. */
     changedFiles: z.array(z.string()).default([]),
+    saved,
     concerns,
   }),
   z.object({
@@ -122,6 +125,7 @@ export const ReviewEvent = z.discriminatedUnion('type', [
     turn: Turn.optional(),
     /** A verdict that parsed, in a round that failed for another reason. It counts for nothing. */
     unverified: Verdict.optional(),
+    saved,
     /** What a failed builder left behind. */
     tree: z.string().optional(),
   }),

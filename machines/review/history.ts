@@ -165,5 +165,5 @@ export function hasPassed({ results }: EventOf<'proof.ended'>): boolean {
 
 /** A proof during which the code changed does not count, whatever its commands said. */
 export function isProved({ start, result }: StepOf<'proof'>): boolean {
-  return result !== undefined && hasPassed(result) && result.tree === start.tree;
+  return result !== undefined && hasPassed(result) && result.tree === start.tree && result.changedFiles.length === 0;
 }

@@ -8,9 +8,13 @@ import {
   isStep,
   ofKind,
   type ReviewHistory,
+  type StepStart,
   sinceAuthorization,
 } from './history.ts';
 import type { Review } from './machine.ts';
+
+/** For a proof's snapshots, and for swapping its checks. */
+const PROOF_MARGIN_MS = 120_000;
 
 /** Only completed rounds are `used`. */
 export type Allowance = { used: number; limit: number };
@@ -36,6 +40,11 @@ export function fixRounds(history: ReviewHistory): Allowance {
 /** One after the build, and one after each fix. */
 export function inspections(history: ReviewHistory, owed: Assignment): Allowance {
   return { used: completed(inspectionsOf(sinceAuthorization(history), owed)), limit: 1 + fixLimit(history) };
+}
+
+/** The time limit of a step's run. A proof may run twice, and itself holds each of those to `timeoutMs`. */
+export function runLimitMs({ type, timeoutMs }: StepStart): number {
+  return type === 'proof.started' ? 2 * timeoutMs + PROOF_MARGIN_MS : timeoutMs;
 }
 
 /** Blocks the review once too many rounds in a row have failed. A proof is no round. */

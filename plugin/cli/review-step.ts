@@ -8,13 +8,15 @@ import { resultOf } from '../../runtime/reviews/result.ts';
 import { awaitStep } from '../../runtime/reviews/settle.ts';
 import { type StepOptions, startInspection } from '../../runtime/reviews/steps.ts';
 import { artifacts, type OpenReview, type ReviewLog } from '../../runtime/reviews/store.ts';
-import { paragraphs } from '../../runtime/text.ts';
+import { oneLine, paragraphs } from '../../runtime/text.ts';
 import { formatDuration } from '../../runtime/time.ts';
 import { renderNext, renderStep } from '../render/review.ts';
 import { report } from './output.ts';
 import { withAgents } from './with-agents.ts';
 
 const PROGRESS_MS = 15_000;
+/** How often to look for the output of a proof's second run, whose first line names the files to leave alone. */
+const NOTICE_MS = 250;
 const TASKS = {
   plan: 'reviewing the plan',
   graph: 'turning the plan into a graph',
@@ -32,7 +34,13 @@ export async function watchStep(review: OpenReview, step: Step): Promise<void> {
   const progress = setInterval(() => {
     console.error(`Still running after ${formatDuration(Date.now() - at)}; ${latestOutput(log, step)}.`);
   }, PROGRESS_MS);
-  await awaitStep(review, step).finally(() => clearInterval(progress));
+  const notice = setInterval(() => {
+    const [line] = log.world.store.read(artifacts(log, step).recheck)?.toString().split('\n', 1) ?? [];
+    if (!line) return;
+    clearInterval(notice);
+    if (runningStep(log.state) === step) console.error(oneLine(line));
+  }, NOTICE_MS);
+  await awaitStep(review, step).finally(() => [progress, notice].forEach(clearInterval));
 }
 
 export async function reportStep(command: ReviewCommand, step: Step, options: { json?: boolean }): Promise<void> {

@@ -50,6 +50,7 @@ export function renderStep(log: ReviewLog, step: Step): string {
         !hasPassed(result) && output(log, step),
         table(rows),
         renderConcerns(result.concerns),
+        savedEdits(result.saved),
         `${proofOutcome(result)} ${where}`,
       );
     }
@@ -57,7 +58,11 @@ export function renderStep(log: ReviewLog, step: Step): string {
       const ofProof = isCutShort(step) ? 'The proof was cut short.' : 'The proof FAILED.';
       const what = step.kind === 'proof' ? ofProof : 'The round failed, and is not counted.';
       const why = oneLine(failure?.error ?? 'The review was closed.');
-      return paragraphs(step.kind === 'proof' && output(log, step), `${what} ${why}\n${where}`);
+      return paragraphs(
+        step.kind === 'proof' && output(log, step),
+        savedEdits(failure?.saved),
+        `${what} ${why}\n${where}`,
+      );
     }
   }
 }
@@ -69,6 +74,13 @@ export function renderFinding(finding: Finding): string {
 function renderConcerns(concerns: Concern[]): string | undefined {
   if (concerns.length === 0) return undefined;
   return `Concerns:\n${concerns.map(({ kind, detail }) => oneLine(`  ${kind}: ${detail}`)).join('\n')}`;
+}
+
+function savedEdits(copies: string[] = []): string | undefined {
+  if (copies.length === 0) return undefined;
+  const what =
+    "Old checks were edited while they stood in for the build's own, which are back. The edits are saved as:";
+  return [what, ...copies.map((copy) => `  ${oneLine(copy)}`)].join('\n');
 }
 
 function proofOutcome(result: EventOf<'proof.ended'>): string {

@@ -1,10 +1,11 @@
 import { GraphNode } from '../../machines/graph/graph.ts';
 import type { Concern, Examined } from '../../machines/node/concerns/concern.ts';
 import { baseline } from '../../machines/review/authorship.ts';
+import { listPaths } from '../../machines/review/chain.ts';
 import { lastCompleted, ofKind, type StepOf } from '../../machines/review/history.ts';
 import type { Examiner } from '../ports/examiner.ts';
 import { frozenPlan } from './inputs.ts';
-import type { OpenReview } from './store.ts';
+import { artifacts, type OpenReview } from './store.ts';
 import { workspaceOf } from './tree.ts';
 
 /** The user works in the same tree as the builder, so what happens to git and to uncommitted work is no concern. */
@@ -30,10 +31,11 @@ export async function examineBuild(
     constraints: [],
     skills: [],
     skip: false,
-    gate: { filesExist: [], command: commands.join('\n'), checklist: [], timeoutMs, on: 'local', sbatch: [] },
+    gate: { filesExist: [], checklist: [], timeoutMs, on: 'local', sbatch: [] },
   });
   const now = await examiner.checkpoint(workspace);
-  const graph = { nodes: [node], protect: [] };
+  // Each line has a shell of its own, so a `cd` in one must not seem to reach the next.
+  const graph = { nodes: commands.map((command) => ({ ...node, gate: { ...node.gate, command } })), protect: [] };
   const { concerns, checks } = await examiner.examine(workspace, { start: base, base, now, graph, node });
   return { concerns: concerns.filter(({ kind }) => KINDS.includes(kind)), checks };
 }
@@ -42,8 +44,15 @@ export async function examineBuild(
 export async function concernsAtInspection(review: OpenReview, step: StepOf<'inspection'>): Promise<Concern[]> {
   const proof = lastCompleted(ofKind(review.log.state.entries, 'proof'));
   if (!proof?.result) return [];
-  const { concerns } = await examineBuild(review, { ...proof.start, tree: step.start.tree });
-  return [...proof.result.concerns.filter(({ kind }) => kind === 'changed-checks'), ...concerns];
+  const { concerns, checks } = await examineBuild(review, { ...proof.start, tree: step.start.tree });
+  const ofChecks = proof.result.concerns.filter(({ kind }) => kind === 'changed-checks');
+  // A proof by lmas 0.1 had no second run.
+  if (checks.length > 0 && !review.log.world.store.exists(artifacts(review.log, proof).recheck)) {
+    const paths = listPaths(checks.map(({ path }) => path));
+    const detail = `The build changed ${paths}, and the proof has not run without those changes. A new proof does that.`;
+    ofChecks.push({ kind: 'changed-checks', detail });
+  }
+  return [...ofChecks, ...concerns];
 }
 
 function examinerOf({ project, log, ports }: OpenReview): Promise<Examiner> {

@@ -26,8 +26,17 @@ export type ReviewPorts = {
   redactor(root: string): (text: string) => string;
   /** Rewrites those of the files that exist, which can be of any size. */
   redactFiles(paths: string[], redact: (text: string) => string): Promise<void>;
-  /** Runs one line of a proof in `root`, appends its output to the two files, and returns its exit code. */
-  runCommand(script: string, root: string, output: { stdout: string; stderr: string }): Promise<number>;
+  /**
+   * Runs one line of a proof in `root`, appends its output to the two files, and returns its exit code. After
+   * `timeoutMs` it ends the line's processes, and returns undefined.
+   */
+  runCommand(
+    script: string,
+    root: string,
+    output: { stdout: string; stderr: string },
+    timeoutMs: number,
+  ): Promise<number | undefined>;
+  committedAt(root: string, commit: string): Promise<number>;
   /** Starts the run that calls `work` for the step, in the review whose log is in `dir`. */
   startStep(project: Project, log: { id: string; dir: string; format: number }, start: StepStart): Promise<void>;
   /** A folder outside every project, for text that is too long for a prompt. */

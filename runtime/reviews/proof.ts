@@ -1,12 +1,23 @@
-import type { Concern } from '../../machines/node/concerns/concern.ts';
+import type { Check, Concern } from '../../machines/node/concerns/concern.ts';
 import { listPaths } from '../../machines/review/chain.ts';
 import type { EventOf, ProofResult } from '../../machines/review/events.ts';
-import { authorization, type ReviewHistory, type StepOf, sinceAuthorization } from '../../machines/review/history.ts';
+import {
+  authorization,
+  hasPassed,
+  lastCompleted,
+  ofKind,
+  type ReviewHistory,
+  type StepOf,
+  sinceAuthorization,
+} from '../../machines/review/history.ts';
 import { ineffectiveSetup, proofCommands } from '../../machines/review/proof-block.ts';
 import { LmasError } from '../errors.ts';
 import { crashPoint } from '../log/crash-point.ts';
+import { oneLine } from '../text.ts';
+import { formatDuration } from '../time.ts';
 import { examineBuild } from './concerns.ts';
 import type { Document } from './ports.ts';
+import { type Failure, timedOut } from './settle.ts';
 import { artifacts, type OpenReview } from './store.ts';
 import { currentTree, workspaceOf } from './tree.ts';
 
@@ -43,43 +54,81 @@ export function plannedProof(plan: Document, given?: string): string[] {
 }
 
 /** Runs every command, each in a shell of its own at the top of the repository, and looks for concerns if all pass. */
-export async function prove(review: OpenReview, step: StepOf<'proof'>): Promise<EventOf<'proof.ended'>> {
-  const { clock } = review.log.world;
-  const { run, commands } = step.start;
+export async function prove(review: OpenReview, step: StepOf<'proof'>): Promise<EventOf<'proof.ended'> | Failure> {
+  const { run, commands, tree: before } = step.start;
   const results: ProofResult[] = [];
-  for (const command of commands) {
-    const startedAt = clock.now();
-    const exitCode = await review.ports.runCommand(command, review.project.root, artifacts(review.log, step));
-    results.push({ command, exitCode, ms: clock.now() - startedAt });
-  }
+  for await (const result of runCommands(review, step, artifacts(review.log, step))) results.push(result);
+  if (results.length < commands.length) return timedOut(step);
   const workspace = workspaceOf(review);
-  const tree = await currentTree(review, workspace);
-  const changedFiles = workspace.changedPaths(step.start.tree, tree);
-  const counts = changedFiles.length === 0 && results.every(({ exitCode }) => exitCode === 0);
-  return {
-    type: 'proof.ended',
-    run,
-    tree,
-    results,
-    changedFiles,
-    concerns: counts ? await findConcerns(review, step) : [],
+  const look = async (): Promise<{ tree: string; changedFiles: string[] }> => {
+    const tree = await currentTree(review, workspace);
+    return { tree, changedFiles: workspace.changedPaths(before, tree) };
   };
+  const ended: EventOf<'proof.ended'> = { type: 'proof.ended', run, results, ...(await look()), concerns: [] };
+  if (ended.changedFiles.length > 0 || !hasPassed(ended)) return ended;
+  const { concerns, checks } = await examineBuild(review, step.start);
+  if (checks.length === 0) return { ...ended, concerns };
+
+  const concern = await runWithOldChecks(review, step, checks);
+  const saved = await workspace.unswap(run);
+  const { tree, changedFiles } = await look();
+  changedFiles.push(...editedChecks(review.log.state, step, checks, saved));
+  const found = concern ? [concern, ...concerns] : concerns;
+  return { ...ended, tree, changedFiles, saved, concerns: changedFiles.length === 0 ? found : [] };
 }
 
-/** If the build changed any checks, the proof runs again with those as they were. */
-async function findConcerns(review: OpenReview, step: StepOf<'proof'>): Promise<Concern[]> {
-  const { concerns, checks } = await examineBuild(review, step.start);
-  if (checks.length === 0) return concerns;
-  const { recheck } = artifacts(review.log, step);
-  // `tidyUp` puts the build's own checks back: in this process, or in the next one if this one dies.
-  await workspaceOf(review).swap(step.start.run, checks);
-  crashPoint('after:swap-checks');
-  for (const command of step.start.commands) {
-    if ((await review.ports.runCommand(command, review.project.root, { stdout: recheck, stderr: recheck })) === 0)
-      continue;
-    const paths = listPaths(checks.map(({ path }) => path));
-    const detail = `The proof passes only with the build's own changes to ${paths}. Without them, \`${command}\` fails.`;
-    return [{ kind: 'changed-checks', detail }, ...concerns];
+/** Ends early, with no result for the command that was running, once the step's time limit has passed. */
+async function* runCommands(
+  { log, ports, project }: OpenReview,
+  { start }: StepOf<'proof'>,
+  output: { stdout: string; stderr: string },
+): AsyncGenerator<ProofResult> {
+  const { clock } = log.world;
+  const deadline = clock.now() + start.timeoutMs;
+  for (const command of start.commands) {
+    const startedAt = clock.now();
+    const exitCode = await ports.runCommand(command, project.root, output, deadline - startedAt);
+    if (exitCode === undefined) return;
+    yield { command, exitCode, ms: clock.now() - startedAt };
   }
-  return concerns;
+}
+
+/** Leaves the old checks in the tree. If this process dies, the next one puts the build's own back, in `tidyUp`. */
+async function runWithOldChecks(
+  review: OpenReview,
+  step: StepOf<'proof'>,
+  checks: Check[],
+): Promise<Concern | undefined> {
+  const { run, commands, timeoutMs } = step.start;
+  const { recheck } = artifacts(review.log, step);
+  const paths = listPaths(checks.map(({ path }) => path));
+  const notice = oneLine(`The proof runs again with the old checks. Until it ends, leave these alone: ${paths}`);
+  review.log.world.store.write(recheck, `${notice}\n`);
+  await workspaceOf(review).swap(run, checks);
+  crashPoint('after:swap-checks');
+  let passed = 0;
+  let how = `times out after ${formatDuration(timeoutMs)}`;
+  for await (const { exitCode } of runCommands(review, step, { stdout: recheck, stderr: recheck })) {
+    if (exitCode !== 0) {
+      how = 'fails';
+      break;
+    }
+    passed += 1;
+  }
+  if (passed === commands.length) return undefined;
+  const detail = `The proof passes only with the build's own changes to ${paths}. Without them, \`${commands[passed]}\` ${how}.`;
+  return { kind: 'changed-checks', detail };
+}
+
+/** An old check that was also edited in the last proof of this code is one that the proof itself rewrites. */
+function editedChecks(
+  { entries }: ReviewHistory,
+  { start }: StepOf<'proof'>,
+  checks: Check[],
+  saved: string[],
+): string[] {
+  const last = lastCompleted(ofKind(entries, 'proof'));
+  const savedBefore = (last?.start.tree === start.tree && last.result?.saved) || [];
+  const isIn = (copies: string[], path: string): boolean => copies.some((copy) => copy.endsWith(`/${path}`));
+  return checks.map(({ path }) => path).filter((path) => isIn(saved, path) && !isIn(savedBefore, path));
 }

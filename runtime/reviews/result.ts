@@ -67,6 +67,7 @@ function proofFields(log: ReviewLog, step: StepOf<'proof'>): object {
     timed_out: step.failure?.timedOut ?? false,
     passed: isProved(step),
     changed_files: step.result?.changedFiles,
+    saved_edits: (step.result ?? step.failure)?.saved,
     ...outputTails(log, step),
   };
 }

@@ -29,8 +29,7 @@ export async function settleReview(review: OpenReview): Promise<void> {
       const failure = step && (await failureOfRun(review, step));
       // The run may have recorded its result just before it ended.
       if (!failure || runningStep(log.refresh().state) !== step) return undefined;
-      await tidyUp(review, step);
-      return failed(review, step, failure);
+      return failed(review, step, { ...failure, saved: await tidyUp(review, step) });
     },
   });
   if (log.isReadable && !log.readOnly) publishReview(review);
@@ -88,13 +87,17 @@ export async function failed(review: OpenReview, step: Step, failure: Failure): 
   return { type: 'step.failed', run: step.start.run, ...failure, error, tree };
 }
 
-/** Undoes what a step did only for the time that it ran, and clears its files of secrets. Safe to repeat. */
-export async function tidyUp(review: OpenReview, step: Step): Promise<void> {
+/**
+ * Undoes what a step did only for the time that it ran, and clears its files of secrets. Safe to repeat.
+ * Returns where it saved the edits to a proof's old checks.
+ */
+export async function tidyUp(review: OpenReview, step: Step): Promise<string[] | undefined> {
   const { project, log, ports } = review;
-  if (step.kind === 'proof') await workspaceOf(review).unswap(step.start.run);
+  const saved = step.kind === 'proof' ? await workspaceOf(review).unswap(step.start.run) : undefined;
   log.world.store.remove(promptFilesDir(review));
   const { result: _derived, ...written } = artifacts(log, step);
   await ports.redactFiles(Object.values(written), ports.redactor(project.root));
+  return saved;
 }
 
 async function failureOfRun(review: OpenReview, step: Step): Promise<Failure | undefined> {

@@ -2,6 +2,7 @@ import type { ResultBlock } from '../../machines/result-block.ts';
 import { listPaths } from '../../machines/review/chain.ts';
 import type { ReviewEvent, Turn } from '../../machines/review/events.ts';
 import { type Round, runningStep, type Step, type StepOf } from '../../machines/review/history.ts';
+import { runLimitMs } from '../../machines/review/limits.ts';
 import { RESULT_TAG, readVerdict, type Verdict } from '../../machines/review/verdict.ts';
 import { whyUnanswered } from '../agents/run-turn.ts';
 import { explain } from '../errors.ts';
@@ -41,9 +42,11 @@ export async function work(review: OpenReview, run: string, agents: Agents, sign
     step.kind === 'proof'
       ? unlessStopped(await prove(review, step).catch(asFailure), whyStopped(review, step))
       : await holdRound(review, step, new Conversation(review, step, agents, signal));
-  await tidyUp(review, step);
+  const saved = await tidyUp(review, step);
   crashPoint('before:step.ended');
-  const isRecorded = log.offer('type' in outcome ? outcome : await failed(review, step, outcome));
+  const isRecorded = log.offer(
+    'type' in outcome ? outcome : await failed(review, step, { ...outcome, saved: outcome.saved ?? saved }),
+  );
   if (isRecorded && 'response' in outcome && outcome.response.verdict === 'REVISE') {
     writeBlankAnswers(review, step, outcome.response.findings);
   }
@@ -62,7 +65,7 @@ async function holdRound(review: OpenReview, step: Round, conversation: Conversa
 
 /** A run's timer sends its signal before the log records it, so the deadline is checked too. */
 function whyStopped(review: OpenReview, step: Step): Failure | undefined {
-  const isLate = review.log.world.clock.now() >= step.start.at + step.start.timeoutMs;
+  const isLate = review.log.world.clock.now() >= step.start.at + runLimitMs(step.start);
   return stopOf(review, step) ?? (isLate ? timedOut(step) : undefined);
 }
 
@@ -73,6 +76,7 @@ function unlessStopped(outcome: Outcome, stop: Failure | undefined): Outcome {
   return {
     ...stop,
     turn: 'turn' in outcome ? outcome.turn : undefined,
+    saved: 'saved' in outcome ? outcome.saved : undefined,
     unverified: 'response' in outcome ? outcome.response : undefined,
   };
 }

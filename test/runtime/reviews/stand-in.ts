@@ -48,7 +48,7 @@ export class StandInReview {
   graph = () => this.#step(startGraph);
   build = (options?) => this.#step(startBuild, options);
   inspect = (options?) => this.#step(startInspection, options);
-  prove = () => this.#step((command, _, options) => startProof(command, options));
+  prove = (options?) => this.#step((command, _, all) => startProof(command, all), options);
   view = async () => (await this.command().settle()).view();
   read = (path) => readFileSync(join(this.root, path), 'utf8');
   forgetSessions = () => this.#sessions.clear();

@@ -1,4 +1,4 @@
-import { endLeftovers } from '../../shared/leftovers.ts';
+import { endLeftovers } from '../../../../runtime/system/process/leftovers.ts';
 
 /** The plugin sets the first, for a subagent too. OpenCode 2 sets the second. */
 const SESSION_VARIABLES = ['LMAS_OPENCODE_SESSION_ID', 'OPENCODE_SESSION_ID'];

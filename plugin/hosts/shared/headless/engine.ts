@@ -13,8 +13,8 @@ import type {
   TurnState,
 } from '../../../../runtime/ports/agent.ts';
 import type { Project } from '../../../../runtime/ports/project.ts';
+import { endLeftovers } from '../../../../runtime/system/process/leftovers.ts';
 import type { Engine } from '../host.ts';
-import { endLeftovers } from '../leftovers.ts';
 import { deniedAmong } from './denied.ts';
 import { TAG_VARIABLE } from './environment.ts';
 import type { HeadlessProgram } from './program.ts';

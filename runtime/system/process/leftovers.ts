@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listProcesses, type ProcessEntry, processKey, signalAll } from '../../../runtime/system/process/table.ts';
+import { listProcesses, type ProcessEntry, processKey, signalAll } from './table.ts';
 
 const GRACE_MS = 3000;
 const LIMIT_MS = 6000;
@@ -10,7 +10,7 @@ const SUPERVISOR = /\/runs\/shim\.sh |\/cli\/bin\.cjs watch /;
 /** Reads a variable of the environment that a process started with. */
 export type Variables = (name: string) => string | undefined;
 
-/** Ends the processes whose environment `belongs` to a session, and all below them. lmas jobs are left running. */
+/** Ends the processes whose environment `belongs` to a session or a proof, and all below them. lmas jobs are left running. */
 export async function endLeftovers(belongs: (variable: Variables) => boolean): Promise<void> {
   const signalled = new Set<string>();
   for (const start = Date.now(); Date.now() < start + LIMIT_MS; await sleep(POLL_MS)) {
