@@ -1,4 +1,6 @@
 import type { AgentName } from '../graph/graph.ts';
+import type { Dated } from '../log-definition.ts';
+import type { EventOf } from './events.ts';
 import { type Entry, ofKind, type ReviewHistory, type StepOf } from './history.ts';
 
 /** The files as they are now. */
@@ -14,7 +16,7 @@ export type Facts = {
   changed(before: string, after: string): string[];
 };
 
-export type Checkout = { tree: string; head?: string | undefined; rest?: string | undefined };
+export type Checkout = Dated<EventOf<'build.authorized' | 'build.started' | 'loop.started'>>;
 
 /** What an inspector must read: the diff from `since` to the tree as it is. None of its `authors` may. */
 export type Assignment = { authors: AgentName[]; since: string; isPartial: boolean };

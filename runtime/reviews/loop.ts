@@ -1,20 +1,27 @@
 import { loopDefinition } from '../../machines/loop/log.ts';
 import type { LoopState } from '../../machines/loop/state.ts';
+import type { RoleSession } from '../../machines/node/history.ts';
 import { statusOf } from '../../machines/node/view.ts';
 import { LoopOutcome } from '../../machines/review/events.ts';
 import { lastLoop } from '../../machines/review/history.ts';
 import { sha256 } from '../hash.ts';
 import { LogStore } from '../log/store.ts';
-import { archiveDir, graphPath, isGraphChanged, type LoopLog, loopStore } from '../loops/store.ts';
+import { archiveDir, graphPath, isGraphChanged, type LoopLog, type LoopStore, loopStore } from '../loops/store.ts';
+import type { Project } from '../ports/project.ts';
 import { projectOf, type ReviewLog } from './store.ts';
 
 // What a review reads of its loop. A loop knows nothing of its review.
 
 /** The loop with that id, archived or not. Undefined if it never started. One of a newer lmas may be unreadable. */
 export function findLoop(review: ReviewLog, id: string): LoopLog | undefined {
-  const project = projectOf(review);
-  const stores = [loopStore(project), new LogStore(project.world, loopDefinition, archiveDir(project))];
-  return stores.map((store) => store.open(id)).find((log) => log.isReadable || log.readOnly?.kind === 'newer');
+  return loopStores(projectOf(review))
+    .map((store) => store.open(id))
+    .find((log) => log.isReadable || log.readOnly?.kind === 'newer');
+}
+
+/** The project's own loops, then the archived ones. */
+export function loopStores(project: Project): LoopStore[] {
+  return [loopStore(project), new LogStore(project.world, loopDefinition, archiveDir(project))];
 }
 
 /** The review's loop, if the user has amended it, or retried, skipped or undone a node, since the review saw it end. */
@@ -49,9 +56,14 @@ export function outcomeOf(review: ReviewLog, loop: LoopLog): LoopOutcome | undef
   return status && { status, builders: buildersOf(loop.state), nodes: nodesOf(loop.state) };
 }
 
-function buildersOf({ nodes }: LoopState): LoopOutcome['builders'] {
-  const sessions = [...nodes.values()].flatMap(({ attempts }) => attempts).flatMap(({ sessions }) => sessions);
+export function executorsOf(sessions: RoleSession[]): LoopOutcome['builders'] {
   return [...new Set(sessions.filter(({ role }) => role === 'executor').map(({ agent }) => agent))];
+}
+
+function buildersOf({ nodes, removed }: LoopState): LoopOutcome['builders'] {
+  return executorsOf(
+    [...nodes.values(), ...removed].flatMap(({ attempts }) => attempts).flatMap(({ sessions }) => sessions),
+  );
 }
 
 function nodesOf({ nodes }: LoopState): LoopOutcome['nodes'] {

@@ -109,7 +109,9 @@ export async function startInspection(
   const owed = owedInspection(command.review, facts);
   if (!owed) return command.refuse(facts, { what: 'This code has already passed inspection.' });
   command.throwIfRefused(facts, whyNotInspect(command.review, facts, owed, feedback.answers));
-  const { agent, last } = chooseInspector(command, agents, owed, options.agent);
+  const others = await (await import('./other-builders.ts')).otherBuilders(command.open(), facts);
+  const authors = [...new Set([...owed.authors, ...others])];
+  const { agent, last } = chooseInspector(command, agents, { ...owed, authors }, options.agent);
   const { model, variant } = chooseAgent(agents, { ...options, agent }, last);
   await checkAgent(agents, { agent, model, variant }, last);
   return launch(command, plan, {

@@ -1,6 +1,10 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { verdict } from '../../../fixtures/model/verdicts.ts';
-import { write } from '../git/project.ts';
+import { closeReview } from '../../../runtime/reviews/settle.ts';
+import { commit, write } from '../git/project.ts';
+import { driverIn, reaches } from '../loops/stand-in.ts';
 import { StandInReview } from './stand-in.ts';
 
 function reviewWith(...installed) {
@@ -47,4 +51,31 @@ test('Claude Code builds only when asked to, and with no second agent nobody ins
   await review.build({ agent: 'claude' });
   await review.prove();
   await expect(review.inspect()).rejects.toThrow(/Claude Code wrote this code.*accept --uninspected/s);
+});
+
+test('the builder of a closed review does not inspect its code in the next one', async () => {
+  const review = reviewWith('claude', 'codex', 'opencode');
+  await review.authorize('codex');
+  await review.build();
+  await closeReview(review.command().open());
+  await review.authorize('claude');
+  await review.prove();
+  await expect(review.inspect({ agent: 'codex' })).rejects.toThrow('and Codex wrote this code');
+  expect((await review.inspect()).start.inspector).toBe('opencode');
+});
+
+test.each([
+  ['greeting.txt', 'codex'],
+  ['thrown-away.txt', 'opencode'],
+])('after a loop of OpenCode that the user started has written %s, %s inspects', async (file, inspector) => {
+  const review = reviewWith('opencode', 'codex');
+  const graph = { deep_review: false, graph: { nodes: { a: { description: 'Greet.', gate: { command: 'true' } } } } };
+  commit(review.root, { 'graph.yaml': JSON.stringify(graph) });
+  const loop = await driverIn(review.root, () => write(review.root, { [file]: 'hello\n' })).start();
+  await reaches(loop, { status: 'completed' });
+  rmSync(join(review.root, file));
+  write(review.root, { 'greeting.txt': 'hello\n' });
+  await review.authorize('claude');
+  await review.prove();
+  expect((await review.inspect()).start.inspector).toBe(inspector);
 });
