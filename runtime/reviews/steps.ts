@@ -30,6 +30,7 @@ import type { ReviewCommand } from './command.ts';
 import { checkpointRest } from './concerns.ts';
 import { readAnswers } from './feedback.ts';
 import { freeze, readPlan } from './inputs.ts';
+import { otherBuilders } from './other-builders.ts';
 import type { AvailableAgents, Document } from './ports.ts';
 import { chooseProof, plannedProof } from './proof.ts';
 
@@ -109,7 +110,7 @@ export async function startInspection(
   const owed = owedInspection(command.review, facts);
   if (!owed) return command.refuse(facts, { what: 'This code has already passed inspection.' });
   command.throwIfRefused(facts, whyNotInspect(command.review, facts, owed, feedback.answers));
-  const others = await (await import('./other-builders.ts')).otherBuilders(command.open(), facts);
+  const others = await otherBuilders(command.open(), facts);
   const authors = [...new Set([...owed.authors, ...others])];
   const { agent, last } = chooseInspector(command, agents, { ...owed, authors }, options.agent);
   const { model, variant } = chooseAgent(agents, { ...options, agent }, last);
