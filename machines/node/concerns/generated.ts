@@ -16,6 +16,10 @@ const FILES = endingIn(`
   .DS_Store Thumbs.db .*cache .coverage(.*)? coverage.(out|xml|json) lcov.info junit.xml next-env.d.ts
 `);
 
+const BUILT_FOLDERS = lyingIn(`
+  dist dist-* _?build target/(debug|release) bin/(Debug|Release) _site .next .nuxt .output storybook-static coverage htmlcov
+`);
+
 const MANIFESTS = endingIn(`
   package.json composer.json Cargo.toml go.mod pyproject.toml setup.py Gemfile mix.exs pubspec.yaml pom.xml build.sbt
   build.gradle(.kts)? CMakeLists.txt Makefile meson.build *.(cs|fs|vb)proj
@@ -46,6 +50,11 @@ export function buildOutputAmong(paths: string[], untracked: ReadonlySet<string>
   return (path: string): boolean =>
     isByProduct(path) ||
     (untracked.has(path) && (FOLDERS.test(path) || FILES.test(path) || foldersOf(path).some(isOutputFolder)));
+}
+
+/** Narrower than `isGenerated`: the folder that a build writes anew, if the path is in one. It ends in a slash. */
+export function buildFolderOf(path: string): string | undefined {
+  return foldersOf(path).find((folder) => BUILT_FOLDERS.test(folder));
 }
 
 /** Narrower than `isGenerated`: a cache that running the code leaves behind, and that is never anyone's work. */

@@ -1,5 +1,5 @@
 import { join, relative, resolve } from 'node:path';
-import { INSTALL_FOLDERS, isByProduct } from '../../../machines/node/concerns/generated.ts';
+import { buildFolderOf, INSTALL_FOLDERS, isByProduct } from '../../../machines/node/concerns/generated.ts';
 import type { Outputs } from '../../ports/workspace.ts';
 import { isAmong } from '../ignored.ts';
 import { filesAt, foldersAbove, isFileOrLink, statOf } from '../paths.ts';
@@ -15,6 +15,9 @@ import type { Slot } from './slot.ts';
 
 const MOST_NAMED = 20;
 
+/** Such a file loads those beside it, so it is of no use without the rest of its build. */
+const LOADS_OTHERS = /\.([cm]?js|html)$/;
+
 /** `files` land, because of the `paths` that the gate names. The node's other ignored files lie in `left`. */
 export type Selection = { files: string[]; paths: string[]; left: string[] };
 
@@ -25,12 +28,17 @@ export async function selectOutputs(slot: Slot, { outputs, mentioned = [] }: Out
   const isNewFile = (path: string): boolean =>
     isFileOrLink(statOf(join(folder, path))) &&
     isOwn(path) &&
-    !statOf(join(store.root, path)) &&
+    (buildFolderOf(path) !== undefined || !statOf(join(store.root, path))) &&
     !path.split('/').some((name) => INSTALL_FOLDERS.includes(name));
   const copied = new Set(slot.state().copied.map(([path]) => path));
   const isOutput = (path: string): boolean =>
     isIgnored(path) && isFileOrLink(statOf(join(folder, path))) && (!copied.has(path) || isOwn(path));
+  const withItsBuild = (path: string): string => {
+    const build = buildFolderOf(path)?.slice(0, -1);
+    return build && isIgnored(build) && LOADS_OTHERS.test(path) ? build : path;
+  };
   const found = [...inside(folder, outputs), ...inside(folder, mentioned).filter(isNewFile)]
+    .map(withItsBuild)
     .map((path) => ({ path, files: [...filesAt(folder, path)].filter(isOutput) }))
     .filter(({ files }) => files.length > 0);
   const files = new Set(found.flatMap((each) => each.files));
@@ -45,12 +53,12 @@ export async function selectOutputs(slot: Slot, { outputs, mentioned = [] }: Out
 
 /**
  * A message for each output that would replace what the node has not seen. As for a binary file, its folder then gets the
- * project's version, with its own beside it.
+ * project's version, with its own beside it. Two builds cannot be combined, so there the later one stands.
  */
 export async function markClashes(slot: Slot, files: string[], { since = Infinity }: Outputs): Promise<string[]> {
   const { folder, store } = slot;
   const copied = new Map(slot.state().copied);
-  for (const path of files) {
+  for (const path of files.filter((file) => buildFolderOf(file) === undefined)) {
     const [theirs, own] = [join(store.root, path), join(folder, path)];
     const stats = statOf(theirs);
     const source = copied.get(path)?.split(',')[0];

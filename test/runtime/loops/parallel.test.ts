@@ -162,6 +162,16 @@ test('a new ignored file that the gate names lands, and the others are named and
   expect(filesIn(leftIn)).toEqual({ '.env': 'B', 'target/result.csv': 'r' });
 });
 
+test('a build that the gate runs lands whole, and replaces an earlier one without a conflict', async () => {
+  const gate = (id) => ({ gate: { command: `test -e dist/cli.js && cat dist/*.js | grep -q ${id}` } });
+  const builds = (text) => (turn) => turn.write({ 'dist/cli.js': '', 'dist/lib.js': text, [`${turn.node}.txt`]: '' });
+  const files = { '.gitignore': 'dist', 'dist/cli.js': 'old' };
+  const roles = { a: builds('a'), b: builds('ab') };
+  const loop = await gitLoop({ a: gate('a'), b: gate('b') }, { isolate: true, files, roles });
+  await loop.reaches('completed');
+  expect([loop.prompted(), loop.read('dist/lib.js')]).toEqual([['a', 'b'], 'ab']);
+});
+
 test("an output that another node has written, and a path into the worktree, go back to the node's session", async () => {
   const gate = (id) => ({ gate: { files_exist: 'out/all', command: `grep -q ${id} out/all` } });
   const b = (turn) => {
