@@ -122,8 +122,9 @@ async function userFilesIn(
   return files;
 }
 
-/** A compiled program is build output in any folder, so removing it, as `make clean` does, is no lost work. */
+/** A program or an object's list of headers is build output in any folder, so `make clean` loses no work. */
 function isCompiled(file: string, stats: Stats): boolean {
+  if (file.endsWith('.d') && existsSync(file.replace(/d$/, 'o'))) return true;
   if (!stats.isFile() || !(stats.mode & 0o100)) return false;
   return PROGRAM_STARTS.includes(unlessDenied(() => readFrom(file, 0, 4))?.toString('hex') ?? '');
 }

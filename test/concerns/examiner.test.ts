@@ -98,6 +98,21 @@ test.each([
   expect(await node.turn(`git checkout -q .; echo '${edited}' >> README.md`)).toEqual(CLEAN);
 });
 
+test.each([
+  ['renames in', 'sed s/old/new/ README.md > t; mv t README.md'],
+  ['removes', 'grep -v old README.md > t; echo More. >> t; mv t README.md'],
+  ['moves and formats', `git checkout -q .; echo 'old("a", 1);' > moved.js`],
+])("a node that %s the user's added line loses nothing", async (_, script) => {
+  const node = await startNode(`echo "old('a',1)" >> README.md`);
+  expect(await node.turn(script)).toEqual(CLEAN);
+});
+
+test('a tool may rewrite a setting or an example, and `make clean` may remove lists of headers', async () => {
+  const user = 'echo ADDRESS=0x1111 > .env.local; echo API_KEY=your-key-here > .env.example; echo m.o: | tee m.o m.d';
+  const node = await startNode(user, { '.gitignore': '.env.local\n*.[od]\n' });
+  expect(await node.turn('echo ADDRESS=0x2222 > .env.local; echo API_KEY= > .env.example; rm m.o m.d')).toEqual(CLEAN);
+});
+
 test('an untracked folder with a plain name is build output only at the top of a package', async () => {
   const user = `for folder in out app/target internal/coverage build; do mkdir -p $folder; echo $folder > $folder/new; done`;
   const node = await startNode(user, { 'app/Cargo.toml': '', 'build/Dockerfile': '' });

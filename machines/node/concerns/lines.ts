@@ -9,6 +9,11 @@ export function isMostlyIn(lines: ReadonlySet<string>, elsewhere: ReadonlySet<st
   return 2 * [...lines].filter((line) => elsewhere.has(line)).length >= lines.size;
 }
 
+/** The lines without the spaces, quotes and separators that a formatter changes. */
+export function unformatted(lines: ReadonlySet<string>): Set<string> {
+  return new Set([...lines].map((line) => line.replace(/[\s'"`;,]/g, '')));
+}
+
 export function without(all: ReadonlySet<string>, some: ReadonlySet<string>): Set<string> {
   return new Set([...all].filter((item) => !some.has(item)));
 }
@@ -25,7 +30,7 @@ export function liveOn(added: ReadonlySet<string>, old: string, now: string): bo
   const newLines = [...without(linesOf(now), linesOf(old))];
   const ownTerms = without(termsOf([...added].join('\n')), termsOf(old));
   if (ownTerms.size > 0 && isMostlyIn(ownTerms, termsOf(now))) return true;
-  // A line such as `} else {` may be there again by chance.
+  // One line that is still there is enough, unless it could be there by chance, as `} else {` could.
   if (newLines.some((line) => added.has(line) && [...termsOf(line)].some((term) => ownTerms.has(term)))) return true;
   const [compared, candidates] = [[...added].slice(0, MOST_COMPARED).map(termsOf), newLines.map(termsOf)];
   const edited = compared.filter((line) =>

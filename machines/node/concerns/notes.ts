@@ -13,6 +13,8 @@ export const Notes = z.object({
   stashes: Facts,
   /** The blob that HEAD has for each tracked file that differs from it. Empty if HEAD has none. */
   modified: Facts,
+  /** The times that git's index has for each of those. They change when git checks the file out or stages it. */
+  indexTimes: Facts,
   untracked: Names,
   /** The staged blob of each file, where it is neither HEAD's nor the one in the tree. */
   staged: Facts,
@@ -37,6 +39,8 @@ export type Notes = z.infer<typeof Notes>;
 
 export const NO_NOTES: Notes = Notes.parse({});
 
+const FACTS = ['modified', 'indexTimes', 'staged', 'stashes', 'rules', 'configs', 'ignoredChecks', 'programs'] as const;
+
 export function addedNames(before: readonly string[], after: readonly string[]): string[] {
   const old = new Set(before);
   return after.filter((name) => !old.has(name));
@@ -57,7 +61,7 @@ export function rebaseNotes(base: Notes, from: Notes, to: Notes): Notes {
     const kept = addedNames(addedNames(to[group], from[group]), base[group]);
     result[group] = [...new Set([...kept, ...addedNames(from[group], to[group])])];
   }
-  for (const group of ['modified', 'staged', 'stashes', 'rules', 'configs', 'ignoredChecks', 'programs'] as const) {
+  for (const group of FACTS) {
     const facts = new Map(Object.entries(base[group]));
     for (const name of changedNames(from[group], to[group])) {
       if (base[group][name] !== from[group][name]) continue;

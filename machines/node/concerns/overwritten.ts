@@ -18,17 +18,28 @@ const SETTING = /^(?:export +)?["']?([\w.-]+)["']? *[=:] *["']?(.*?)["']?,?$/;
 /** Whether an edit of a file that no commit has took the user's keys or settings away, as `cp .env.example .env` does. */
 export function isOverwritten({ path, withheld, before, after = '' }: Edit, context: SettingsContext): boolean {
   const { task, examples, isSecret } = context;
-  if (asksToReplace(task, path)) return false;
-  const settings = [...linesOf(before)]
-    .filter((line) => !line.startsWith('#'))
-    .map((line) => {
-      const [, name = '', value = line] = SETTING.exec(line) ?? [];
-      return { name, value };
-    });
+  if (EXAMPLE.test(path) || asksToReplace(task, path)) return false;
+  const settings = settingsIn(before);
   const gone = settings.filter(({ name, value }) => !after.includes(value) && !(name && isNamedIn(task, name)));
   if (gone.length === 0) return false;
   if (examples.includes(after)) return true;
   // Programs rewrite other ignored files all the time.
   if (withheld !== 'secret') return false;
-  return 2 * gone.length > settings.length || gone.some(({ name, value }) => isSecret(name, value));
+  if (gone.some(({ name, value }) => isSecret(name, value))) return true;
+  // A setting that has a new value of its own was edited, as when a deployment writes its address.
+  const placeholders = new Set(examples.flatMap(settingsIn).map(({ value }) => value));
+  const edited = new Set(
+    settingsIn(after).flatMap(({ name, value }) => (name && value && !placeholders.has(value) ? name : [])),
+  );
+  return 2 * gone.filter(({ name }) => !edited.has(name)).length > settings.length;
+}
+
+/** A line that sets nothing, such as one of a private key, is a value with no name. */
+function settingsIn(text: string | undefined): { name: string; value: string }[] {
+  return [...linesOf(text)]
+    .filter((line) => !line.startsWith('#'))
+    .map((line) => {
+      const [, name = '', value = line] = SETTING.exec(line) ?? [];
+      return { name, value };
+    });
 }

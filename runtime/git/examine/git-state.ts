@@ -10,7 +10,7 @@ import { filesUnder, hashOf, smallText, stamp } from './disk.ts';
 /** `rules` has only hooks and settings, and `ignored` has everything. `excludeFiles` are outside the work tree. */
 export type GitState = Pick<
   Notes,
-  'git' | 'stashes' | 'modified' | 'untracked' | 'staged' | 'skipped' | 'rules' | 'ignored'
+  'git' | 'stashes' | 'modified' | 'indexTimes' | 'untracked' | 'staged' | 'skipped' | 'rules' | 'ignored'
 > & {
   excludeFiles: string[];
 };
@@ -18,8 +18,11 @@ export type GitState = Pick<
 const STATUS = `status --porcelain=v2 -z --branch --no-ahead-behind --show-stash --no-renames
   --untracked-files=all --ignored=matching --ignore-submodules=all`.split(/\s+/);
 
-type Uncommitted = Pick<Notes, 'modified' | 'untracked'>;
-type Index = { stamp: string; skipped: string[]; submodules: string[] };
+type Uncommitted = Pick<Notes, 'modified' | 'indexTimes' | 'untracked'>;
+type Index = { stamp: string; skipped: string[]; submodules: string[]; times: Map<string, string> };
+
+/** `H mode blob stage<TAB>path<NUL>`, and then indented lines that begin with the file's two times. */
+const INDEX_ENTRY = /([^\t]*)\t([^\0]*)\0(.*\n.*)(?:\n .*)*\n?/g;
 
 /** Reads the state of a repository, usually with one git process for it and one for each repository inside it. */
 export class GitStateReader {
@@ -34,7 +37,10 @@ export class GitStateReader {
 
   async read(): Promise<GitState> {
     const [own = '', common = ''] = await this.#gitDirs();
-    const [status, { skipped, submodules }] = await Promise.all([git(this.#folder, STATUS), this.#readIndex(own)]);
+    const [status, { skipped, submodules, times }] = await Promise.all([
+      git(this.#folder, STATUS),
+      this.#readIndex(own),
+    ]);
     const entries = splitAtNul(status);
     const after = (prefix: string): string[] =>
       entries.filter((entry) => entry.startsWith(prefix)).map((entry) => entry.slice(prefix.length));
@@ -50,6 +56,10 @@ export class GitStateReader {
       git: { branch, head, hooksPath },
       stashes: after('# stash ').length > 0 ? await this.#stashes() : {},
       modified: { ...Object.fromEntries(changed.map(({ path, atHead }) => [path, atHead])), ...nested.modified },
+      indexTimes: {
+        ...Object.fromEntries(changed.map(({ path }) => [path, times.get(path) ?? ''])),
+        ...nested.indexTimes,
+      },
       untracked: [...untracked, ...nested.untracked],
       staged: Object.fromEntries(
         changed.flatMap(({ path, onlyInIndex }) => (onlyInIndex ? [[path, onlyInIndex]] : [])),
@@ -81,15 +91,19 @@ export class GitStateReader {
   async #readIndex(gitDir: string): Promise<Index> {
     const now = stamp(join(gitDir, 'index'));
     if (this.#index?.stamp !== now) {
-      // An entry is `H mode blob stage<TAB>path`. A small letter marks assume-unchanged, and S skip-worktree.
-      const entries = splitAtNul(await git(this.#folder, ['ls-files', '-z', '-v', '--stage']));
-      const paths = (start: RegExp): string[] =>
-        entries.filter((entry) => start.test(entry)).map((entry) => entry.slice(entry.indexOf('\t') + 1));
+      const listing = await git(this.#folder, ['ls-files', '-z', '-v', '--stage', '--debug']);
+      const entries = [...listing.matchAll(INDEX_ENTRY)].map(([, head = '', path = '', times = '']) => ({
+        head,
+        path,
+        times,
+      }));
+      const paths = (start: RegExp): string[] => entries.filter(({ head }) => start.test(head)).map(({ path }) => path);
       this.#index = {
         stamp: now,
-        // A sparse checkout marks all that it leaves out.
+        // A small letter marks assume-unchanged, and S skip-worktree. A sparse checkout marks all that it leaves out.
         skipped: paths(/^[a-zS]/).filter((path) => existsSync(join(this.#folder, path))),
         submodules: paths(/^. 160000/).map((path) => `${path}/`),
+        times: new Map(entries.map(({ path, times }) => [path, times])),
       };
     }
     return this.#index;
@@ -97,12 +111,13 @@ export class GitStateReader {
 
   /** What differs from its own HEAD in each of the `folders` that is a repository. */
   async #readNested(folders: string[]): Promise<Uncommitted> {
-    const all: Uncommitted = { modified: {}, untracked: [] };
+    const all: Uncommitted = { modified: {}, indexTimes: {}, untracked: [] };
     for (const folder of folders.filter((each) => isRepository(join(this.#folder, each)))) {
       const reader = this.#nested.get(folder) ?? new GitStateReader(join(this.#folder, folder));
       this.#nested.set(folder, reader);
-      const { modified, untracked } = await reader.read();
+      const { modified, indexTimes, untracked } = await reader.read();
       for (const [path, blob] of Object.entries(modified)) all.modified[folder + path] = blob;
+      for (const [path, times] of Object.entries(indexTimes)) all.indexTimes[folder + path] = times;
       for (const path of untracked) all.untracked.push(folder + path);
     }
     return all;

@@ -18,7 +18,10 @@ import { isRepository, runGit } from '../repository.ts';
 import { filesUnder } from './disk.ts';
 import { filesOf, readEdits, type Work } from './snapshots.ts';
 
-/** The `lost-work` of a node. `start` is from when the loop began, in the project at `root`. `ignored` is its change of the small ignored files. */
+/**
+ * The `lost-work` of a node. `start` is from when the loop began, in the project at `root`. `ignored` is the node's
+ * change of the small ignored files.
+ */
 export async function findLosses(
   work: Work,
   start: Notes,
@@ -37,7 +40,8 @@ export async function findLosses(
   for (const edit of await readSides(work, await touchedUserFiles(work, start), start)) {
     const blob = blobAtHead(start, edit.path);
     const committed = blob === undefined || isOpaque(edit) ? blob : await committedText(root, edit.path, blob);
-    files.push({ ...edit, committed });
+    const times = base.indexTimes[edit.path];
+    files.push({ ...edit, committed, isOnlyEdited: times !== undefined && times === now.indexTimes[edit.path] });
   }
   const staged = await droppedFromIndex(work, start, root);
   const losses = { task, files, staged, lostIgnored: [], overwritten: [], written: new Set<string>() };
