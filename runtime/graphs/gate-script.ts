@@ -34,9 +34,9 @@ export function missingProgram(command: string, exitCode: number | undefined, ou
   const script = parse(command);
   if (exitCode === NOT_FOUND) return complainedOf(allNodesIn(script), output, /./);
   // A pipe, `!`, `if` or `$(…)` hides the status 127, so there only the shell's words show it.
-  const optional = new Set(optionalCommands(script));
-  const needed = allNodesIn(script).filter((node) => !optional.has(node));
-  return complainedOf(needed, output, /not found|No such file/);
+  const others = new Set([...plainCommands(script.commands), ...optionalCommands(script)]);
+  const hidden = allNodesIn(script).filter((node) => !others.has(node));
+  return complainedOf(hidden, output, /not found|No such file/);
 }
 
 /** The file that `command` itself calls and that may not be executed, if that is why it failed. */
@@ -85,11 +85,28 @@ function complainedOf(nodes: PipelineNode[], output: string, why: RegExp): strin
   return undefined;
 }
 
-/** The commands that have a fallback, as in `nproc || sysctl -n hw.ncpu`. Within `$(…)`, `|| true` is none. */
+/** The commands that end the script if they fail. With no status 127 they were found, whatever a test in them prints. */
+function plainCommands(statements: readonly Statement[]): PipelineNode[] {
+  return statements.flatMap(({ command, background }) => {
+    const isChain = command.type === 'AndOr' && !command.operators.includes('||') && !nodesIn(command).some(isExit);
+    return (isChain ? command.commands : [command]).flatMap((node) =>
+      node.type === 'Command' && !background ? node : [],
+    );
+  });
+}
+
+function isExit(node: PipelineNode): boolean {
+  return programOf(node) === 'exit';
+}
+
+/** The commands that have a fallback: an `else`, or as in `nproc || sysctl -n hw.ncpu`. Within `$(…)`, `|| true` is none. */
 function optionalCommands(script: object): PipelineNode[] {
   const outer = new Set<unknown>(nodesIn(script));
   const lists = (allNodesIn(script) as (PipelineNode | AndOr)[]).filter((node) => node.type === 'AndOr');
-  return lists.flatMap((list) =>
+  const beforeElse = nodesIn(script).flatMap((node) =>
+    node.type === 'If' && listCanFail(node.else?.commands ?? []) ? nodesIn([node.clause, node.then]) : [],
+  );
+  const beforeOr = lists.flatMap((list) =>
     list.commands.flatMap((command, index) => {
       const next = list.commands[index + 1];
       if (!next || list.operators[index] !== '||' || !(outer.has(list) || canFail(next))) return [];
@@ -97,6 +114,7 @@ function optionalCommands(script: object): PipelineNode[] {
       return command.prefixes.some(({ type }) => type === 'Negation') ? [] : command.commands.slice(-1);
     }),
   );
+  return [...beforeElse, ...beforeOr];
 }
 
 /** With those inside `$(…)`. The parser fills in a word's parts only when they are read, as they are for JSON. */
