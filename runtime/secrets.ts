@@ -8,8 +8,12 @@ export const SECRET_FILES: readonly string[] =
 const SECRET_FILE = picomatch.makeRe(`{${SECRET_FILES}}`, { dot: true, flags: 'is' });
 const SECRET_VARIABLE =
   /(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)S?(_|\d|$)|(_PASS|_PWD|_PAT|AUTH)(_?\d+)?$/i;
-/** A name such as `TOKEN_FILE` is about a secret, and holds none. */
-const ABOUT_A_SECRET = /_(FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|NAME|TYPE|HEADER|PREFIX)$/i;
+/** A name such as `TOKEN_FILE`, `MAX_TOKENS` or `SORT_KEY` holds no secret. */
+const NO_SECRET = [
+  /_(FILE|PATH|DIR|ROOT|URL|URI|ENDPOINT|HOST|REGION|NAME|TYPE|HEADER|PREFIX|MODEL|VERSION|ALGORITHM)$/i,
+  /_(TTL|EXPIRY|EXPIRATION|EXPIRES_IN|LIFETIME|TIMEOUT|LIMIT|BUDGET|LENGTH|SIZE|MS|SECONDS|MINUTES)$/i,
+  /(^|_)(MAX_(\w+_)?TOKENS|(SORT|PARTITION|CACHE)_KEY|GIT_CONFIG_KEY_\d+)$/i,
+];
 /** A value such as `true` or `postgres` guards nothing, and masking it would garble the text around it. */
 const TRIVIAL = /^(.{0,7}|[a-z]{8,15})$/s;
 const WELL_KNOWN = new RegExp(
@@ -38,7 +42,9 @@ export function isSecretFile(path: string): boolean {
 export function redactor(variables: [string, string | undefined][]): (text: string) => string {
   const values = variables
     .flatMap(([name, value = '']) =>
-      SECRET_VARIABLE.test(name) && !ABOUT_A_SECRET.test(name) ? [value, ...value.split(/\r?\n/)] : [],
+      SECRET_VARIABLE.test(name) && !NO_SECRET.some((pattern) => pattern.test(name))
+        ? [value, ...value.split(/\r?\n/)]
+        : [],
     )
     .filter((value) => !TRIVIAL.test(value))
     .flatMap((value) => [JSON.stringify(value).slice(1, -1), value])

@@ -16,6 +16,15 @@ test("the secrets of every .env file are masked, and so is a URL's password", ()
   ).toBe('[redacted] eu-north-1 your-key-here postgres://app:[redacted]@db:5432/x http://db:80/@a');
 });
 
+test('an ordinary setting is not masked for a word in its name', () => {
+  const root = tempFolder();
+  write(root, {
+    '.env': 'MAX_TOKENS=10000000\nSORT_KEY=created_at\nTOKEN_EXPIRY=86400000\nKEY_VAULT_REGION=eu-north-1',
+  });
+  const text = '10000000 created_at 86400000 eu-north-1';
+  expect(projectRedactor(root)(text)).toBe(text);
+});
+
 test('secrets are found in packages, by any word of their names and by their forms, and a pipe is not read', () => {
   const root = tempFolder();
   write(root, {
