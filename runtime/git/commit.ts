@@ -56,7 +56,12 @@ export function revertCommits(store: SnapshotStore, id: string, commits: string[
     for (const commit of commits.toReversed()) {
       const parent = await git(root, ['show', '--no-patch', '--no-show-signature', '--format=%P', commit]);
       const reverted = await applyChange(root, scratch, tree, { before: commit, after: await treeOf(root, parent) });
-      if (reverted === undefined) return { skipped: 'later commits conflict with it' };
+      if (reverted === undefined)
+        return {
+          skipped: (await isInHistory(root, commit))
+            ? 'later commits conflict with it'
+            : 'this branch no longer has that commit',
+        };
       tree = reverted;
     }
     return tree;
@@ -87,9 +92,7 @@ async function commitOnce(store: SnapshotStore, id: string, message: string, bui
   if (!isRepository(root)) return { skipped: 'the project is not a git repository' };
   const record = join(store.dir, 'commits', fileNameFor(id));
   const earlier = load(Prepared, record);
-  if (earlier && !(await runGit(root, ['merge-base', '--is-ancestor', earlier.commit, 'HEAD'])).failure) {
-    return { commit: earlier.commit };
-  }
+  if (earlier && (await isInHistory(root, earlier.commit))) return { commit: earlier.commit };
   const [head, operation] = await Promise.all([headCommit(root), unfinishedOperation(root)]);
   if (operation) return { skipped: `a ${operation} is in progress` };
   const prepared =
@@ -142,6 +145,10 @@ async function prepare(
   const raw = await git(root, ['diff-tree', '-r', '-z', '--no-renames', staged, stagedAfter]);
   // `:oldmode mode oldblob blob status` becomes `mode blob`, where mode 000000 removes the path.
   return { commit: made.stdout, parent, indexInfo: raw.replace(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]*\0)/g, '$1 $2\t$3') };
+}
+
+async function isInHistory(root: string, commit: string): Promise<boolean> {
+  return !(await runGit(root, ['merge-base', '--is-ancestor', commit, 'HEAD'])).failure;
 }
 
 /** With no commit, the empty tree. */
