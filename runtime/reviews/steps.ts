@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Facts } from '../../machines/review/authorship.ts';
-import { owedInspection } from '../../machines/review/chain.ts';
 import type { Session } from '../../machines/review/events.ts';
 import {
   authorization,
@@ -16,21 +15,13 @@ import {
   sinceAuthorization,
 } from '../../machines/review/history.ts';
 import { hasGraph } from '../../machines/review/next.ts';
-import {
-  whyNotBuild,
-  whyNotDelegate,
-  whyNotInspect,
-  whyNotNow,
-  whyNotPlan,
-  whyNotReach,
-} from '../../machines/review/rules.ts';
+import { whyNotBuild, whyNotDelegate, whyNotNow, whyNotPlan, whyNotReach } from '../../machines/review/rules.ts';
 import type { Answers } from '../../machines/review/verdict.ts';
-import { type AgentOptions, checkAgent, chooseAgent, chooseBuilder, chooseInspector } from './choose-agent.ts';
+import { type AgentOptions, checkAgent, chooseAgent, chooseBuilder } from './choose-agent.ts';
 import type { ReviewCommand } from './command.ts';
 import { checkpointRest } from './concerns.ts';
 import { readAnswers } from './feedback.ts';
 import { freeze, readPlan } from './inputs.ts';
-import { otherBuilders } from './other-builders.ts';
 import type { AvailableAgents, Document } from './ports.ts';
 import { chooseProof, plannedProof } from './proof.ts';
 
@@ -99,36 +90,7 @@ export async function startProof(command: ReviewCommand, options: StepOptions): 
   });
 }
 
-export async function startInspection(
-  command: ReviewCommand,
-  agents: AvailableAgents,
-  options: StepOptions,
-): Promise<Step> {
-  const { plan, facts, feedback, unseen } = await prepare(command, 'inspection', options);
-  if (unseen) return unseen;
-  command.throwIfRefused(facts, whyNotReach(command.review, facts, 'inspection'));
-  const owed = owedInspection(command.review, facts);
-  if (!owed) return command.refuse(facts, { what: 'This code has already passed inspection.' });
-  command.throwIfRefused(facts, whyNotInspect(command.review, facts, owed, feedback.answers));
-  const others = await otherBuilders(command.open(), facts);
-  const authors = [...new Set([...owed.authors, ...others])];
-  const { agent, last } = chooseInspector(command, agents, { ...owed, authors }, options.agent);
-  const { model, variant } = chooseAgent(agents, { ...options, agent }, last);
-  await checkAgent(agents, { agent, model, variant }, last);
-  return launch(command, plan, {
-    type: 'inspection.started',
-    ...newRun(command, plan, options),
-    inspector: agent,
-    model,
-    variant,
-    ...feedback,
-    isPartial: owed.isPartial,
-    since: owed.since,
-    tree: facts.tree,
-  });
-}
-
-async function prepare(
+export async function prepare(
   command: ReviewCommand,
   kind: StepKind,
   options: StepOptions,
@@ -166,7 +128,7 @@ function sessionOf({ project }: ReviewCommand, last: StepOf<'plan' | 'build'> | 
   return session?.agent && session.directory === project.root ? session : undefined;
 }
 
-function newRun(
+export function newRun(
   { project }: ReviewCommand,
   plan: Document,
   { timeout }: StepOptions,
@@ -174,7 +136,7 @@ function newRun(
   return { run: project.world.clock.newLogId('lmas'), plan: plan.hash, timeoutMs: timeout };
 }
 
-async function launch(command: ReviewCommand, plan: Document, start: StepStart): Promise<Step> {
+export async function launch(command: ReviewCommand, plan: Document, start: StepStart): Promise<Step> {
   freeze(command.open().log, 'plan', plan);
   const { project, log, ports } = command.record(start);
   const step = lastStep(log.state) as Step;

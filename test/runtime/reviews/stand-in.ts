@@ -7,7 +7,8 @@ import { openReview, realReviewPorts } from '../../../plugin/commands/review-por
 import { EventLog } from '../../../runtime/log/event-log.ts';
 import { ReviewCommand } from '../../../runtime/reviews/command.ts';
 import { authorizeBuild } from '../../../runtime/reviews/decisions.ts';
-import { startBuild, startGraph, startInspection, startPlanRound, startProof } from '../../../runtime/reviews/steps.ts';
+import { startInspection } from '../../../runtime/reviews/inspection.ts';
+import { startBuild, startGraph, startPlanRound, startProof } from '../../../runtime/reviews/steps.ts';
 import { work } from '../../../runtime/reviews/work.ts';
 import { findProject } from '../../../runtime/system/project.ts';
 import { gitProject } from '../../support/cli.ts';
