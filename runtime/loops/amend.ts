@@ -4,6 +4,7 @@ import type { Graph, GraphNode } from '../../machines/graph/graph.ts';
 import { type Amendment, planAmendment, wouldHideConcern } from '../../machines/loop/amend.ts';
 import type { Inputs } from '../../machines/loop/events.ts';
 import { type NodeState, nodeOf } from '../../machines/loop/state.ts';
+import { areNewTargets } from '../../machines/node/concerns/checks/changed-parts.ts';
 import type { Check } from '../../machines/node/concerns/concern.ts';
 import { LmasError } from '../errors.ts';
 import { activityFile, readActivity } from './activity.ts';
@@ -42,13 +43,19 @@ async function newChecksOf(
   const known = new Set(opening.graph.nodes.map(commandOf));
   const added = { protect: graph.protect, nodes: graph.nodes.filter((spec) => !known.has(commandOf(spec))) };
   if (!start || (added.nodes.length === 0 && isDeepStrictEqual(graph.protect, opening.graph.protect))) return [];
+  const commands = added.nodes.flatMap(({ gate }) => gate.command ?? []);
   const found = [];
   for (const { spec, work, findings } of nodes.values()) {
     if (!work || !findings?.fileCount) continue;
     const request = { start, base: work.base, now: work.last, graph: added, node: spec };
     const { checks } = await examiner.examine(workspaces.project, request);
-    const isNew = ({ path }: Check): boolean => !findings.checks.some((old) => old.path === path);
-    found.push(...checks.filter(isNew).map((check) => ({ ...check, node: spec.id })));
+    for (const check of checks) {
+      const { path, parts } = check;
+      if (findings.checks.some((old) => old.path === path)) continue;
+      const [old = ''] = parts ? await workspaces.project.readAll(work.base.tree, [path]) : [];
+      // A user who makes a gate of a target that the node added means that target, which has no older form.
+      if (!parts || !areNewTargets(path, String(old), parts, commands)) found.push({ ...check, node: spec.id });
+    }
   }
   return found;
 }

@@ -230,3 +230,14 @@ describe('a node that has gutted a script', () => {
     await loop.reaches('unverified', { nodes: [{ attempts: 2 }] });
   });
 });
+
+test('a new gate may call a target that a finished node added', async () => {
+  const files = { Makefile: 'all:\n\ttrue\n' };
+  const a = (turn) => turn.write({ Makefile: `${files.Makefile}test:\n\ttest -s b.txt\n` });
+  const nodes = { a: { gate: { command: 'make' } } };
+  const loop = await gitLoop(nodes, { files, roles: { a } });
+  await loop.reaches('completed');
+  loop.setGraph({ ...nodes, b: { gate: { command: 'make test' } } });
+  await loop.ask('amend');
+  await loop.reaches('completed', { nodes: [{ status: 'DONE' }, { status: 'DONE' }] });
+});

@@ -32,6 +32,13 @@ export function putBackParts(path: string, old: string, now: string, parts: stri
   return mixedFileAt(path)?.format.putBack(old, now, parts) ?? old;
 }
 
+/** Whether each of `parts` is a script or a target that one of `commands` calls, and that `old` did not have. */
+export function areNewTargets(path: string, old: string, parts: string[], commands: string[]): boolean {
+  const words = new Set(commands.flatMap((command) => command.split(/[\s;&|()]+/)));
+  const oldParts = mixedFileAt(path)?.format.parts(old);
+  return parts.every((part) => words.has(targetOf(part)) && !oldParts?.has(part));
+}
+
 /** Tests that went to another file with their code would not compile where they were. */
 function wasMoved(before: string, after: string | undefined, { path }: Edit, edits: Edit[]): boolean {
   const gone = without(linesOf(before), linesOf(after));
@@ -46,9 +53,13 @@ function cameWithFile(suppression: string, { status, after }: Edit, edits: Edit[
   return status === 'added' && sources.some(({ before }) => isMostlyIn(linesOf(before), linesOf(after)));
 }
 
+function targetOf(part: string): string {
+  return part.replace(/^(scripts|tasks)\.|:$/g, '');
+}
+
 /** How a task would speak of `scripts.test` or of `test:`. */
 function spokenNames(part: string): string[] {
-  const name = part.replace(/^(scripts|tasks)\.|:$/g, '');
+  const name = targetOf(part);
   return [`scripts.${name}`, ...['script', 'target', 'recipe'].map((noun) => `${name} ${noun}`)];
 }
 
