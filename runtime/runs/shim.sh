@@ -31,7 +31,7 @@ fi
 # A time limit is a `sleep` that holds job/timer, and a shell that calls lmas when that closes.
 if [ -n "$lmas_limit" ]; then
   exec 4<>job/timer 8<job/timer
-  sleep "$lmas_limit" 3>&- 8<&- &
+  LC_ALL=C sleep "$lmas_limit" 3>&- 8<&- & # With no locale to load, it is smaller.
   lmas_timer="
 timer $!"
   exec 4>&-
