@@ -8,6 +8,10 @@ export const Work = z.object({
   /** A turn or a job of the node may have written since `last`, so further changes are its own. */
   isBusy: z.boolean(),
   hasServices: z.boolean().optional(),
+  /** When `last` was taken. */
+  at: z.number().optional(),
+  /** A turn has written one of the node's outputs, which may be ignored or have the same bytes as before. */
+  hasOutput: z.boolean().optional(),
   /** Files in which someone else's edit conflicts with the node's. `base` lacks that edit, so it looks like the node's. */
   mixed: z.array(z.string()).optional(),
   /** Files that the user saved while the node was at rest, as in a pause or a question. */

@@ -9,7 +9,7 @@ import { servicesOf } from '../runs/session-runs.ts';
 import type { RunLog } from '../runs/store.ts';
 import type { LoopContext } from './context.ts';
 import { type DrivenLoop, sessionOf } from './driver.ts';
-import { findingsOf, MOST_FILES } from './findings.ts';
+import { findingsOf, MOST_FILES, wroteOutput } from './findings.ts';
 import { openJobs } from './jobs.ts';
 
 export type Examined = Pick<EventOf<'work.examined'>, 'work' | 'moved' | 'findings'>;
@@ -59,6 +59,7 @@ export async function examine(
   running: Pick<Work, 'isBusy' | 'hasServices'>,
   needsFindings: boolean,
 ): Promise<Examined> {
+  const at = context.log.world.clock.now();
   const now = await context.examiner.checkpoint(workspace, context.log.state.opening.graph);
   const { base: oldBase = now, last = now, isBusy = false, worktree } = node.work ?? {};
   const isOthers = !isBusy && !isDeepStrictEqual(last, now);
@@ -71,7 +72,8 @@ export async function examine(
   const paths = [...(node.work?.saved ?? []), ...(isUsers ? withoutLogs(changes).map(({ path }) => path) : [])];
   const saved = paths.length > 0 ? [...new Set(paths)].slice(-MOST_FILES) : undefined;
   const mixed = isOthers && node.work ? await mixedPaths(workspace, node.work, last.tree, now.tree) : node.work?.mixed;
-  const work = { base, last: now, ...running, worktree, mixed, saved };
+  const hasOutput = node.work?.hasOutput || (await wroteOutput(node, workspace, now.tree)) || undefined;
+  const work = { base, last: now, ...running, at, hasOutput, worktree, mixed, saved };
   return {
     work,
     moved: movementOf(changes),

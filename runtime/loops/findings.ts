@@ -1,11 +1,14 @@
 import { join } from 'node:path';
+import type { Gate } from '../../machines/graph/graph.ts';
 import type { LoopState, NodeState } from '../../machines/loop/state.ts';
 import type { Change, Concern } from '../../machines/node/concerns/concern.ts';
 import { INSTALL_FOLDERS, isByProduct } from '../../machines/node/concerns/generated.ts';
+import { extensionOf } from '../../machines/node/concerns/paths.ts';
 import { asksOnlyToInstall, asksToDelete } from '../../machines/node/concerns/task.ts';
 import { type Findings, movementOf, type Work } from '../../machines/node/work.ts';
 import type { Workspace } from '../ports/workspace.ts';
 import type { LoopContext } from './context.ts';
+import { pathsIn } from './lacks.ts';
 
 export const MOST_FILES = 200;
 
@@ -14,7 +17,7 @@ export async function findingsOf(
   { log, examiner }: LoopContext,
   node: NodeState,
   workspace: Workspace,
-  { base, last, saved = [] }: Work,
+  { base, last, saved = [], hasOutput }: Work,
 ): Promise<Findings> {
   const {
     start = base,
@@ -32,20 +35,39 @@ export async function findingsOf(
   const files = await workspace.changes(base.tree, last.tree);
   const concerns = [
     ...examined.concerns,
-    ...(examined.isGitTaskDone ? [] : await noChange(node, workspace, files)),
+    ...(examined.isGitTaskDone || hasOutput ? [] : noChange(node, files)),
     ...(await takenBack(log.state, node, workspace, files, last.tree)),
   ];
   return { ...examined, concerns, files: files.slice(0, MOST_FILES), fileCount: files.length };
 }
 
-async function noChange(node: NodeState, workspace: Workspace, files: Change[]): Promise<Concern[]> {
-  const { spec, attempts } = node;
+/** Whether an output was written since the last look. Only a turn's writes count: a gate or a checkout writes them too. */
+export async function wroteOutput(node: NodeState, workspace: Workspace, tree: string): Promise<boolean> {
+  const { spec, work, attempts, snapshot } = node;
+  // A failed gate that was mended may name other outputs than those that were looked at after the turns.
+  const isMended = attempts.at(-1)?.isRecheck && attempts.at(-2)?.failure && !snapshot.context.isIsolated;
+  if (!work?.isBusy && !isMended) return false;
+  const since = (isMended ? undefined : work?.at) ?? attempts[0]?.startedAt ?? 0;
+  const outputs = [
+    ...spec.gate.filesExist,
+    ...foldersToInstall(node, workspace),
+    ...(await ignoredFilesOf(spec.gate, workspace, tree)),
+  ];
+  return outputs.length > 0 && workspace.wasTouchedSince(since, outputs);
+}
+
+/** The files that the gate's command names, and that no snapshot has. */
+async function ignoredFilesOf({ command = '', dir }: Gate, workspace: Workspace, tree: string): Promise<string[]> {
+  const named = pathsIn(command, dir).filter((path) => extensionOf(path) && workspace.missing([path]).length === 0);
+  const contents = await Promise.all(named.map((path) => workspace.read(tree, path)));
+  return named.filter((_, index) => contents[index] === undefined);
+}
+
+function noChange({ attempts }: NodeState, files: Change[]): Concern[] {
   // A log that only grew, such as the one that this loop's own output goes to, is no work.
   const work = files.filter(({ path }) => !isByProduct(path) && !path.endsWith('.log'));
   if (work.some((change) => change.status === 'added' || movementOf([change]))) return [];
   if (attempts.some(({ jobs }) => jobs.length > 0)) return [];
-  const outputs = [...spec.gate.filesExist, ...foldersToInstall(node, workspace)];
-  if (outputs.length > 0 && (await workspace.wasTouchedSince(attempts[0]?.startedAt ?? 0, outputs))) return [];
   return [{ kind: 'no-change', detail: 'The node changed no file, and ran no job.' }];
 }
 
