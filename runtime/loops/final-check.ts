@@ -20,6 +20,9 @@ export async function planFinalCheck({ log, workspaces: { project } }: DrivenLoo
   for (const node of gated.filter(({ spec }) => spec.gate.command !== undefined)) {
     if (node.lastStep <= ignoredAt) break;
     if (!node.evidence?.tree || movementOf(await project.changes(node.evidence.tree, tree))) break;
+    // A later node may have changed only ignored files.
+    const isLast = node.lastStep === log.state.steps;
+    if (!isLast && (await project.wasTouchedSince(node.attempts.at(-1)?.updatedAt ?? 0))) break;
     current.add(node);
   }
   const missing = gated.flatMap(({ spec }) => {
