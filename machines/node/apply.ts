@@ -66,7 +66,7 @@ export function changeOf(context: NodeContext, event: Dated<NodeEvent | Relayed>
     case 'node.blocked':
       return { question: event.question };
     case 'node.answered':
-      return { ...say({ say: 'answer', text: event.text }), ...checkAgain(context), failedOn: undefined };
+      return { ...say({ say: 'answer', text: event.text }), ...afterHelp(context), failedOn: undefined };
     case 'node.stalled':
       return { stalls: context.stalls + 1 };
     case 'node.nudged':
@@ -112,11 +112,12 @@ export function changeOf(context: NodeContext, event: Dated<NodeEvent | Relayed>
       return {
         ...NO_REPEATS,
         ...UNEXAMINED,
+        ...(context.setup?.failure && afterHelp(context)),
         conversation: { ...conversation, ...NO_FAILURES },
         setup: context.setup && { run: context.setup.run },
       };
     case 'loop.amended':
-      return context.gate?.result?.lacks ? checkAgain(context) : {};
+      return context.gate?.result?.lacks ? afterHelp(context) : {};
     case 'loop.moved':
       return { conversation: withoutSession(conversation), executor: withoutSession(context.executor) };
     case 'driver.claimed':
@@ -142,7 +143,16 @@ function beginAttempt(
   { keeps, isIsolated = false }: EventOf<'attempt.started'>,
 ): Partial<NodeContext> {
   const setup = dueSetup({ isIsolated });
-  return { ...NEW_ATTEMPT, tries: keeps ? tries : tries + 1, isIsolated, isReviewed: keeps === 'reviewed', setup };
+  // A first try finds a worktree from before only if the user has reopened the node.
+  const since = tries === 0 ? { help: true } : {};
+  return {
+    ...NEW_ATTEMPT,
+    tries: keeps ? tries : tries + 1,
+    isIsolated,
+    isReviewed: keeps === 'reviewed',
+    setup,
+    since,
+  };
 }
 
 function examined(context: NodeContext, event: Dated<EventOf<'work.examined'>>): Partial<NodeContext> {
@@ -171,6 +181,10 @@ function endGate(context: NodeContext, result: EventOf<'gate.ended'>): Partial<N
 
 function checkAgain(context: NodeContext): Partial<NodeContext> {
   return { ...UNCHECKED, ...UNEXAMINED, setup: dueSetup(context) };
+}
+
+function afterHelp(context: NodeContext): Partial<NodeContext> {
+  return { ...checkAgain(context), since: { ...context.since, help: true } };
 }
 
 function dueSetup({ isIsolated }: Pick<NodeContext, 'isIsolated'>): NodeContext['setup'] {

@@ -52,15 +52,31 @@ async function pathsIntoWorktree(context: LoopContext, node: NodeState): Promise
 
 /** Merges the user's tree into the node's worktree, where the gate then runs again. */
 export async function merge(context: LoopContext, node: NodeState): Promise<LoopEvent> {
+  return { type: 'landing.merged', node: node.spec.id, ...(await catchUp(context, node, `${node.landing}-merge`)) };
+}
+
+/** The node, once its worktree has what the user has provided or mended in their own folder. */
+export async function refreshed(context: LoopContext, node: NodeState): Promise<NodeState> {
+  if (!node.work?.worktree) return node;
+  const { work } = await catchUp(context, node, `refresh-${node.work.at}`, { isRefresh: true });
+  return { ...node, work };
+}
+
+async function catchUp(
+  context: LoopContext,
+  node: NodeState,
+  id: string,
+  options?: { isRefresh: boolean },
+): Promise<{ work: Work; conflicts: string[] }> {
   const { examiner } = context;
   const { worktree, span, work, key } = await unlanded(context, node);
-  const { base: origin, conflicts } = await worktree.catchUp(`${node.landing}-merge`, span);
+  const { base: origin, conflicts } = await worktree.catchUp(id, span, options);
   const last = await examiner.checkpoint(worktree, context.log.state.opening.graph);
   const { rest } = await examiner.rebase(worktree, work.base, work.last, last);
   const base = { tree: await worktree.rebase(work.base.tree, span.before, origin), rest };
   const mixed = await mixedPaths(worktree, work, span.before, origin);
   const merged = { ...work, base, last, mixed, worktree: { ...work.worktree, folder: worktree.folder, key, origin } };
-  return { type: 'landing.merged', node: node.spec.id, work: merged, conflicts };
+  return { work: merged, conflicts };
 }
 
 async function unlanded(

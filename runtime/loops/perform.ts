@@ -8,7 +8,7 @@ import { examineNode } from './examine.ts';
 import { nameFinalRun, planFinalCheck, runFinal } from './final-check.ts';
 import { findFiles, nameGate, runGate, setUp } from './gate.ts';
 import { awaitJobs } from './jobs.ts';
-import { land, merge } from './landing.ts';
+import { land, merge, refreshed } from './landing.ts';
 import { baseline, prepare } from './prepare.ts';
 import { tidy } from './tidy.ts';
 import { openSession, pollTurn, stopTurn } from './turns.ts';
@@ -42,8 +42,10 @@ export async function perform(driven: DrivenLoop, action: LoopAction): Promise<L
 async function performForNode(driven: DrivenLoop, node: NodeState, action: NodeAction): Promise<LoopEvent | undefined> {
   switch (action.do) {
     case 'examine': {
-      const needsWorktree = node.snapshot.context.isIsolated && !node.work?.worktree;
-      return needsWorktree ? afterUsersGit(driven, node, () => examineNode(driven, node)) : examineNode(driven, node);
+      const { isIsolated, since } = node.snapshot.context;
+      const takesUsersTree = isIsolated && (!node.work?.worktree || (since.help && !node.work.isBusy));
+      if (!takesUsersTree) return examineNode(driven, node);
+      return afterUsersGit(driven, node, async () => examineNode(driven, await refreshed(driven, node)));
     }
     case 'set-up':
       return setUp(driven, node);

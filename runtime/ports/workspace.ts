@@ -94,9 +94,10 @@ export type Worktree = Workspace & {
   endSetup(command: string): Promise<void>;
   /**
    * Merges the user's tree into the node's `work`, in this folder. `base` is then the user's tree. `conflicts` are git's
-   * own messages, and their markers are in the files.
+   * own messages, and their markers are in the files. A refresh also copies the ignored files anew, and merges nothing
+   * if there would be a conflict.
    */
-  catchUp(id: string, work: Span): Promise<{ base: string; conflicts: string[] }>;
+  catchUp(id: string, work: Span, options?: { isRefresh: boolean }): Promise<{ base: string; conflicts: string[] }>;
   /**
    * Writes `work` and its outputs to the user's tree. It writes nothing and says `moved` if that tree differs from
    * `work.before` in a path that `work` changes, or, without `onlyOverlap`, in anything but logs. `unresolved` names the

@@ -17,7 +17,7 @@ import { resume, stage, writeStaged } from '../writes/write.ts';
 import { commitBase } from './clone.ts';
 import { fill, fillFromProject } from './fill.ts';
 import { addedFolders, Folders, foldersToMake, makeFolders, mirrorFolders, ownFolders, withModes } from './folders.ts';
-import { noteCopied } from './ignored-files.ts';
+import { copyIgnored, noteCopied } from './ignored-files.ts';
 import { inside, markClashes, selectOutputs } from './outputs.ts';
 import type { Slot } from './slot.ts';
 
@@ -41,11 +41,19 @@ type Landing = z.infer<typeof Landing>;
 /** `leftIn` will get the node's ignored files that do not land, and `replacedIn` the user's that its outputs replace. */
 type Options = Parameters<Worktree['land']>[2] & { leftIn: string; replacedIn: string };
 
-export async function catchUp(slot: Slot, project: Tree, id: string, work: Span): ReturnType<Worktree['catchUp']> {
+export async function catchUp(
+  slot: Slot,
+  project: Tree,
+  id: string,
+  work: Span,
+  isRefresh = false,
+): ReturnType<Worktree['catchUp']> {
   const { store } = slot;
   const record = join(slot.meta, 'writes', 'catch-ups', fileNameFor(id));
   const plan = load(CatchUp, record) ?? (await planCatchUp(slot, project, work));
   if (plan.isDone) return { base: plan.base, conflicts: plan.conflicts };
+  if (isRefresh) await copyIgnored(slot, project, slot.state().copy ?? []);
+  if (isRefresh && plan.conflicts.length > 0) return { base: work.before, conflicts: [] };
   saveRecord(record, plan);
   const newer = await fillFromProject(slot, await differences(store, work.after, plan.base));
   const base = await withEdits(store, plan.base, newer);

@@ -57,7 +57,7 @@ export class WorktreePool {
       environment: (env) => environmentIn(this.#project.folder, folder, env),
       beginSetup: (command) => beginSetup(slot, tree, command),
       endSetup: (command) => endSetup(slot, tree, command),
-      catchUp: (id, work) => catchUp(slot, this.#project, id, work),
+      catchUp: (id, work, options) => catchUp(slot, this.#project, id, work, options?.isRefresh),
       land: (id, work, options) => {
         const journals = this.#projectJournals();
         const journal = new Journal(journals, `land-${id}`);

@@ -115,3 +115,49 @@ test('a node that is retried commits its second round too', async () => {
   await loop.reaches('completed');
   await expect.poll(() => git(loop.dir, 'show', 'HEAD:list').trim()).toBe('two');
 });
+
+test.each([
+  ['its gate', {}, { files_exist: 'report', command: 'echo old > report' }],
+  ['the checkout of its worktree', { parallel: 2 }, { files_exist: 'report' }],
+])('an output that %s wrote is no work of the node', async (_, top, gate) => {
+  const loop = await gitLoop({ a: { gate } }, { ...top, files: { report: 'old\n' }, roles: { a: () => {} } });
+  await loop.reaches('unverified');
+  expect(loop.concerns()).toEqual(['a no-change']);
+});
+
+test('writing an ignored file that a gate reads is work, and can break an earlier gate', async () => {
+  const role = (turn) => turn.write({ 'out/result.txt': turn.node });
+  const nodes = {
+    a: { gate: { command: 'grep a out/result.txt' } },
+    b: { gate: { command: 'grep b out/result.txt' } },
+  };
+  const loop = await gitLoop(nodes, { files: { '.gitignore': 'out/\n' }, roles: { a: role, b: role } });
+  await loop.reaches('unverified');
+  expect([loop.concerns(), loop.prompted()]).toEqual([['a broken-gate'], ['a', 'b']]);
+});
+
+test('a worktree gets what the user provides before an answer or a retry', async () => {
+  const a = (turn) => turn.write({ 'a.txt': '' }) ?? (turn.count === 1 ? ASKS : undefined);
+  const loop = await gitLoop(
+    { a: { gate: { command: 'test -e .env && test -e data && test -e mended' } } },
+    { files: { '.gitignore': '.env\n' }, copy: ['.env'], isolate: true, max_retries: 0, roles: { a } },
+  );
+  await loop.reaches('waiting');
+  loop.write({ '.env': 'A=1\n', data: '' });
+  await loop.ask('answer', { text: 'They are there now' });
+  await loop.reaches('incomplete');
+  expect(loop.turns[1].read('data')).toBe('');
+  loop.write({ mended: '' });
+  await loop.ask('retry', { node: 'a' });
+  await loop.reaches('completed');
+  expect(loop.log.state.nodes.get('a').findings.files.map(({ path }) => path)).toEqual(['a.txt']);
+});
+
+test('an ignored output counts as work once a mended gate names it', async () => {
+  const roles = { a: (turn) => turn.write({ 'out/right': '' }) };
+  const loop = await gitLoop({ a: { gate: { files_exist: 'wrong' } } }, { files: { '.gitignore': 'out/\n' }, roles });
+  await loop.reaches('incomplete');
+  loop.setGraph({ a: { gate: { files_exist: 'out/right' } } });
+  await loop.ask('amend', { confirm: async () => true });
+  await loop.reaches('completed');
+});
