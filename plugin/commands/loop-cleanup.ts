@@ -1,5 +1,13 @@
-import { archiveDamaged, clearLoops, resetRuns, runningJobs, type Stopper } from '../../runtime/loops/cleanup.ts';
-import { archiveDir } from '../../runtime/loops/store.ts';
+import {
+  archiveDamaged,
+  archiveLoops,
+  resetRuns,
+  runningJobs,
+  type Stopper,
+  stopLoops,
+} from '../../runtime/loops/cleanup.ts';
+import type { LoopContext } from '../../runtime/loops/context.ts';
+import { archiveDir, type LoopLog } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { closeReview } from '../../runtime/reviews/settle.ts';
 import { reviewStore } from '../../runtime/reviews/store.ts';
@@ -28,14 +36,17 @@ export type Cleanup = {
 /** With `all`, it also cancels jobs, gives up undelivered wakes and closes reviews. */
 export async function cleanUp(project: Project, all: boolean, stop: Stopper): Promise<Cleanup> {
   requireUser(project);
-  const { archived: loops, saved } = await clearLoops(project, (log) => loopContext(project, log), stop);
+  const contextOf = (log: LoopLog): LoopContext => loopContext(project, log);
+  const stopped = await stopLoops(project, contextOf, stop);
+  const closed = all ? await closeReviews(project) : [];
+  // Jobs end after their loops, which would wake for them, and before their worktrees go.
+  const reset = all ? await resetRuns(project) : { cancelled: [], released: [] };
+  const { archived: loops, saved } = await archiveLoops(project, contextOf, stopped);
   const archived = [
     ...loops,
     ...archiveDamaged(project, runStore(project)),
     ...archiveDamaged(project, reviewStore(project)),
   ];
-  const closed = all ? await closeReviews(project) : [];
-  const reset = all ? await resetRuns(project) : { cancelled: [], released: [] };
   const running = (await runningJobs(project)).map(viewRun).map(({ id, command }) => ({ id, command }));
   return { archived, saved, ...reset, closed, running };
 }

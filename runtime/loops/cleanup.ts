@@ -29,32 +29,40 @@ export type Cleared = { archived: string[]; saved: string[] };
 
 const REASON = 'it was cleaned up';
 
-/** Stops and archives every loop of this working tree, in whatever state, unless a newer lmas wrote it. */
-export async function clearLoops(
+/** Stops every loop of this working tree, in whatever state, unless a newer lmas wrote it. Returns them by id. */
+export async function stopLoops(
   project: Project,
   contextOf: (log: LoopLog) => LoopContext,
   abort: Stopper,
-): Promise<Cleared> {
+): Promise<Map<string, LoopLog>> {
   const store = loopStore(project);
   const logs = new Map(store.ids().map((id) => [id, store.open(id)]));
   for (const [id, log] of logs) {
     if (isOfAnotherTree(project, log)) logs.delete(id);
     else if (log.readOnly?.kind === 'newer') log.assertOurs();
   }
+  // Another machine's driver stops by itself once its log is gone.
+  for (const log of logs.values()) if (isOurs(log)) await stopLoop(contextOf(log), abort);
+  return logs;
+}
+
+export async function archiveLoops(
+  project: Project,
+  contextOf: (log: LoopLog) => LoopContext,
+  stopped: Map<string, LoopLog>,
+): Promise<Cleared> {
+  const store = loopStore(project);
   const saved: string[] = [];
-  for (const [id, log] of logs) {
-    // Another machine's driver stops by itself once its log is gone.
-    const isOurs = log.isReadable && (!log.readOnly || log.readOnly.kind === 'damaged');
-    if (isOurs) await stopLoop(contextOf(log), abort);
+  for (const [id, log] of stopped) {
     // Nothing is deleted through a link, which a cloned project could point anywhere.
     const isInside = log.dir === join(project.world.store.resolve(store.dir) ?? '', id);
     if (isInside) ifPresent(() => forgetWebhook(log));
     // If its work cannot be saved, nothing of it is deleted, and the loop is archived all the same.
-    const kept = isOurs && isInside ? await removeWorkspaces(contextOf(log)).catch(() => [log.dir]) : [];
+    const kept = isOurs(log) && isInside ? await removeWorkspaces(contextOf(log)).catch(() => [log.dir]) : [];
     const archived = archive(project, store, id);
     saved.push(...kept.map((path) => (path.startsWith(log.dir) ? archived + path.slice(log.dir.length) : path)));
   }
-  return { archived: [...logs.keys()], saved };
+  return { archived: [...stopped.keys()], saved };
 }
 
 /** Returns the ids of the logs that were damaged or empty. */
@@ -84,6 +92,10 @@ export async function resetRuns(project: Project): Promise<{ released: string[];
   return { released, cancelled: running.map(({ id }) => id) };
 }
 
+function isOurs({ isReadable, readOnly }: LoopLog): boolean {
+  return isReadable && (!readOnly || readOnly.kind === 'damaged');
+}
+
 /** Of a damaged log, the state just before the damage still says what may be going on. */
 async function stopLoop(context: LoopContext, abort: Stopper): Promise<void> {
   const { log } = context;
@@ -111,13 +123,16 @@ async function removeWorkspaces(context: LoopContext): Promise<string[]> {
   }
   // The folder also has the files that an undo replaced.
   const saved = (): string[] => log.world.store.list(savedDir(context)).map((name) => join(savedDir(context), name));
+  const folders = [...new Set(nodes.flatMap(({ work }) => work?.worktree?.folder ?? []))];
   // Past the damage, the log may have named work that only the folders and snapshots still hold.
-  if (log.readOnly && wantsWorktrees(log.state))
-    return [...saved(), ...nodes.flatMap(({ work }) => work?.worktree?.folder ?? [])];
-  const outputs = await workspaces.removeAll();
+  if (log.readOnly && wantsWorktrees(log.state)) return [...saved(), ...folders];
+  // A job that runs on would fail without its folder, and its results will be there.
+  const cwds = (await runningJobs(context.project)).map(({ state }) => `${state.created.cwd}/`);
+  const inUse = folders.filter((folder) => cwds.some((cwd) => cwd.startsWith(`${folder}/`)));
+  const outputs = inUse.length > 0 ? inUse : ((await workspaces.removeAll()) ?? []);
   const hasLostFiles = nodes.some((node) => hasLostWork(log.state, node) && node.findings?.lostIgnored.length);
   if (!hasLostFiles) await workspaces.removeSnapshots();
-  return [...saved(), ...(outputs ? [outputs] : []), ...(hasLostFiles ? [log.dir] : [])];
+  return [...saved(), outputs, hasLostFiles ? log.dir : []].flat();
 }
 
 /** The patch that brings back work of the user's that a node took away. */

@@ -29,11 +29,10 @@ export async function tidy(
   const tidied = { type: 'loop.tidied', node: id, isFinal: id === undefined, usage } as const;
   if (!node?.work) return tidied;
   const isCut = node.work.isBusy && cleanup.sessions.length > 0 && log.state.start !== undefined;
-  const { work, findings } = isCut
-    ? await examine(context, node, workspaceOf(context, node), { isBusy: false }, true)
-    : node;
-  // A job that runs on may still write in the worktree, so no other node gets it.
-  if (releases !== undefined && !hasJobs) await workspaces.release(releases);
+  // A job that runs on may still write in the worktree. That is the node's work, and no other node gets the folder.
+  const isBusy = hasJobs && releases !== undefined;
+  const { work, findings } = isCut ? await examine(context, node, workspaceOf(context, node), { isBusy }, true) : node;
+  if (releases !== undefined && !isBusy) await workspaces.release(releases);
   return {
     ...tidied,
     ...(isCut && { work, findings }),
