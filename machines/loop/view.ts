@@ -6,6 +6,7 @@ import { outageOf } from '../node/owed-turn.ts';
 import { phaseOf, type Question, questionOf, statusOf } from '../node/view.ts';
 import { concernsOf, doubtedNodes, type SettledConcern } from './concerns.ts';
 import type { LoopSnapshot } from './machine.ts';
+import { waitsOnlyForUser } from './schedule.ts';
 import { idsOf, isOpen, isSettled, type LoopState, type NodeState } from './state.ts';
 
 /** A running loop is `waiting` if it needs a person, and `interrupted` if its driver is dead. */
@@ -135,13 +136,11 @@ function headlineOf(state: LoopState, isDriven: boolean, questions: LoopSummary[
   }
 }
 
-function headlineOfRunning(
-  { active, final }: LoopState,
-  isDriven: boolean,
-  questions: LoopSummary['questions'],
-): Headline {
+function headlineOfRunning(state: LoopState, isDriven: boolean, questions: LoopSummary['questions']): Headline {
+  const { active, final } = state;
   const [question] = questions;
-  if (question) {
+  // One node's question must not hide that the others have stopped with their driver.
+  if (question && (isDriven || waitsOnlyForUser(state))) {
     const detail = questions.map(
       ({ node, kind }) => `${node} ${kind === 'blocked' ? 'is blocked' : 'asks for a permission'}`,
     );
