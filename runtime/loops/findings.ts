@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import type { Gate } from '../../machines/graph/graph.ts';
 import type { LoopState, NodeState } from '../../machines/loop/state.ts';
 import type { Change, Concern } from '../../machines/node/concerns/concern.ts';
-import { INSTALL_FOLDERS, isByProduct } from '../../machines/node/concerns/generated.ts';
+import { buildFolderOf, INSTALL_FOLDERS, isByProduct } from '../../machines/node/concerns/generated.ts';
+import { isMostlyIn, linesOf, without } from '../../machines/node/concerns/lines.ts';
 import { extensionOf } from '../../machines/node/concerns/paths.ts';
 import { asksOnlyToInstall, asksToDelete } from '../../machines/node/concerns/task.ts';
 import { type Findings, movementOf, type Work } from '../../machines/node/work.ts';
@@ -17,15 +18,16 @@ export async function findingsOf(
   { log, examiner }: LoopContext,
   node: NodeState,
   workspace: Workspace,
-  { base, last, saved = [], hasOutput }: Work,
+  work: Work,
 ): Promise<Findings> {
+  const { base, last, saved = [], hasOutput } = work;
   const {
     start = base,
     opening: { graph, file },
   } = log.state;
   const examined = await examiner.examine(workspace, {
     start,
-    saved: [...saved, ...[...log.state.nodes.values()].flatMap(({ work }) => work?.saved ?? [])],
+    saved: [...saved, ...[...log.state.nodes.values()].flatMap((each) => each.work?.saved ?? [])],
     base,
     now: last,
     graph,
@@ -36,7 +38,7 @@ export async function findingsOf(
   const concerns = [
     ...examined.concerns,
     ...(examined.isGitTaskDone || hasOutput ? [] : noChange(node, files)),
-    ...(await takenBack(log.state, node, workspace, files, last.tree)),
+    ...(await takenBack(log.state, node, workspace, files, work)),
   ];
   return { ...examined, concerns, files: files.slice(0, MOST_FILES), fileCount: files.length };
 }
@@ -56,9 +58,11 @@ export async function wroteOutput(node: NodeState, workspace: Workspace, tree: s
   return outputs.length > 0 && workspace.wasTouchedSince(since, outputs);
 }
 
-/** The files that the gate's command names, and that no snapshot has. */
+/** The files that the gate's command names, and that no snapshot has. Patching a build or a dependency is no work. */
 async function ignoredFilesOf({ command = '', dir }: Gate, workspace: Workspace, tree: string): Promise<string[]> {
-  const named = pathsIn(command, dir).filter((path) => extensionOf(path) && workspace.missing([path]).length === 0);
+  const isOutput = (path: string): boolean =>
+    extensionOf(path) !== '' && !buildFolderOf(path) && !path.split('/').some((name) => INSTALL_FOLDERS.includes(name));
+  const named = pathsIn(command, dir).filter((path) => isOutput(path) && workspace.missing([path]).length === 0);
   const contents = await Promise.all(named.map((path) => workspace.read(tree, path)));
   return named.filter((_, index) => contents[index] === undefined);
 }
@@ -84,7 +88,7 @@ async function takenBack(
   { spec }: NodeState,
   workspace: Workspace,
   files: Change[],
-  now: string,
+  own: Work,
 ): Promise<Concern[]> {
   // A gate that names a file and passes without it, such as `! test -e old.txt`, asks for its deletion too.
   const gateWords = spec.gate.command?.split(/\s+/) ?? [];
@@ -96,8 +100,20 @@ async function takenBack(
     if (snapshot.value !== 'done' || !work || !findings) continue;
     const paths = findings.files.map(({ path }) => path).filter((path) => !isByProduct(path));
     if (paths.length === 0 || !paths.every((path) => touched.has(path))) continue;
-    if ((await workspace.changes(work.base.tree, now)).some(({ path }) => paths.includes(path))) continue;
+    if ((await workspace.changes(work.base.tree, own.last.tree)).some(({ path }) => paths.includes(path))) continue;
+    const written = await addedLines(workspace, work, paths);
+    // Work that was moved to other files is still there.
+    if (written.size > 0 && isMostlyIn(written, await addedLines(workspace, own, [...touched]))) continue;
     concerns.push({ kind: 'broken-gate', detail: `It took back all that ${earlier.id} had done.` });
   }
   return concerns;
+}
+
+async function addedLines(workspace: Workspace, { base, last }: Work, paths: string[]): Promise<Set<string>> {
+  const added: string[][] = [];
+  for (const path of paths) {
+    const [before, after] = await Promise.all([base, last].map(({ tree }) => workspace.read(tree, path)));
+    added.push([...without(linesOf(after?.toString()), linesOf(before?.toString()))]);
+  }
+  return new Set(added.flat());
 }

@@ -39,6 +39,13 @@ test("a node that takes back all of an earlier node's work has a concern, althou
   expect(loop.concerns()).toEqual(['b broken-gate']);
 });
 
+test("moving an earlier node's work takes nothing back", async () => {
+  const b = (turn) => turn.write({ 'pkg/a.txt': turn.read('a.txt') }) ?? rmSync(join(turn.folder, 'a.txt'));
+  const loop = await gitLoop({ a: {}, b: {} }, { roles: { b } });
+  await loop.reaches('completed');
+  expect(loop.prompted()).toEqual(['a', 'b']);
+});
+
 test('deleting an ignored compiled program loses no work', async () => {
   const before = (dir) => writeFileSync(join(dir, 'app'), '\x7fELF', { mode: 0o755 });
   const a = (turn) => {
