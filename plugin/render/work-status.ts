@@ -90,7 +90,7 @@ export function loopWorkStatus(log: LoopLog): WorkStatus {
     title: `${file}: ${tallyNodes(nodes)}`,
     ms,
     endedAt,
-    detail: question ? `${detail}: ${question.text}` : detail,
+    detail: question && status === 'waiting' ? `${detail}: ${question.text}` : detail,
     owed: log.isFinished ? undefined : isOver ? 'the notice of its end' : 'the nodes that have not finished',
     next: next ? nextCommand(next, 'terminal') : isOver ? `lmas report ${id}` : 'lmas loop status',
   };

@@ -14,7 +14,7 @@ import { claimLoop } from './claim.ts';
 import { type DrivenLoop, type Driver, sessionOf } from './driver.ts';
 import { awaitedRuns } from './jobs.ts';
 import { perform } from './perform.ts';
-import { isOfAnotherTree, type LoopLog, loopStore } from './store.ts';
+import { isOfAnotherTree, type LoopLog, loopStore, removeIfArchived } from './store.ts';
 
 /** A host that is starting or stopping refuses calls for a moment, and says so to its plugins only later. */
 export const PATIENCE_MS = 10_000;
@@ -80,6 +80,7 @@ export function driveLoops(driver: Driver, onError: (error: unknown) => void): F
         return isStopped || !log.exists || log.readOnly ? undefined : event;
       },
     })
+      .finally(() => removeIfArchived(project, log))
       .catch(onError)
       .finally(() => {
         lanes.delete(node);

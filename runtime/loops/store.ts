@@ -23,6 +23,12 @@ export function archiveDir(project: Project): string {
   return join(project.stateDir, 'archive');
 }
 
+/** A step that outlasts a cleanup can make the loop's folder anew, which would pass for an empty log. */
+export function removeIfArchived(project: Project, log: LoopLog): void {
+  const isArchived = !log.exists && project.world.store.exists(join(archiveDir(project), 'loops', log.id));
+  if (isArchived) loopStore(project).remove(log.id);
+}
+
 /** The running and paused loops of this working tree that are ours to act on. There is at most one for long. */
 export function openLoops(project: Project, { except }: { except?: string } = {}): LoopLog[] {
   const store = loopStore(project);

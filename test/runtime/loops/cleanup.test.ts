@@ -1,10 +1,12 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { result } from '../../../fixtures/model/loop-roles.ts';
 import { cleanUp } from '../../../plugin/commands/loop-cleanup.ts';
 import { runningJobs } from '../../../runtime/loops/cleanup.ts';
+import { loopStore } from '../../../runtime/loops/store.ts';
 import { gitLoop, held } from './git-loop.ts';
+import { WORKING } from './stand-in.ts';
 
 /** A loop whose node `a` sleeps in a worktree, on a job that writes `result` once it is finished. */
 async function sleepingLoop(nodes = {}, roles = {}) {
@@ -41,6 +43,25 @@ test.each(['skip', 'cancel'])('cleanup saves what a job wrote in its worktree af
   await finishJob();
   const { saved } = await clean();
   expect(saved.map((path) => readFileSync(path, 'utf8'))).toEqual([expect.stringContaining('+42')]);
+});
+
+test('a step that outlasts cleanup leaves no empty loop in the way of the next', async () => {
+  const loop = await gitLoop({ a: {} }, { roles: { a: (turn) => turn.write({ half: '' }) ?? WORKING } });
+  const { agents, project, stop, hint } = loop.driver;
+  await expect.poll(() => loop.turns).toHaveLength(1);
+  const aborting = new Promise<() => void>((begin) => {
+    agents.abort = () => new Promise((end) => begin(() => end(undefined)));
+  });
+  loop.log.offer({ type: 'loop.cancelled', reason: 'Enough.' });
+  hint();
+  const endAbort = await aborting;
+  // Cleanup does not wait for the driver of a damaged log.
+  appendFileSync(loop.log.file, '\t{"seq": 99}\n');
+  await cleanUp(project, false, async () => {});
+  agents.abort = async () => undefined;
+  endAbort();
+  await stop();
+  expect(loopStore(project).ids()).toEqual([]);
 });
 
 test("one node's question does not hide that the others have lost their driver", async () => {
