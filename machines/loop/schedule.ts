@@ -14,6 +14,8 @@ export function nextNodeEvent(state: LoopState): NodeEvent | undefined {
   if (active.some(({ snapshot }) => !snapshot.context.isIsolated)) return undefined;
   const { parallel } = opening.graph.policy;
   if (active.filter((node) => holdsSlot(node, parallel)).length >= parallel) return undefined;
+  // Each node that waits to land holds a worktree, so nodes must not start faster than they can land.
+  if (landingQueue(active).length > parallel) return undefined;
   // A node that works in place waits until it can be alone, and holds up no other meanwhile.
   const spec = frontier.next(({ id }) => active.length === 0 || runsIsolated(state, nodeOf(state, id)));
   if (!spec) return undefined;
@@ -50,15 +52,17 @@ export function limitsOf(state: LoopState, node: NodeState): Omit<Limits, 'budge
   const prober = active.find(
     (other) => other.snapshot.context.conversation.outage && providerOf(state, other) === providerOf(state, node),
   );
-  const queue = active.filter(
-    ({ snapshot }) => snapshot.context.queuedAt !== undefined && snapshot.value !== 'gateBlocked',
-  );
+  const queue = landingQueue(active);
   const isFree = queue.every(({ snapshot }) => snapshot.value === 'queued');
   const [first] = queue.sort((a, b) => (a.snapshot.context.queuedAt ?? 0) - (b.snapshot.context.queuedAt ?? 0));
   return {
     mayStartTurn: turns.length < state.opening.graph.policy.parallel && (prober ?? node) === node,
     mayLand: isFree && first === node,
   };
+}
+
+function landingQueue(active: NodeState[]): NodeState[] {
+  return active.filter(({ snapshot }) => snapshot.context.queuedAt !== undefined && snapshot.value !== 'gateBlocked');
 }
 
 /** Work that has not landed stays in a worktree, whatever the graph says by now. */

@@ -1,13 +1,13 @@
 import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { nextAskAt } from '../../../machines/run/slurm/owed.ts';
 import { explain, ifPresent } from '../../errors.ts';
 import { appendNote } from '../../log/files.ts';
 import { isQueued, settleRun } from '../../runs/settle.ts';
 import { type RunLog, type RunStore, runStoreAt } from '../../runs/store.ts';
 import { queueReport } from '../../runs/view.ts';
-import { keepMemorySmall } from '../process/memory.ts';
 import { realWorld } from '../world.ts';
 import { askSlurm } from './ask.ts';
 import { electWatcher, resign } from './election.ts';
@@ -19,7 +19,8 @@ const LOOK_MS = 2000;
 
 /** The main loop of the one process that follows all of a store's Slurm jobs. It returns when the last has ended. */
 export async function watchQueue(storeDir: string): Promise<void> {
-  keepMemorySmall();
+  // Left to grow, V8's nursery adds 25 MB to a process that only ever makes short-lived garbage.
+  if (!process.versions.bun) setFlagsFromString('--semi-space-growth-factor=1');
   const liveRuns = liveRunsOf(runStoreAt(realWorld, storeDir));
   const note = (error: unknown): void => appendNote(realWorld, queuePaths(storeDir).log, explain(error));
   let markers = new Set<string>();

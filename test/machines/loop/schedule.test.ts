@@ -82,6 +82,11 @@ test('a node keeps its place in the landing queue while its merged tree is check
   ).toEqual(['a', 'b']);
 });
 
+test('no node starts while more wait to land than may work at once', () => {
+  const loop = play(parallel(2, ...'abcdefgh'), { land: () => null }).run();
+  expect(started(loop)).toEqual([...'abcd']);
+});
+
 test('a merge that keeps failing goes back three times, and then costs the attempt', () => {
   const graph = parallel(2, 'a');
   graph.policy.maxRetries = 0;
