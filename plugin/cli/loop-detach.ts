@@ -24,6 +24,8 @@ export async function startDetached(): Promise<{ id: string } | { exitCode: numb
   const [file, ...args] = selfCommand('loop', 'run', DETACHED_OPTION, ...process.argv.slice(4));
   // With the id of a job that this runs in, it would be stopped with that job.
   const env = { ...process.env, LMAS_RUN_ID: undefined };
+  // It mostly waits, and left to grow, V8's space for new objects adds 25 MB to it.
+  if (!process.versions.bun) args.unshift('--optimize-for-size');
   const child = spawn(file, args, { env, detached: true, stdio: ['ignore', 'ignore', 'pipe'] });
   const exited = once(child, 'exit');
   for await (const line of createInterface({ input: child.stderr })) {

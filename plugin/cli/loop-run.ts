@@ -9,7 +9,6 @@ import { findGraph } from '../../runtime/graphs/read.ts';
 import { type LoopLog, loopStore, loopView, openLoops } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { checkWebhook } from '../../runtime/runs/webhook.ts';
-import { keepMemorySmall } from '../../runtime/system/process/memory.ts';
 import { findProject, findProjectAround } from '../../runtime/system/project.ts';
 import { requireUser } from '../commands/user-only.ts';
 import { refuseSandbox } from '../hosts/all.ts';
@@ -59,7 +58,6 @@ export function registerRun(loop: Command, exitCodeOf: (log: LoopLog) => number)
       const project = projectToRunIn(file);
       requireUser(project);
       if (options.detach && !options.detachedDriver) return detach(project, options);
-      if (options.detachedDriver) keepMemorySmall();
       const log = await runLoopInTerminal(project, requestOf(file, options), options);
       if (options.detachedDriver) return;
       const view = loopView(log);

@@ -1,4 +1,6 @@
-import { cpus } from 'node:os';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { cpus, tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { table } from '../../plugin/render/table.ts';
 import type { Row } from './measure.ts';
 
@@ -20,6 +22,11 @@ const PARTS = {
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = names.find((name) => !(name in PARTS));
 if (unknown) throw new Error(`There is no benchmark "${unknown}". Choose from ${Object.keys(PARTS).join(', ')}.`);
+
+// The logs and worktrees that this process writes itself must stay out of the user's own state.
+const stateHome = mkdtempSync(join(tmpdir(), 'lmas-bench-'));
+process.env.XDG_STATE_HOME = stateHome;
+process.on('exit', () => rmSync(stateHome, { recursive: true, force: true }));
 
 console.log(`Node ${process.version} on ${process.platform}, ${cpus().length} x ${cpus()[0].model}`);
 for (const name of names) {
