@@ -152,6 +152,7 @@ describe.each(['OpenCode 1', 'OpenCode 2'] as const)('%s', (name) => {
     await endOf(agent, first);
     expect(await endOf(agent, await sendTurn(agent, session, 2))).toMatchObject({ is: 'answered', texts: ['Two.'] });
     expect((await agent.look({ ...first, startedAt: Date.now() })).is).not.toBe('unsent');
+    expect(await agent.look({ session, number: 3, startedAt: 0 })).toEqual({ is: 'unsent' });
 
     add(...Array(10).fill(overflow));
     expect(await endOf(agent, await sendTurn(agent, session, 3))).toMatchObject({ is: 'failed', cause: 'overflow' });

@@ -13,7 +13,7 @@ import {
 import { type HostModel, ModelRef } from '../shared/models.ts';
 import type { HostCalls } from './api.ts';
 import { Agent, IsBusy, isMissingSession, listOf, Model, Requests, Session, toHostRules } from './records.ts';
-import { storedTurn, Transcript, turnStart } from './turn-state.ts';
+import { Entry, storedTurn, Transcript } from './turn-state.ts';
 
 const CHANGE = /^(session\.(execution|retry)|permission)\./;
 const FROM_PROVIDER = /^session\.(text|reasoning|tool)\./;
@@ -97,12 +97,9 @@ export class Client2 implements Client {
   async readTurn(turn: TurnRef): Promise<StoredTurn> {
     const id = messageId(turn);
     const wasIdle = this.#hasGoneIdle.get(id);
-    const transcript = Transcript.parse(await this.messages(turn.session.id));
-    let start = turnStart(transcript, id, turn.startedAt);
-    if (start < 0 && transcript[0]?.type === 'compaction') {
-      if (await this.#host.session.message?.({ sessionID: turn.session.id, messageID: id })) start = 0;
-    }
-    const { state, steps } = storedTurn(transcript, start);
+    // In the other order, a prompt that is stored between the two calls would seem to have been compacted.
+    const sentAt = await this.#sentAt(turn);
+    const { state, steps } = storedTurn(Transcript.parse(await this.messages(turn.session.id)), id, sentAt);
     const looksLive = state.is !== 'answered' && isLive(state);
     if (!looksLive || wasIdle) this.#hasGoneIdle.delete(id);
     else if (wasIdle === undefined) this.#noticeIdle(turn);
@@ -139,6 +136,14 @@ export class Client2 implements Client {
   async postNote(sessionID: string, description: string): Promise<void> {
     const text = 'lmas showed the user a notice. It needs nothing from you.';
     await this.#host.session.synthetic({ sessionID, text, description, resume: false, metadata: { source: 'lmas' } });
+  }
+
+  /** When the host stored the prompt, if it has. A plugin cannot ask, and takes the turn's start for it. */
+  async #sentAt(turn: TurnRef): Promise<number | undefined> {
+    const { session } = this.#host;
+    if (!session.message) return turn.startedAt;
+    const prompt = await session.message({ sessionID: turn.session.id, messageID: messageId(turn) });
+    return Entry.optional().parse(prompt)?.time.created;
   }
 
   async #interruptOne(sessionID: string): Promise<void> {

@@ -20,7 +20,7 @@ const Content = z.object({
   state: ToolState.optional(),
 });
 
-const Entry = z.object({
+export const Entry = z.object({
   id: z.string(),
   type: z.string(),
   time: z.object({ created: z.number(), completed: z.number().optional() }),
@@ -32,7 +32,7 @@ const Entry = z.object({
   outcome: z.string().optional(),
   error: HostError.optional(),
 });
-type Entry = z.infer<typeof Entry>;
+export type Entry = z.infer<typeof Entry>;
 
 export const Transcript = z.array(Entry);
 
@@ -41,23 +41,24 @@ const OUTAGES = ['provider.rate-limit', 'provider.transport', 'provider.timeout'
 const OVERFLOW =
   /context.(length|window|size|overflow)|(prompt|input|request).{0,20}too.(long|large)|too many tokens|maximum.{0,20}(length|tokens)|input token/i;
 
-/** Where the turn with the prompt `id` begins, or -1. A compaction takes the prompt out of the transcript. */
-export function turnStart(transcript: Entry[], id: string, startedAt: number): number {
-  return transcript.findIndex(
-    (entry) => entry.id === id || (entry.type === 'compaction' && entry.time.created >= startedAt),
-  );
-}
-
-/** What has become of the turn that begins at `start`. One that was cut looks the same as a live one. */
-export function storedTurn(transcript: Entry[], start: number): StoredTurn {
+/** What has become of the turn with the prompt `id`. One that was cut looks the same as a live one. */
+export function storedTurn(transcript: Entry[], id: string, sentAt: number | undefined): StoredTurn {
+  const start = turnStart(transcript, id, sentAt);
   if (start < 0) return { state: { is: 'unsent' }, steps: [] };
-  const next = transcript.findIndex(({ id }, index) => index > start && id.startsWith(TURN_PREFIX));
+  const next = transcript.findIndex((entry, index) => index > start && entry.id.startsWith(TURN_PREFIX));
   const turn = transcript.slice(start, next < 0 ? undefined : next);
   const steps = turn.filter(({ type }) => type === 'assistant' || type === 'compaction').map(stepOf);
   const last = turn.findLast(({ type }) => type === 'idle' || type === 'assistant');
   if (last?.type === 'idle') return { steps, state: endedState(last) };
   if (next >= 0) return { steps, state: { is: 'cut' } };
   return { steps, state: last?.retry ? { is: 'retrying', message: last.retry.error.message } : { is: 'working' } };
+}
+
+/** The place of the prompt, or of the compaction that took it out of the transcript, or -1. */
+function turnStart(transcript: Entry[], id: string, sentAt: number | undefined): number {
+  const prompt = transcript.findIndex((entry) => entry.id === id);
+  if (prompt >= 0 || sentAt === undefined) return prompt;
+  return transcript.findIndex(({ type, time }) => type === 'compaction' && time.created >= sentAt);
 }
 
 function endedState({ outcome, error, time }: Entry): StoredTurn['state'] {

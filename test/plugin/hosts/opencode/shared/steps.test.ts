@@ -64,6 +64,6 @@ test.each([
   const state = { ...stored, input };
   const message = { info: { id: 'm', role: 'assistant', time }, parts: [{ type: 'tool', tool: 'bash', state }] };
   const entry = { id: 'm', type: 'assistant', time, content: [{ type: 'tool', name: 'bash', state }] };
-  const steps = [...stepsOf([Message.parse(message)]), ...storedTurn(Transcript.parse([entry]), 0).steps];
+  const steps = [...stepsOf([Message.parse(message)]), ...storedTurn(Transcript.parse([entry]), 'm', 0).steps];
   expect(steps.flatMap(({ calls }) => calls)).toEqual(Array(2).fill({ tool: 'bash', input, status }));
 });
