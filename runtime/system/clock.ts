@@ -1,6 +1,9 @@
 import { randomBytes, randomInt } from 'node:crypto';
-import { logId } from '../log/ids.ts';
+import { logId, SERIALS } from '../log/ids.ts';
 import type { Clock } from '../ports/world.ts';
+
+/** It counts up, so that the logs that this process starts within one second keep their order. */
+let serial = randomInt(SERIALS / 2);
 
 export const realClock: Clock = {
   now: () => Date.now(),
@@ -10,5 +13,5 @@ export const realClock: Clock = {
     return (): void => clearTimeout(timer);
   },
   newId: () => randomBytes(9).toString('base64url'),
-  newLogId: (prefix) => logId(prefix, Date.now(), process.pid, randomInt(32768)),
+  newLogId: (prefix) => logId(prefix, Date.now(), process.pid, serial++),
 };
