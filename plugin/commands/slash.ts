@@ -79,23 +79,32 @@ async function start(call: Invocation): Promise<string> {
   );
 }
 
-async function status({ project }: Invocation): Promise<string> {
-  const log = latestSoundLoop(project);
+/** Splits a leading `--loop ID` from the other arguments. */
+function loopAndRest(args: string): { loop?: string; rest: string } {
+  const [option = '', loop] = /^--loop[\s=]+(\S+)\s*/.exec(args) ?? [];
+  return { loop, rest: args.slice(option.length) };
+}
+
+async function status({ project, args }: Invocation): Promise<string> {
+  const { loop } = loopAndRest(args);
+  const log = loop === undefined ? latestSoundLoop(project) : requireSound(findLoop(project, loop));
   return log
     ? joinLines(outdatedWarning(log, '/loop-amend'), loopStatus(log, 'session'))
     : 'There is no loop. Start one by /todolist-loop.';
 }
 
 async function show({ project, args }: Invocation): Promise<string> {
-  return showNode(nodeDetail(requireSound(findLoop(project)), unquoted(args)));
+  const { loop, rest } = loopAndRest(args);
+  return showNode(nodeDetail(requireSound(findLoop(project, loop)), unquoted(rest)));
 }
 
 async function ask(request: LoopRequest, call: Invocation): Promise<string> {
-  const context = await loopToSteer(call.project);
+  const { loop: id, rest } = loopAndRest(call.args);
+  const context = await loopToSteer(call.project, id);
   const { log } = context;
   const before = log.state.loop.value;
   if (request.needsDriver) takeOver(call, log);
-  const done = await request.run(context, parseArguments(request, call.args, log.state));
+  const done = await request.run(context, parseArguments(request, rest, log.state));
   call.hint();
   const { loop, opening, driver } = log.state;
   const isAnnounced =

@@ -26,12 +26,14 @@ export function loopSection(project: Project): SidebarSection {
       if (!log?.isReadable || log.readOnly || !(isOpen(log.state) || log.state.opening.session === session)) return [];
       const view = loopView(log);
       const done = view.nodes.filter(({ status }) => status === 'DONE').length;
+      // The sidebar is narrow, and its loop is always the one that a command without --loop acts on.
+      const next = view.next && nextCommand({ ...view.next, loop: undefined }, 'session');
       return [
         { text: ' ', tone: 'muted' },
         { text: `Loop ${view.status}, ${done}/${view.nodes.length} done`, tone: 'title' },
         muted(spent(view)),
         ...nodeRows(view.nodes),
-        ...(view.next ? [{ text: `Next: ${nextCommand(view.next, 'session')}`, tone: 'plain' } as const] : []),
+        ...(next ? [{ text: `Next: ${next}`, tone: 'plain' } as const] : []),
       ];
     },
   };

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { result, roleRequest } from '../../../fixtures/model/loop-roles.ts';
 import { runSlash, SLASH_COMMANDS } from '../../../plugin/commands/slash.ts';
-import { latestLoop, loopView } from '../../../runtime/loops/store.ts';
+import { findLoop, latestLoop, loopView } from '../../../runtime/loops/store.ts';
 import { startRun } from '../../../runtime/runs/start.ts';
 import { driverIn, folderWith, WORKING } from '../../runtime/loops/stand-in.ts';
 import { graphOf, heldCommand } from '../../support/loops.ts';
@@ -85,6 +85,24 @@ test('a failure skips a hard dependant, a soft one gets its fallback, and a retr
   await loop.type('loop-retry', 'base');
   await loop.reaches('completed');
   expect(loop.nodes()).toEqual({ base: 'DONE 2', hard: 'DONE 1', soft: 'DONE 2' });
+});
+
+test('a next step names its loop, and acts on that one though a later one has run', async () => {
+  const graph = graphOf({ a: { gate: { files_exist: 'made' } } }, { max_retries: 0 });
+  const loop = await typedLoop(graph);
+  await loop.reaches('incomplete');
+  const { id } = loop.view();
+  await loop.type('todolist-loop', '--fresh');
+  await loop.reaches('incomplete');
+  const later = loop.view().id;
+
+  await loop.type('loop-status', `--loop ${id}`);
+  expect(loop.told).toContainEqual(expect.stringContaining(`Next: /loop-retry --loop ${id} a`));
+  writeFileSync(join(loop.dir, 'made'), '');
+  await loop.type('loop-retry', `--loop ${id} a Use --loop here`);
+  const statusOf = (each) => loopView(findLoop(loop.project, each)).status;
+  await expect.poll(() => [id, later].map(statusOf)).toEqual(['completed', 'incomplete']);
+  expect(loop.asked('executor').at(-1).prompt).toContain('Use --loop here');
 });
 
 test('each reviewer can fail an attempt, and the next attempt is told why', async () => {
