@@ -2,7 +2,7 @@ import { neededPaths } from '../graph/graph.ts';
 import { runningGate } from './context.ts';
 import type { RunResult } from './events.ts';
 import type { NodeSnapshot } from './machine.ts';
-import { forPeople } from './report.ts';
+import { briefLines } from './report.ts';
 import { type Task, unallowedConcerns } from './task.ts';
 import { after, pause, reject, returnMerge, type Verdict } from './verdicts.ts';
 
@@ -57,9 +57,7 @@ export function endingOf({ outcome, exitCode }: RunResult): string {
 
 /** As `endingOf`, with a few lines from each end of the output and where the rest is. It is for a person, not a model. */
 export function briefEnding(result: RunResult): string {
-  const lines = forPeople(result.report)
-    .split('\n')
-    .filter((line) => !/^(End of std|\|\s*$)/.test(line));
+  const lines = briefLines(result.report);
   const cut = lines.length - 2 * BRIEF_LINES - 1;
   return [`${endingOf(result)}.`, ...(cut > 1 ? lines.toSpliced(BRIEF_LINES, cut, '…') : lines)].join('\n');
 }

@@ -1,6 +1,5 @@
 import type { ConcernKind, GraphNode, Policy } from '../graph/graph.ts';
-import type { Concern } from './concerns/concern.ts';
-import { listNames } from './concerns/concern.ts';
+import { type Concern, listNames } from './concerns/concern.ts';
 import type { NodeContext } from './context.ts';
 import type { Findings } from './work.ts';
 

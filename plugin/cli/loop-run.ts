@@ -61,7 +61,7 @@ export function registerRun(loop: Command, exitCodeOf: (log: LoopLog) => number)
       const log = await runLoopInTerminal(project, requestOf(file, options), options);
       if (options.detachedDriver) return;
       const view = loopView(log);
-      report(options, view, () => loopTable(log, terminalWidth()));
+      report(options, view, () => loopTable(log, view, terminalWidth()));
       process.exitCode = exitCodeOf(log);
     });
 }
@@ -133,7 +133,7 @@ async function detach(project: Project, options: Options): Promise<void> {
   const log = loopStore(project).open(started.id);
   const view = loopView(log);
   const goesOn = 'The loop goes on in the background. Attach by `lmas loop run`, or see `lmas loop status`.';
-  report(options, view, () => (isOpen(log.state) ? goesOn : loopTable(log, terminalWidth())));
+  report(options, view, () => (isOpen(log.state) ? goesOn : loopTable(log, view, terminalWidth())));
 }
 
 /** Outside git a folder with a graph is a project of its own. In any other, the loop of a folder above goes on. */

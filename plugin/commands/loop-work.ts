@@ -1,6 +1,5 @@
 import { join, relative } from 'node:path';
-import type { NodeDetail } from '../../machines/loop/detail.ts';
-import { detailNode } from '../../machines/loop/detail.ts';
+import { detailNode, type NodeDetail } from '../../machines/loop/detail.ts';
 import { type NodeState, nodeOf } from '../../machines/loop/state.ts';
 import { readActivity } from '../../runtime/loops/activity.ts';
 import { type LoopContext, workspaceOf } from '../../runtime/loops/context.ts';

@@ -8,8 +8,7 @@ import { partOf } from '../../runtime/runs/contents.ts';
 import { refreshRuns, settleRun } from '../../runtime/runs/settle.ts';
 import type { WorkRow } from '../render/overview-rows.ts';
 import { reviewSpending } from '../render/report-review.ts';
-import type { Work, WorkStore } from './work.ts';
-import { isOfKind } from './work.ts';
+import { isOfKind, type Work, type WorkStore } from './work.ts';
 
 /** `paths` are those that change when the rows do. */
 export type Recent = { rows: WorkRow[]; paths: string[] };

@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import type { Commit } from '../../machines/loop/events.ts';
 import { listNames } from '../../machines/node/concerns/concern.ts';
 import type { Undone } from '../../runtime/loops/undo.ts';
-import { oneLine } from '../../runtime/text.ts';
+import { joinLines, oneLine } from '../../runtime/text.ts';
 
 /** What an undo of `node` did, in the project at `root`. */
 export function describeUndo(node: string, undone: Undone, root: string): string {
@@ -19,7 +19,7 @@ export function describeUndo(node: string, undone: Undone, root: string): string
     interrupted.length > 0 &&
       `These were interrupted meanwhile, and go on at no cost in attempts: ${listNames(interrupted)}.`,
   ];
-  return lines.flatMap((line) => (line ? oneLine(line) : [])).join('\n');
+  return joinLines(...lines.map((line) => line && oneLine(line)));
 }
 
 function describeRevert(commit: Commit): string {

@@ -2,7 +2,7 @@ import type { Notice } from '../../machines/loop/events.ts';
 import { MARKED_SKIP } from '../../machines/loop/schedule.ts';
 import type { LoopSummary, LoopView, NextStep, NodeView } from '../../machines/loop/view.ts';
 import type { Usage } from '../../machines/node/events.ts';
-import { forPeople } from '../../machines/node/report.ts';
+import { briefLines } from '../../machines/node/report.ts';
 import { savedEdits } from '../../runtime/loops/context.ts';
 import { type LoopLog, loopView } from '../../runtime/loops/store.ts';
 import { clip, firstLine, indent, joinLines, oneLine, paragraphs, shellWord } from '../../runtime/text.ts';
@@ -26,7 +26,7 @@ export function nextCommand({ command, node, text, loop }: Step, surface: Surfac
   const isResume = command === 'run' || command === 'resume';
   const name = surface === 'terminal' ? `lmas loop ${command}` : isResume ? '/resume-loop' : `/loop-${command}`;
   const word = node !== undefined && (surface === 'terminal' || /\s/.test(node) ? shellWord(node) : node);
-  const which = surface === 'terminal' && loop !== undefined && command !== 'run' && `--loop ${loop}`;
+  const which = loop !== undefined && command !== 'run' && `--loop ${loop}`;
   const before = command === 'answer' ? '--node' : surface === 'terminal' && node?.startsWith('-') && '--';
   return oneLine([name, which, word && before, word, text].filter(Boolean).join(' '));
 }
@@ -87,8 +87,7 @@ export function alreadyEnded({ state: { opening, endedAt = 0 } }: LoopLog, surfa
 }
 
 /** What `lmas loop run` ends with. */
-export function loopTable(log: LoopLog, width: number): string {
-  const view = loopView(log);
+export function loopTable(log: LoopLog, view: LoopView, width: number): string {
   const figures = (of: Usage & { ms: number }): string[] => [formatDuration(of.ms), tokens(of), dollars(of)];
   const attempts = view.nodes.reduce((sum, node) => sum + node.attempts, 0);
   // An imported plan marks its finished tasks, which can be most of them.
@@ -147,9 +146,7 @@ function explanations({ nodes }: LoopView): string {
 }
 
 function whyFailed({ id, status, note = '', failure = note }: NodeView): string {
-  const [headline = '', ...evidence] = forPeople(failure)
-    .split('\n')
-    .filter((line) => !line.startsWith('End of std'));
+  const [headline = '', ...evidence] = briefLines(failure);
   const shown = evidence.length > LAST_LINES ? [evidence[0], '…', ...evidence.slice(-LAST_LINES)] : evidence;
   const lines = [headline, ...shown].map((line = '') => clip(line, LONGEST_CAUSE));
   if (status !== 'FAIL') return `The last attempt at ${oneLine(id)} failed:\n${indent(lines.join('\n'))}`;

@@ -3,7 +3,7 @@ import type { Commit } from '../../machines/loop/events.ts';
 import type { LoopState, NodeState } from '../../machines/loop/state.ts';
 import { listNames } from '../../machines/node/concerns/concern.ts';
 import { explain } from '../errors.ts';
-import { firstLine, oneLine, printable } from '../text.ts';
+import { firstLine, oneLine, paragraphs, printable } from '../text.ts';
 import type { LoopContext } from './context.ts';
 import { branchChange } from './users-git.ts';
 
@@ -58,7 +58,5 @@ function messageOf(state: LoopState, node: NodeState): string {
     ...(reviews.length > 0 ? [`Passed: ${[...new Set(reviews)].join(', ')}`] : []),
     ...concernsOf(state, node).open.map(({ kind, detail }) => `Concern: ${kind}: ${detail}`),
   ];
-  return [firstLine(spec.name), printable(attempt?.summary ?? ''), evidence.map(oneLine).join('\n')]
-    .filter(Boolean)
-    .join('\n\n');
+  return paragraphs(firstLine(spec.name), printable(attempt?.summary ?? ''), evidence.map(oneLine).join('\n'));
 }

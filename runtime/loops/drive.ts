@@ -1,8 +1,7 @@
 import type { AgentName } from '../../machines/graph/graph.ts';
 import type { LoopEvent } from '../../machines/loop/events.ts';
 import { loopDefinition } from '../../machines/loop/log.ts';
-import type { Owed } from '../../machines/loop/owed.ts';
-import { type LoopAction, owedLoop } from '../../machines/loop/owed.ts';
+import { type LoopAction, type Owed, owedLoop } from '../../machines/loop/owed.ts';
 import { liveSessions } from '../../machines/loop/state.ts';
 import { explain } from '../errors.ts';
 import { type Follower, follow } from '../log/follow.ts';

@@ -32,3 +32,13 @@ export function sessionOf(
 ): Session {
   return { agent, id: session, folder: folder ?? opening.directory };
 }
+
+/** The environment of the session that started the loop, or else that of this process. */
+export async function usersEnvironment({
+  project,
+  log,
+  parent,
+}: LoopContext & Pick<Driver, 'parent'>): Promise<NodeJS.ProcessEnv> {
+  const { session } = log.state.opening;
+  return parent && session !== undefined ? parent.environment(session) : project.world.env;
+}

@@ -1,22 +1,19 @@
 import { relative } from 'node:path';
-import type { Edge } from '../../machines/graph/graph.ts';
-import { hasChecks } from '../../machines/graph/graph.ts';
+import { type Edge, hasChecks } from '../../machines/graph/graph.ts';
 import type { Role } from '../../machines/graph/models.ts';
 import { taskOf } from '../../machines/loop/owed.ts';
 import { type LoopState, type NodeState, nodeOf } from '../../machines/loop/state.ts';
-import type { Change } from '../../machines/node/concerns/concern.ts';
-import { type Concern, listNames } from '../../machines/node/concerns/concern.ts';
+import { type Change, type Concern, listNames } from '../../machines/node/concerns/concern.ts';
 import type { Conversation } from '../../machines/node/conversation.ts';
-import type { Attempt } from '../../machines/node/history.ts';
-import { countAttempts, diagnosisOf } from '../../machines/node/history.ts';
+import { type Attempt, countAttempts, diagnosisOf } from '../../machines/node/history.ts';
 import { unallowedConcerns } from '../../machines/node/task.ts';
 import { roleOf } from '../../machines/node/view.ts';
 import type { Session } from '../ports/agent.ts';
 import { renderTemplate } from '../template.ts';
-import { firstLine, oneLine, printable, quoteLines } from '../text.ts';
+import { firstLine, oneLine, paragraphs, printable, quoteLines } from '../text.ts';
 import { formatDuration } from '../time.ts';
 import { workspaceOf } from './context.ts';
-import type { DrivenLoop } from './driver.ts';
+import { type DrivenLoop, usersEnvironment } from './driver.ts';
 import { replyOf } from './permission.ts';
 import type { TemplateName } from './templates.ts';
 
@@ -49,7 +46,8 @@ export async function composePrompt(context: DrivenLoop, node: NodeState, sessio
   const { conversation } = node.snapshot.context;
   const { next, hasTask } = conversation;
   const role = roleOf(node.snapshot);
-  const mask = role === 'executor' ? String : await redactorOf(context);
+  // A gate prints what it likes, and a reviewer may be at another provider.
+  const mask = role === 'executor' ? String : context.redactor(await usersEnvironment(context));
   const variables = taskVariables(state, node, mask);
   const fill = (name: TemplateName, more: object = {}): string =>
     renderTemplate(state.opening.templates[name] ?? '', { ...variables, ...more }).trim();
@@ -65,18 +63,12 @@ export async function composePrompt(context: DrivenLoop, node: NodeState, sessio
     parts.push(fill(TEMPLATES[role], { ...review, brief: fill('review-brief', review) }));
   }
   if (next.say !== 'task') parts.push(fill('follow-up', { [next.say]: true, ...followUpVariables(conversation) }));
-  return parts.filter(Boolean).join('\n\n');
+  return paragraphs(...parts);
 }
 
 /** The text that holds the example of a role's result, which is no answer if the role only repeats it. */
 export function examplesFor({ opening }: LoopState, role: Role): string {
   return opening.templates[TEMPLATES[role]] ?? '';
-}
-
-/** A gate prints what it likes, and a reviewer may be at another provider. */
-async function redactorOf({ project, log, parent, redactor }: DrivenLoop): Promise<Mask> {
-  const { session } = log.state.opening;
-  return redactor(parent && session !== undefined ? await parent.environment(session) : project.world.env);
 }
 
 function followUpVariables({ next, consent }: Conversation): object {

@@ -12,7 +12,7 @@ import { startRun } from '../runs/start.ts';
 import { type RunLog, runStore } from '../runs/store.ts';
 import { elapsedMs, viewRun } from '../runs/view.ts';
 import { type LoopContext, unswap, workspaceAt } from './context.ts';
-import type { Driver } from './driver.ts';
+import { type Driver, usersEnvironment } from './driver.ts';
 import { markDelivered, resultOf } from './jobs.ts';
 
 export type Command = Pick<Gate, 'command' | 'dir' | 'timeoutMs' | 'on' | 'sbatch'>;
@@ -74,14 +74,10 @@ async function start(
   });
 }
 
-async function environmentOf(
-  { project, log, parent, workspaces }: Runner,
-  folder: string | undefined,
-): Promise<NodeJS.ProcessEnv> {
-  const { session } = log.state.opening;
-  const users = parent && session !== undefined ? await parent.environment(session) : project.world.env;
+async function environmentOf(runner: Runner, folder: string | undefined): Promise<NodeJS.ProcessEnv> {
+  const { project, workspaces } = runner;
   // A gate runs code that the node wrote, so it is marked as a role's process and cannot steer the loop.
-  const env: NodeJS.ProcessEnv = { ...users, [ROLE_VARIABLE]: project.root };
+  const env: NodeJS.ProcessEnv = { ...(await usersEnvironment(runner)), [ROLE_VARIABLE]: project.root };
   return folder === undefined ? env : workspaces.at(folder).environment(env);
 }
 
