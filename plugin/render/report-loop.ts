@@ -135,7 +135,10 @@ function evidence({ spec, snapshot, attempts, findings, commit }: NodeState): st
       ),
       ...(attempt.summary ? [`The executor said: ${plain(attempt.summary)}`] : []),
       ...(hasPassed && filesExist.length > 0 ? [`Found: ${filesExist.map(code).join(', ')}.`] : []),
-      ...attempt.gates.map((gate) => `The gate's command ${ended(gate)}.`),
+      // A gate runs again after a concern's turn and after a merge, mostly with the same result.
+      ...attempt.gates
+        .map((gate) => `The gate's command ${ended(gate)}.`)
+        .filter((line, at, lines) => line !== lines[at - 1]),
       ...(attempt.swapped ? [`With the checks as they were, it ${ended(attempt.swapped)}.`] : []),
       ...attempt.merges.map((problem) => `After a merge it went back to its executor: ${plain(firstLine(problem))}`),
       ...attempt.sessions.flatMap((session) => judgements(spec, session)),
