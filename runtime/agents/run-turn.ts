@@ -2,9 +2,8 @@ import { LmasError } from '../errors.ts';
 import { followUntil } from '../log/follow.ts';
 import { type Agent, isLive, type SessionSpec, type TurnRef, type TurnState } from '../ports/agent.ts';
 import type { World } from '../ports/world.ts';
+import { whyStuck } from './stuck.ts';
 
-const MOST_REPEATED_FAILURES = 10;
-const MOST_EMPTY_STEPS = 5;
 const REFUSAL = { decision: 'reject', message: 'Nobody is here to allow that. Go on without it.' } as const;
 
 export type TurnOptions = {
@@ -77,14 +76,10 @@ export async function openReader(
 
 function failIfStuck(state: TurnState): TurnState {
   if (state.is !== 'working') return state;
-  const { repeatedFailures = 0, emptySteps = 0, doing = 'a tool call' } = state;
-  if (repeatedFailures >= MOST_REPEATED_FAILURES) {
-    return {
-      is: 'failed',
-      cause: 'error',
-      message: `it repeated one failing call ${repeatedFailures} times (${doing})`,
-    };
-  }
-  if (emptySteps < MOST_EMPTY_STEPS) return state;
-  return { is: 'failed', cause: 'error', message: `the provider gave nothing in ${emptySteps} requests in a row` };
+  const cause = whyStuck(state);
+  const messages = {
+    repeating: `it repeated a failing call ${state.repeatedFailures} times (${state.doing ?? 'a tool call'})`,
+    empty: `the provider gave nothing in ${state.emptySteps} requests in a row`,
+  };
+  return cause ? { is: 'failed', cause: 'error', message: messages[cause] } : state;
 }

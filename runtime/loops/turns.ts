@@ -9,6 +9,7 @@ import type { Turn } from '../../machines/node/conversation.ts';
 import type { Hold, StopCause } from '../../machines/node/events.ts';
 import { countAttempts } from '../../machines/node/history.ts';
 import { roleOf } from '../../machines/node/view.ts';
+import { whyStuck } from '../agents/stuck.ts';
 import { LmasError } from '../errors.ts';
 import type { Progress, TurnRef, TurnState } from '../ports/agent.ts';
 import { runStore } from '../runs/store.ts';
@@ -19,8 +20,6 @@ import { replyOf } from './permission.ts';
 import { composePrompt } from './prompts.ts';
 import { brief, endOfTurn } from './turn-end.ts';
 
-const MOST_REPEATED_FAILURES = 8;
-const MOST_EMPTY_STEPS = 5;
 const LONGEST_SILENCE_MS = 600_000;
 /** At a turn's deadline, a provider that has been silent for this long, or for half of the turn, is to blame. */
 const SILENCE_MS = 120_000;
@@ -121,8 +120,8 @@ function giveDeadline({ log }: DrivenLoop, node: NodeState, turn: Turn): LoopEve
 }
 
 function whyStop({ log }: DrivenLoop, progress: Progress, turn: Turn, now: number): StopCause | undefined {
-  if ((progress.repeatedFailures ?? 0) >= MOST_REPEATED_FAILURES) return 'repeating';
-  if ((progress.emptySteps ?? 0) >= MOST_EMPTY_STEPS) return 'empty';
+  const stuck = whyStuck(progress);
+  if (stuck) return stuck;
   const silence = silenceOf(progress, turn, now);
   if (!isLate(turn, now)) return silence >= LONGEST_SILENCE_MS ? 'silent' : undefined;
   return silence >= Math.min(SILENCE_MS, log.state.opening.graph.policy.subagentTimeoutMs / 2) ? 'silent' : 'deadline';

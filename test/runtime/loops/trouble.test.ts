@@ -69,7 +69,7 @@ test.each([
 
 test('a turn that repeats a failing call is stopped and nudged, and one with empty answers backs off', async () => {
   const states = [
-    { ...WORKING, repeatedFailures: 8 },
+    { ...WORKING, repeatedFailures: 10 },
     { ...WORKING, emptySteps: 5 },
   ];
   const driver = driverIn(folderWith(graphOf({ a: {} })), () => states.shift());

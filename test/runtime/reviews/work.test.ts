@@ -112,7 +112,7 @@ test("a round that times out on a 429 names the provider's error", async () => {
 });
 
 test.each([
-  [{ repeatedFailures: 10, doing: 'read missing.txt' }, 'one failing call 10 times (read missing.txt)'],
+  [{ repeatedFailures: 10, doing: 'read missing.txt' }, 'a failing call 10 times (read missing.txt)'],
   [{ emptySteps: 5 }, 'nothing in 5 requests in a row'],
 ])('a turn that gets nowhere is stopped: %j', async (progress, why) => {
   const review = inTurn({ is: 'working', ...progress });
