@@ -6,6 +6,7 @@ import { reviewStore } from '../../runtime/reviews/store.ts';
 import { runStore } from '../../runtime/runs/store.ts';
 import { findProjectAround } from '../../runtime/system/project.ts';
 import { oneLine } from '../../runtime/text.ts';
+import { OVERVIEW_FLAGS } from './overview-flags.ts';
 
 /** Each script hands the words before the cursor to `lmas complete`, and offers files if that names nothing. */
 const SCRIPTS: Record<string, string> = {
@@ -42,6 +43,7 @@ const VALUES: Record<string, (project: Project) => string[]> = {
   agent: () => AgentName.options,
   run: (project) => runStore(project).ids(),
   loop: (project) => loopStore(project).ids(),
+  'loop|review': (project) => [loopStore(project), reviewStore(project)].flatMap((store) => store.ids()),
   id: (project) => [runStore(project), loopStore(project), reviewStore(project)].flatMap((store) => store.ids()),
 };
 
@@ -65,7 +67,8 @@ export function register(program: Command): void {
 function candidates(command: Command, [word, ...rest]: string[], typed: string, position = 0): readonly string[] {
   const help = command.createHelp();
   if (word === undefined) {
-    if (typed.startsWith('-')) return help.visibleOptions(command).flatMap(({ long }) => long ?? []);
+    const flags = help.visibleOptions(command).flatMap(({ long }) => long ?? []);
+    if (typed.startsWith('-')) return command.parent ? flags : [...OVERVIEW_FLAGS, ...flags];
     const argument = command.registeredArguments[position];
     return argument
       ? (argument.argChoices ?? valuesOf(argument.name()))

@@ -1,7 +1,8 @@
 import { CommanderError } from 'commander';
 import { errorCode, LmasError, printError } from '../../runtime/errors.ts';
 import { writeAs } from '../../runtime/log/records.ts';
-import { isCommand, loadProgram, OVERVIEW_FLAGS } from './program.ts';
+import { OVERVIEW_FLAGS } from './overview-flags.ts';
+import { isCommand, loadProgram } from './program.ts';
 
 // Set to make OpenCode run this script. Left in place, it would turn an `opencode` that we start into Bun too.
 delete process.env.BUN_BE_BUN;

@@ -23,9 +23,6 @@ const GROUPS: Group[] = [
   { names: ['claude-hook'], load: () => import('../hosts/claude/hook.ts') },
 ];
 
-/** The options of `lmas` with no command. */
-export const OVERVIEW_FLAGS = ['--all', '--watch', '--json'];
-
 /** The command line, with the command `name`, or with all commands if there is none of that name. */
 export async function loadProgram(name: string): Promise<Command> {
   const program = new Command('lmas')

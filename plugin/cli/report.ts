@@ -19,7 +19,7 @@ export function register(program: Command): void {
   program
     .command('report')
     .description('write the evidence of a review or a loop as Markdown, for a pull request')
-    .argument('[id]', 'a review or a loop, or the start of its id (default: the latest)')
+    .argument('[loop|review]', 'its id, or a unique start or end of it (default: the latest)')
     .option('--json', 'print the id and the Markdown as JSON')
     .addHelpText('after', '\nExample:\n  lmas report | gh pr create --title "Export orders" --body-file -')
     .action((typed: string | undefined, options: { json?: boolean }) => {
@@ -61,7 +61,10 @@ function latestId(project: Project): string {
     .sort((a, b) => a.updatedAt - b.updatedAt)
     .at(-1);
   if (!latest)
-    throw new LmasError(`There is no review or loop in ${project.root}.`, 'See what it has with `lmas log`.');
+    throw new LmasError(
+      `There is no review or loop in ${project.root}.`,
+      'Start one by `lmas loop run` or `lmas review plan`.',
+    );
   const ranIt = (review: ReviewLog): boolean =>
     review.isReadable && ofKind(review.state.entries, 'loop').some(({ start }) => start.loop === latest.id);
   return (reviews.find(ranIt) ?? latest).id;

@@ -63,9 +63,7 @@ export function findWork(project: Project, typed: string | undefined, options?: 
   if (process.env.LMAS_RUNS_DIR) stores.push(runsIn(process.env.LMAS_RUNS_DIR));
   const storeById = new Map(stores.flatMap((logs) => logs.store.ids().map((id) => [id, logs] as const)));
   const ids = [...storeById.keys()];
-  const latest = (): string | undefined =>
-    inCreationOrder(ids).findLast((id) => !isStepOfOtherWork(storeById.get(id)?.open(id).log)) ?? ids.at(-1);
-  const id = typed === undefined ? latest() : matchId(typed, ids);
+  const id = typed === undefined ? latestOwn(ids, (each) => storeById.get(each)?.open(each).log) : matchId(typed, ids);
   const work = id === undefined ? undefined : storeById.get(id)?.open(id, options);
   if (work) return work;
   if (typed === undefined)
@@ -76,10 +74,26 @@ export function findWork(project: Project, typed: string | undefined, options?: 
   );
 }
 
-/** A gate, a review's round or a role's job. Only a run that a loop or a review owns has a format above 1. */
-function isStepOfOtherWork(log: AnyLog | undefined): boolean {
-  if (!log?.isReadable || !isOfKind(log, 'run')) return false;
-  return log.format > 1 || partOf(log) !== undefined;
+/** The last that is not a gate, a review's round or a role's job. */
+function latestOwn(ids: string[], open: (id: string) => AnyLog | undefined): string | undefined {
+  const inOrder = inCreationOrder(ids);
+  const isStep = (log: AnyLog | undefined): boolean => {
+    if (!log?.isReadable || !isOfKind(log, 'run')) return false;
+    // Only a run that a loop or a review owns has a format above 1.
+    if (log.format > 1 || partOf(log) !== undefined) return true;
+    // 0.1.0 left no mark on a role's job, so only its session tells.
+    const { handoff } = log.state.created;
+    return (
+      handoff !== undefined && hasSession(open(inOrder.findLast((id) => id.startsWith('loop_')) ?? ''), handoff.session)
+    );
+  };
+  return inOrder.findLast((id) => !isStep(open(id))) ?? ids.at(-1);
+}
+
+function hasSession(log: AnyLog | undefined, wanted: string): boolean {
+  if (!log?.isReadable || !isOfKind(log, 'loop')) return false;
+  const attempts = [...log.state.nodes.values()].flatMap((node) => node.attempts);
+  return attempts.some(({ sessions }) => sessions.some(({ session }) => session === wanted));
 }
 
 function workStore<Opening extends Typed, Event extends Typed, State>(

@@ -12,7 +12,7 @@ const LONGEST_DETAIL = 300;
 export function drawOverview(overview: Overview, root: string | undefined, width: number): string {
   const all = Object.values(overview).flat();
   if (all.length === 0) {
-    return `Nothing has run in ${cell(root ?? 'any project')}.\nStart with \`lmas start -- COMMAND\`, or see \`lmas --help\`.`;
+    return `Nothing has run in ${cell(root ?? 'any project')}.\nStart with \`lmas loop run\` or \`lmas start -- COMMAND\`, or see \`lmas --help\`.`;
   }
   const mostRows = root === undefined ? Infinity : MOST_ROWS;
   const statusWidth = Math.max(...all.map(({ status }) => status.length));

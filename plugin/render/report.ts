@@ -20,7 +20,7 @@ export function loopReport(log: LoopLog): string {
     gapsSection([
       ...loopGaps(log),
       log.state.final === 'done'
-        ? 'An edit made since the final check may have broken what a gate checks.'
+        ? 'Whatever was edited after the final check of the gates, if anything, is unchecked.'
         : 'Each gate was checked when its node finished. A later node or edit may have broken what it checks.',
       ...provenance(log),
     ]),

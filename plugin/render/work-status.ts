@@ -42,7 +42,9 @@ export function runWorkStatus(log: RunLog, project: Project): WorkStatus {
   const settle = `lmas status ${name}`;
 
   if (run.status !== 'done') {
-    const detail = view.reason ?? view.queue?.waitingFor ?? lastProgress(log);
+    const news = view.reason ?? view.queue?.waitingFor ?? lastProgress(log);
+    const detail =
+      [created.service && 'a service, which nobody waits for', news].filter(Boolean).join('; ') || undefined;
     if (status === 'FINALIZING' || status === 'LOST') {
       return { ...facts, phase: 'running', detail, owed: 'the record of its end, which has come', next: settle };
     }

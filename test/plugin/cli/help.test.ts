@@ -36,6 +36,8 @@ test('completion offers commands, options, node ids and run ids, and bash gets e
   expect(await complete(dir, 'loop', 'answer', '--node', 'd')).toEqual(['db:ship']);
   expect(await complete(dir, 'install', '--agent', 'c')).toEqual(['claude', 'codex']);
   expect(await complete(dir, 'cancel', '')).toEqual([expect.stringMatching(/^lmas_/)]);
+  expect(await complete(dir, 'report', '')).toEqual([expect.stringMatching(/^loop_/)]);
+  expect(await complete(dir, '--')).toEqual(['--all', '--watch', '--json', '--version', '--help']);
 
   const bin = tempFolder();
   symlinkSync(BIN, `${bin}/lmas`);

@@ -1,12 +1,14 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findWork } from '../../../plugin/commands/work.ts';
+import { packagePath } from '../../../runtime/package.ts';
 import { startRun } from '../../../runtime/runs/start.ts';
 import { findProject } from '../../../runtime/system/project.ts';
 import { gitProject, lmas, tempFolder } from '../../support/cli.ts';
 import {
   endJobsAfterEach,
+  eventsOf,
   HOLD,
   read,
   record,
@@ -185,6 +187,26 @@ test("bare log shows the user's own latest work, and not a gate that a loop ran 
   await start('lmas_20260101T000002+0000_1_1', { metadata: [['loop', 'loop_1']] });
   await start('lmas_20260101T000003+0000_1_1', { format: 2 });
   expect(findWork(findProject(cwd), undefined).log.id).toBe(own.id);
+});
+
+test('bare log shows a loop of 0.1.0, and not the job that one of its nodes started', async () => {
+  const cwd = gitProject();
+  const project = findProject(cwd);
+  const loop = join(project.stateDir, 'loops/loop_20260101T000001+0000_1_1');
+  cpSync(packagePath('fixtures/logs/loop-every-state'), loop, { recursive: true });
+  const start = (id, session) =>
+    startRun({
+      project,
+      id,
+      cwd,
+      command: ['true'],
+      env: process.env,
+      handoff: { adapter: 'opencode', session, directory: cwd },
+    });
+  await start('lmas_20260101T000002+0000_1_1', eventsOf(loop).find(({ session }) => session).session);
+  expect(findWork(project, undefined).log.dir).toBe(loop);
+  const own = await start('lmas_20260101T000003+0000_1_1', 'a chat');
+  expect(findWork(project, undefined).log.id).toBe(own.id);
 });
 
 test('log and prune leave a newer log as it is, archived or not', async () => {

@@ -253,4 +253,5 @@ test('--service tells the agent to go on, and holds no session', async () => {
   const { id, handoff } = await startScript(project, HOLD, ['--service'], { env });
   expect(handoff.resume_instruction).toContain('Go on working');
   expect(await record(project, ['status', id])).not.toHaveProperty('wake');
+  expect((await lmas(project, [])).stdout).toContain('a service, which nobody waits for');
 });

@@ -41,7 +41,7 @@ test("a loop's report has its graph, attempts, commands, findings and models, an
     - \`ship\` failed: The check is wrong.
     - \`tell\` was skipped: ship failed
     - Done with no command run to check them: \`docs\`.
-    - An edit made since the final check may have broken what a gate checks.
+    - Whatever was edited after the final check of the gates, if anything, is unchecked.
 
     ## Task graph
 
