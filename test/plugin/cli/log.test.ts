@@ -203,7 +203,7 @@ test('bare log shows a loop of 0.1.0, and not the job that one of its nodes star
       env: process.env,
       handoff: { adapter: 'opencode', session, directory: cwd },
     });
-  await start('lmas_20260101T000002+0000_1_1', eventsOf(loop).find(({ session }) => session).session);
+  await start('lmas_20260101T000002+0000_1_1', eventsOf(loop).find(({ role }) => role === 'executor').session);
   expect(findWork(project, undefined).log.dir).toBe(loop);
   const own = await start('lmas_20260101T000003+0000_1_1', 'a chat');
   expect(findWork(project, undefined).log.id).toBe(own.id);
