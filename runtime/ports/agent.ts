@@ -41,7 +41,7 @@ export type Progress = {
   isWaitingForModel?: boolean;
   /** When the provider last sent anything, or a tool call ended. */
   activeAt?: number;
-  /** How many tool calls in a row were the same call, and failed. */
+  /** How often the latest tool call has failed, with only other repeated failures in between. */
   repeatedFailures?: number;
   /** How many requests in a row gave neither text nor a tool call. */
   emptySteps?: number;

@@ -1,7 +1,7 @@
-import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { Progress, TurnState } from '../../../../runtime/ports/agent.ts';
 import { clip, oneLine } from '../../../../runtime/text.ts';
+import { repeatedFailures } from '../../shared/repeated-failures.ts';
 import { type ModelRef, modelName } from './models.ts';
 
 export type ToolCall = { tool: string; input: Record<string, unknown>; status: 'running' | 'failed' | 'done' };
@@ -48,23 +48,20 @@ export function progressOf(steps: Step[]): Required<Omit<Progress, 'doing'>> & P
   const calls = steps.flatMap((step) => step.calls);
   const running = steps.at(-1)?.calls.findLast(({ status }) => status === 'running');
   const latest = running ?? calls.at(-1);
-  const ended = calls.filter(({ status }) => status !== 'running');
-  const last = ended.at(-1);
   // The request in flight has given nothing yet, which does not make it an empty one.
   const answered = steps.filter((step, index) => step.isOver || index < steps.length - 1 || !isEmpty(step));
   return {
     doing: latest && describeCall(latest),
     isWaitingForModel: running === undefined,
     activeAt: Math.max(0, ...steps.map(({ activeAt }) => activeAt)),
-    repeatedFailures: countLast(ended, (call) => call.status === 'failed' && isDeepStrictEqual(call, last)),
-    emptySteps: countLast(answered, isEmpty),
+    repeatedFailures: repeatedFailures(latestFailures(steps)),
+    emptySteps: takeLastWhile(answered, isEmpty).length,
   };
 }
 
 /** Whether older steps could add to what `progressOf` counts in these. */
 export function mayCountMore(steps: Step[]): boolean {
-  const { repeatedFailures, emptySteps } = progressOf(steps);
-  return Math.max(repeatedFailures, emptySteps) >= steps.length - 1;
+  return Math.max(latestFailures(steps).length, progressOf(steps).emptySteps) >= steps.length - 1;
 }
 
 /** A shell command that exits with other than 0 has failed, though the host calls it completed. */
@@ -78,6 +75,11 @@ export function textsOf(parts: { type: string; text?: string }[]): string[] {
   return parts.flatMap(({ type, text }) => (type === 'text' && text?.trim() ? text : []));
 }
 
+function latestFailures(steps: Step[]): ToolCall[] {
+  const ended = steps.flatMap(({ calls }) => calls).filter(({ status }) => status !== 'running');
+  return takeLastWhile(ended, ({ status }) => status === 'failed');
+}
+
 /** A compaction counts as empty, so that a session which overflows again after each one is noticed. */
 function isEmpty({ texts, calls, isSummary }: Step): boolean {
   return isSummary || texts.length + calls.length === 0;
@@ -88,6 +90,6 @@ function describeCall({ tool, input }: ToolCall): string {
   return oneLine(clip(main === undefined ? tool : `${tool}: ${main}`, LONGEST_CALL));
 }
 
-function countLast<Item>(items: Item[], counts: (item: Item) => boolean): number {
-  return items.length - 1 - items.findLastIndex((item) => !counts(item));
+function takeLastWhile<Item>(items: Item[], matches: (item: Item) => boolean): Item[] {
+  return items.slice(items.findLastIndex((item) => !matches(item)) + 1);
 }

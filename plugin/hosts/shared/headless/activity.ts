@@ -3,6 +3,7 @@ import type { Usage } from '../../../../machines/node/events.ts';
 import { addUsage, NO_USAGE } from '../../../../machines/node/history.ts';
 import type { PermissionReply, Session, TurnState } from '../../../../runtime/ports/agent.ts';
 import { clip, firstLine } from '../../../../runtime/text.ts';
+import { repeatedFailures } from '../repeated-failures.ts';
 import type { TurnEnd } from './records.ts';
 
 type Question = { id: string; text: string; subject: string; answer(reply: PermissionReply): void };
@@ -19,7 +20,7 @@ export class Activity {
   #questions: Question[] = [];
   #doing: string | undefined;
   #activeAt = Date.now();
-  #failures = { call: '', count: 0 };
+  #failures: string[] = [];
   #isStepEmpty = true;
   #emptySteps = 0;
   #retrying: string | undefined;
@@ -61,8 +62,7 @@ export class Activity {
     const call = this.#runningCalls.get(id);
     if (call === undefined) return;
     this.#runningCalls.delete(id);
-    const before = this.#failures.call === call ? this.#failures.count : 0;
-    this.#failures = { call, count: hasFailed ? before + 1 : 0 };
+    this.#failures = hasFailed ? [...this.#failures, call] : [];
     this.heard();
     this.onChange();
   }
@@ -128,7 +128,7 @@ export class Activity {
       doing: this.#doing,
       isWaitingForModel: this.#runningCalls.size === 0,
       activeAt: this.#activeAt,
-      repeatedFailures: this.#failures.count,
+      repeatedFailures: repeatedFailures(this.#failures),
       emptySteps: this.#emptySteps,
     };
   }

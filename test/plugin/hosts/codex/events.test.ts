@@ -28,6 +28,20 @@ test('a total that is repeated, or restored from an earlier turn, adds nothing',
   expect(after(used('ours', 'earlier', 500, 200), step, step).tokens).toBe(100);
 });
 
+test('failures of two commands that take turns are counted', () => {
+  const calls = [...'ababab'].flatMap((command, id) =>
+    ['item/started', 'item/completed'].map((method) => ({
+      method,
+      params: {
+        threadId: 'ours',
+        turnId: '',
+        item: { type: 'commandExecution', id: `${id}`, command, status: 'failed' },
+      },
+    })),
+  );
+  expect(after(...calls)).toMatchObject({ repeatedFailures: 3 });
+});
+
 test.each([
   [{ httpConnectionFailed: { httpStatusCode: 401 } }, 'error'],
   [{ httpConnectionFailed: { httpStatusCode: 503 } }, 'outage'],

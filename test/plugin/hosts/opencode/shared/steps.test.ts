@@ -27,8 +27,17 @@ test.each([
   [2, [call('cat a'), call('cat a'), call('cat a', 'running')]],
   [0, [call('cat a'), call('cat a', 'done')]],
   [0, []],
-])('%i failures in a row are of the same call', (repeatedFailures, steps) => {
+  [3, [...'ababab'].map((command) => call(command))],
+  [3, [...'xabcabca'].map((command) => call(command))],
+  [1, [...'axayaza'].map((command) => call(command))],
+  [1, [call('a'), call('edit', 'done'), call('a'), call('edit', 'done'), call('a')]],
+])('%i failures are of the latest call, with no success and nothing new between them', (repeatedFailures, steps) => {
   expect(progressOf(steps)).toMatchObject({ repeatedFailures });
+});
+
+test('older steps are needed for as long as all calls have failed', () => {
+  const cycle = [...'abcabc'].map((command) => call(command));
+  expect([cycle, [call('ls', 'done'), call('ls', 'done'), ...cycle]].map(mayCountMore)).toEqual([true, false]);
 });
 
 test('steps that give nothing are counted, with the compactions between them and without the one in flight', () => {
