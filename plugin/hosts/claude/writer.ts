@@ -70,10 +70,9 @@ export function writerRights(setting: Setting, session: string): Rights {
     initialize: { sdkMcpServers: spec.isConfined ? [] : [TOOL_SERVER] },
 
     async establish(stream): Promise<Rules> {
-      const [settings, inForce, obstacle] = await Promise.all([
+      const [settings, inForce] = await Promise.all([
         stream.request('get_settings'),
         stream.request('list_permission_rules'),
-        whyNoSandbox(),
       ]);
       const { permissions, sandbox } = UserSettings.parse(settings).effective;
       rules = RulesInForce.parse(inForce);
@@ -81,6 +80,7 @@ export function writerRights(setting: Setting, session: string): Rights {
       if (KEPT_MODES.includes(permissions.defaultMode)) return rules;
       await stream.request('set_permission_mode', { mode: 'acceptEdits' });
       if (sandbox.enabled !== undefined || allowsAnyCommand(rules)) return rules;
+      const obstacle = await whyNoSandbox();
       if (!obstacle) await stream.request('apply_flag_settings', { settings: { sandbox: SANDBOX } });
       else if (bashPatterns(rules.allow).length === 0) {
         throw new LmasError(
