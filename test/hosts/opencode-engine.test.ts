@@ -89,10 +89,9 @@ describe.each(['OpenCode 1', 'OpenCode 2'] as const)('%s', (name) => {
     add({ run: 'sleep 603' });
     const turn = await sendTurn(agent, await openSession(agent, folder), 1);
     await expect.poll(running).toContain('sleep 603');
-    expect(await agent.look(turn)).toMatchObject({
-      doing: expect.stringContaining('sleep 603'),
-      isWaitingForModel: false,
-    });
+    await expect
+      .poll(() => agent.look(turn))
+      .toMatchObject({ doing: expect.stringContaining('sleep 603'), isWaitingForModel: false });
     await crash();
     await expect.poll(() => [running(), processesOf(host().home, /opencode serve/)]).toEqual([['sleep 602'], []]);
   });
@@ -134,6 +133,14 @@ describe.each(['OpenCode 1', 'OpenCode 2'] as const)('%s', (name) => {
       await stateWhen(agent, turn, ({ emptySteps }) => emptySteps >= 12);
       await agent.abort(turn.session);
     }
+  });
+
+  test.runIf(name === 'OpenCode 1')('a refused prompt says why, and its session takes the next', async () => {
+    const { agent, folder } = stage([]);
+    const session = await openSession(agent, folder, { model: { model: 'scripted/gone' } });
+    const refused = await endOf(agent, await sendTurn(agent, session, 1));
+    expect(refused).toMatchObject({ is: 'failed', message: expect.stringContaining('Model not found: scripted/gone') });
+    expect(await agent.look({ session, number: 2, startedAt: Date.now() })).toEqual({ is: 'unsent' });
   });
 
   test('an overflow that the host gets over is no failure, and one that it does not is named', async () => {

@@ -1,7 +1,9 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
+import { waitUntil } from '../../../../runtime/log/follow.ts';
 import type { PermissionReply, TurnRef } from '../../../../runtime/ports/agent.ts';
+import { realClock } from '../../../../runtime/system/clock.ts';
 import { Activity } from '../shared/activity.ts';
 import {
   type Client,
@@ -22,6 +24,8 @@ import { idleTurn, stepsOf, turnIn } from './turn-state.ts';
 import { requireSupportedHost } from './version.ts';
 
 const ABORT_AGAIN_MS = 250;
+/** The event that says why a prompt was refused comes just after the refusal, if at all. */
+const EXPLAINING = { pollMs: 10, limitMs: 5000 };
 
 const HostEvent = z.object({
   type: z.string(),
@@ -33,7 +37,7 @@ const HostEvent = z.object({
 });
 
 /** What became of a prompt that this process sent. The host says why one got no reply in an event only. */
-type Sent = { ending?: Promise<void>; failure?: HostError; hostDied?: boolean };
+type Sent = { number: number; ending?: Promise<void>; failure?: HostError; hostDied?: boolean };
 
 export class Client1 implements Client {
   readonly activity = new Activity();
@@ -115,16 +119,17 @@ export class Client1 implements Client {
       // Oh My OpenAgent takes any other prompt for a new goal, and refuses a long one.
       parts: [{ id: `prt_${turnId(turn)}`, type: 'text', text, synthetic: true }],
     };
-    const sent: Sent = {};
+    const sent: Sent = { number: turn.number };
     this.#sent.set(session.id, sent);
     sent.ending = this.#apiIn(session.directory)('POST', `${sessionPath(session.id)}/message`, body, {
       lastsATurn: true,
     })
       .then(
         () => void this.#sent.delete(session.id),
-        (error: unknown) => {
-          if (error instanceof ApiError) sent.failure ??= { name: error.message, data: {} };
-          else sent.hostDied = true;
+        async (error: unknown) => {
+          if (!(error instanceof ApiError)) sent.hostDied = true;
+          else if (!(await waitUntil(realClock, () => sent.failure, EXPLAINING)))
+            sent.failure = { name: error.message, data: {} };
         },
       )
       .finally(() => {
@@ -138,7 +143,8 @@ export class Client1 implements Client {
     const messageId = `msg_${turnId(turn)}`;
     const isPrompt = ({ info }: Message): boolean => info.id === messageId;
     const api = await this.#apiOf(id);
-    const { ending, failure, hostDied = turn.isOrphan } = this.#sent.get(id) ?? {};
+    const sent = this.#sent.get(id);
+    const { ending, failure, hostDied = turn.isOrphan } = sent?.number === turn.number ? sent : {};
     const status = Statuses.parse(await api('GET', '/session/status'))[id];
     if (status?.type === 'retry') return { state: { is: 'retrying', message: status.message }, steps: [] };
     if (!status && !ending)
