@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { heldReply } from '../../fixtures/model/server.ts';
@@ -43,6 +43,7 @@ describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
   const { stage, host } = useEngine(name);
   const provider = PROVIDERS[name];
   const running = (pattern: RegExp) => processesOf(host().home, pattern);
+  const pids = () => running(AGENT).map(({ pid }) => pid);
 
   test('no process outlives a turn, and the model and effort are those of the session', async () => {
     const { agent, folder, requests } = stage([{ run: 'echo "role of $LMAS_ROLE_OF"' }, 'One.']);
@@ -64,10 +65,11 @@ describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
 
   test("the next executor's process starts while a gate runs, and sees the work before it", async () => {
     const { agent, folder, requests } = stage(['One.', 'Two.', 'Three.']);
-    const pids = () => running(AGENT).map(({ pid }) => pid);
     const first = await openSession(agent, folder);
     await endOf(agent, await sendTurn(agent, first, 1));
     for (const file of ['CLAUDE.md', 'AGENTS.md']) writeFileSync(join(folder, file), 'Indent with tabs.');
+    // The next process is kept for seconds, which a slow exit of this one would use up.
+    await expect.poll(pids).toEqual([]);
     await agent.abort(first);
     const early = pids();
 
@@ -94,15 +96,20 @@ describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
     expect(await next.look(turn)).toEqual({ is: 'cut' });
   });
 
+  test.runIf(name === 'Codex')("a dead driver's program that is slow to exit does not lock the session", async () => {
+    const { agent, folder, crash } = stage(['One.']);
+    const session = await openSession(agent, folder);
+    signalAll(pids(), 'SIGSTOP');
+    const next = await crash();
+    expect(await endOf(next, await sendTurn(next, session, 1))).toMatchObject({ is: 'answered', texts: ['One.'] });
+  });
+
   test('a killed agent cuts the turn, keeps its usage and leaves nothing behind', async () => {
     const { agent, folder, requests } = stage([{ run: 'touch started; tail -f started' }, 'Two.']);
     const session = await openSession(agent, folder);
     const turn = await sendTurn(agent, session, 1, 'The task.');
     await expect.poll(() => existsSync(join(folder, 'started'))).toBe(true);
-    signalAll(
-      running(AGENT).map(({ pid }) => pid),
-      'SIGKILL',
-    );
+    signalAll(pids(), 'SIGKILL');
     expect(await endOf(agent, turn)).toEqual({ is: 'cut' });
     await agent.abort(session);
     expect(running(/tail -f|socat/)).toEqual([]);
@@ -116,11 +123,17 @@ describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
   });
 
   test('a prompt that was aborted before the agent stored it goes with the next one', async () => {
-    const { agent, folder, requests, crash } = stage(['One.']);
+    const { home, agent: program } = host();
+    const wait = 'while [ -e ~/hold ]; do sleep 0.05; done';
+    chmodSync(home.write(`held/${program}`, `#!/bin/sh\n${wait}\nexec ${home.bin}/${program} "$@"\n`), 0o755);
+    const { agent, folder, requests, crash } = stage(['One.'], {}, { PATH: `${home.path}/held:${home.env.PATH}` });
     const session = await openSession(agent, folder);
     const next = await crash();
+    const hold = home.write('hold', '');
     const turn = await sendTurn(next, session, 1, 'The task.');
-    await next.abort(session);
+    const aborted = next.abort(session);
+    rmSync(hold);
+    await aborted;
     expect(await next.look(turn)).toEqual({ is: 'aborted' });
     await endOf(next, await sendTurn(next, session, 2, 'Continue.'));
     expect(requests).toHaveLength(1);

@@ -31,6 +31,8 @@ export class HeadlessEngine implements Engine {
   readonly #listeners = new Set<() => void>();
   readonly #unsent = new Map<string, Started>();
   readonly #turns = new Map<string, RunningTurn>();
+  /** The sessions whose latest program this process has started, and so knows the end of. */
+  readonly #ours = new Set<string>();
   /** An "always" holds for later sessions too, as long as this process lives. */
   readonly #allowed = new Set<string>();
   readonly #spare = new Spare((spec) => this.#startNew(spec));
@@ -49,6 +51,7 @@ export class HeadlessEngine implements Engine {
     const started = (await this.#spare.take(spec)) ?? (await this.#startNew(spec));
     const { id, tag, launch } = started;
     this.#unsent.set(id, started);
+    this.#ours.add(id);
     setTimeout(() => this.#dropUnsent(id), UNSENT_MS).unref();
     await started.connection.setTitle(spec.title);
     const unused = { usage: NO_USAGE, allowed: [], turns: {}, unconfirmed: [], hasHistory: false };
@@ -61,8 +64,10 @@ export class HeadlessEngine implements Engine {
     const record = readRecord(this.project, id);
     if (record.turns[number]) return;
     await this.#turns.get(id)?.stop();
-    // The commands of a turn that was cut may not have ended yet, and two turns must never work at once.
-    if (number > 1 && (record.turns[number - 1]?.end?.is ?? 'cut') === 'cut') await this.abort(session);
+    const wasCut = number > 1 && (record.turns[number - 1]?.end?.is ?? 'cut') === 'cut';
+    // A cut turn's commands may still be at work, and a dead driver's program may still hold the session.
+    if (wasCut || !this.#ours.has(id)) await this.abort(session);
+    this.#ours.add(id);
     const turn = new RunningTurn(this.project, session, number, () => this.#notify());
     turn.begin(text, () => this.#connect(session, record));
     this.#turns.set(id, turn);
@@ -153,7 +158,7 @@ export class HeadlessEngine implements Engine {
 
   async #dropUnsent(id: string): Promise<void> {
     const started = this.#unsent.get(id);
-    this.#unsent.delete(id);
+    if (this.#unsent.delete(id)) this.#ours.delete(id);
     await started?.connection.child.stop();
   }
 
