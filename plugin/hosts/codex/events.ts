@@ -65,13 +65,20 @@ export class EventReader {
   model = '';
   /** Codex's own id of the turn, once that has started. */
   turn: string | undefined;
+  /** Resolves once `turn` is known. */
+  readonly started: Promise<void>;
   /** What each item does, in words. A request to approve a change names only the item. */
   readonly calls = new Map<string, string>();
   readonly #startedTurns = new Set<string>();
   readonly #tokensByThread = new Map<string, number>();
   #retryAt: number | undefined;
+  #onStart = (): void => {};
 
-  constructor(readonly activity: Activity) {}
+  constructor(readonly activity: Activity) {
+    this.started = new Promise((resolve) => {
+      this.#onStart = resolve;
+    });
+  }
 
   read(message: unknown): void {
     const event = Notification.safeParse(message).data;
@@ -84,7 +91,9 @@ export class EventReader {
         break;
       case 'turn/started':
         this.#startedTurns.add(event.params.turn.id);
-        if (event.params.threadId === this.thread) this.turn ??= event.params.turn.id;
+        if (event.params.threadId !== this.thread) break;
+        this.turn ??= event.params.turn.id;
+        this.#onStart();
         break;
       case 'turn/completed':
         this.readTurn(event.params.turn);

@@ -95,7 +95,11 @@ function connect(setting: Setting): Connection {
         effort: spec.model.variant,
       });
     },
-    interrupt: async () => void (await inThread('turn/interrupt', { turnId: events.turn })),
+    async interrupt(): Promise<void> {
+      // Codex refuses to interrupt a turn that it has not yet named, and would work on.
+      await events.started;
+      await inThread('turn/interrupt', { turnId: events.turn });
+    },
   };
 }
 
