@@ -54,8 +54,9 @@ test.each(['before:wake', 'after:wake'])('a watcher that dies %s leaves exactly 
   await session.close();
   const [dir] = runDirs(project);
   release(project.dir);
-  await expect.poll(() => eventsOf(dir).at(-1).type).toBe('wake.sending');
+  await expect.poll(() => eventTypes(dir)).toContain('wake.sending');
   await untilUnwatched(dir);
+  expect(eventTypes(dir).at(-1)).toBe('wake.sending');
   expect(read(dir, 'watcher.log')).toContain(`crashing at ${point}`);
   await expect.poll(() => wakeStatus(project)).toBe('sent, unconfirmed');
   await expectWakes(project, session.id, 1, () => project.openSession({ resume: session.id }));

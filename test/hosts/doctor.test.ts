@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { processesOf } from '../support/engines.ts';
 import { onEachOpenCode } from '../support/opencode.ts';
-import { HOLD, read, release } from '../support/runs.ts';
+import { HOLD, read, release, untilUnwatched } from '../support/runs.ts';
 import { runDirs, startsJob } from '../support/shell-handoff.ts';
 
 // One story for each host, told in order, since every step costs a start of OpenCode.
@@ -40,6 +40,7 @@ onEachOpenCode({ lmas: false, start: false, password: 'sesame' }, (host) => {
     await host.stop();
     release(project.dir);
     await expect.poll(() => read(runDirs(project)[0], 'events.jsonl')).toContain('wake.stranded');
+    await untilUnwatched(runDirs(project)[0]);
     const log = read(runDirs(project)[0], 'events.jsonl');
     const omo = '{"[opencode]": {"disabled_hooks": ["todo-continuation-enforcer", "comment-checker"]}}';
     const omoFile = home.write('.omo/omo.jsonc', omo);

@@ -98,6 +98,7 @@ describe.each(['Claude Code', 'Codex'] as const)('%s', (name) => {
     const project = stage([job, host().startJob('touch from-home', { cwd: inHome('') })], { 'sub/file': '' });
     const { agent, folder } = project;
     await endOf(agent, await sendTurn(agent, await openSession(agent, folder), 1));
+    for (const { run_id: id } of await runs(project)) await project.lmas(['await', id]);
     await expect.poll(() => processesOf(host().home, /sandbox/)).toEqual([]);
     expect(JSON.stringify(await runs(project))).not.toContain('sandbox');
     expect(readFileSync(join(folder, 'role'), 'utf8')).toBe(`${folder}\n`);

@@ -42,7 +42,7 @@ onEachOpenCode({}, (host) => {
     expect([loop.read('job.starts'), loop.read('gate.starts')]).toEqual(['x\n', 'x\n']);
     expect([loop.asked('executor', 'done').length, loop.asked('executor', 'long').length]).toEqual([1, 4]);
     expect(await loop.childrenOf(session)).toHaveLength(2);
-    expect((await shown(session)).match(/was interrupted, and goes on/g)).toHaveLength(3);
+    await expect.poll(async () => (await shown(session)).match(/was interrupted, and goes on/g)).toHaveLength(3);
   });
 
   test('a one-shot run takes no loop over, and after a change of branch the loop comes back paused', async () => {

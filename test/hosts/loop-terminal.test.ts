@@ -69,7 +69,7 @@ onEachOpenCode({ lmas: { model_overrides: { executor: 'scripted/other' } } }, (h
     expect(await first).toMatchObject({ exitCode: 3, stdout: expect.stringContaining('The loop is paused') });
 
     const second = loop.lmas(['loop', 'run']);
-    await expect.poll(() => loop.has('lock')).toBe(true);
+    await expect.poll(() => loop.read('lock')).toMatch(/\d\n/);
     const holder = loop.read('lock');
     second.kill('SIGKILL');
     await second;

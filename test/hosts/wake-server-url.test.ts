@@ -35,9 +35,10 @@ onEachOpenCode({ lmas: false, password, agents: { trainer: { prompt: 'You are th
   test('a wrong password leaves the wake undelivered, and status says why', async () => {
     const { project, run } = await handOff('wrong');
     await untilEvent(run, 'wake.stranded');
-    expect((await project.lmas(['status', run.id])).stdout).toMatch(
-      /status: SUCCEEDED\n[\s\S]*wake: undelivered: .*password/,
-    );
+    // During each further try it says that the wake is being sent.
+    await expect
+      .poll(async () => (await project.lmas(['status', run.id])).stdout)
+      .toMatch(/status: SUCCEEDED\n[\s\S]*wake: undelivered: .*password/);
     expect(wakesOf(project)).toEqual([]);
   });
 });

@@ -100,9 +100,10 @@ test('a job that ends before the signal keeps its own result, though the cancel 
 
 test('two cancels at once send one TERM and record one end', async () => {
   const project = gitProject();
-  const { id, dir } = await startScript(project, `trap 'echo TERM >> signals' TERM; touch ready; ${HOLD}`);
+  const onTerm = 'echo TERM >> signals; sleep 0.5; touch released';
+  const { id, dir } = await startScript(project, `trap '${onTerm}' TERM; touch ready; ${HOLD}`);
   await untilExists(project, 'ready');
-  await Promise.all([1, 2].map(() => record(project, ['cancel', '--grace', '500ms', id])));
+  await Promise.all([1, 2].map(() => record(project, ['cancel', '--grace', '1h', id])));
 
   expect(read(project, 'signals')).toBe('TERM\n');
   expect(eventTypes(dir)).toEqual(['run.created', 'run.started', 'run.stopping', 'run.ended']);
