@@ -2,15 +2,16 @@ import { isDeepStrictEqual } from 'node:util';
 import type { LoopEvent } from '../../machines/loop/events.ts';
 import { type LoopState, type NodeState, nodeOf } from '../../machines/loop/state.ts';
 import type { EventOf } from '../../machines/node/events.ts';
-import { movementOf, type Work, withoutLogs } from '../../machines/node/work.ts';
+import { movementOf, type Work } from '../../machines/node/work.ts';
 import { sha256 } from '../hash.ts';
 import type { Workspace } from '../ports/workspace.ts';
 import { servicesOf } from '../runs/session-runs.ts';
 import type { RunLog } from '../runs/store.ts';
 import type { LoopContext } from './context.ts';
 import { type DrivenLoop, sessionOf } from './driver.ts';
-import { findingsOf, MOST_FILES, wroteOutput } from './findings.ts';
+import { findingsOf, wroteOutput } from './findings.ts';
 import { openJobs } from './jobs.ts';
+import { savedFiles } from './saved.ts';
 
 export type Examined = Pick<EventOf<'work.examined'>, 'work' | 'moved' | 'findings'>;
 
@@ -62,15 +63,14 @@ export async function examine(
   const at = context.log.world.clock.now();
   const now = await context.examiner.checkpoint(workspace, context.log.state.opening.graph);
   const { base: oldBase = now, last = now, isBusy = false, worktree } = node.work ?? {};
+  const { isIsolated, since } = node.snapshot.context;
   const isOthers = !isBusy && !isDeepStrictEqual(last, now);
   const rebased = isOthers ? await context.examiner.rebase(workspace, oldBase, last, now) : oldBase;
   const base = { ...rebased, tree: await withApprovedGraph(context, workspace, rebased.tree, now.tree) };
   const changes = await workspace.changes(last.tree, now.tree);
-  const { isIsolated, since } = node.snapshot.context;
   // What a gate wrote is neither the node's work nor the user's.
-  const isUsers = isOthers && !isIsolated && !since.gate;
-  const paths = [...(node.work?.saved ?? []), ...(isUsers ? withoutLogs(changes).map(({ path }) => path) : [])];
-  const saved = paths.length > 0 ? [...new Set(paths)].slice(-MOST_FILES) : undefined;
+  const isUsersTree = isIsolated ? !worktree : !isBusy && !since.gate;
+  const saved = isUsersTree ? await savedFiles(context, node, now.tree) : node.work?.saved;
   const mixed = isOthers && node.work ? await mixedPaths(workspace, node.work, last.tree, now.tree) : node.work?.mixed;
   const hasOutput = node.work?.hasOutput || (await wroteOutput(node, workspace, now.tree)) || undefined;
   const work = { base, last: now, ...running, at, hasOutput, worktree, mixed, saved };

@@ -7,6 +7,7 @@ import type { Span, Worktree } from '../ports/workspace.ts';
 import type { LoopContext } from './context.ts';
 import { ignoredInputs, mixedPaths } from './examine.ts';
 import { pathsIn } from './lacks.ts';
+import { savedFiles } from './saved.ts';
 
 /** After this many merges the user's edits to other files are left to the final check, or saving could hold the queue. */
 const MOST_FULL_MERGES = 2;
@@ -75,8 +76,9 @@ async function catchUp(
   const { rest } = await examiner.rebase(worktree, work.base, work.last, last);
   const base = { tree: await worktree.rebase(work.base.tree, span.before, origin), rest };
   const mixed = await mixedPaths(worktree, work, span.before, origin);
-  const merged = { ...work, base, last, mixed, worktree: { ...work.worktree, folder: worktree.folder, key, origin } };
-  return { work: merged, conflicts };
+  const saved = await savedFiles(context, node, origin);
+  const place = { ...work.worktree, folder: worktree.folder, key, origin };
+  return { work: { ...work, base, last, mixed, saved, worktree: place }, conflicts };
 }
 
 async function unlanded(

@@ -75,7 +75,7 @@ export function rebaseNotes(base: Notes, from: Notes, to: Notes): Notes {
 }
 
 /** `start`, as if the files in `saved` had been uncommitted then as they are in `base`. */
-export function withSaved(start: Notes, base: Notes, saved: string[]): Notes {
+export function withSaved(start: Notes, base: Pick<Notes, 'modified' | 'untracked'>, saved: string[]): Notes {
   const isSaved = new Set(saved);
   const modified = Object.fromEntries(Object.entries(base.modified).filter(([path]) => isSaved.has(path)));
   const untracked = base.untracked.filter((path) => isSaved.has(path));

@@ -10,7 +10,7 @@ import { hiddenFolders } from '../hidden.ts';
 import { isRepository, runGit } from '../repository.ts';
 import { changedChecks, combineChecks } from './checks.ts';
 import { followGates } from './follow-gates.ts';
-import { GitStateReader } from './git-state.ts';
+import { type GitState, GitStateReader } from './git-state.ts';
 import { changedIgnoredChecks, noteIgnoredChecks } from './ignored-checks.ts';
 import { findIgnoredWork } from './ignored-work.ts';
 import { findLosses } from './losses.ts';
@@ -23,12 +23,16 @@ export function openExaminer(project: Project, logDir: string): Examiner {
   const store = new NoteStore(logDir);
   const readers = new Map<string, GitStateReader>();
 
-  async function checkpoint(workspace: Workspace | ProjectWorkspace, graph?: CheckedGraph): Promise<Checkpoint> {
-    const { folder } = workspace;
+  async function gitStateOf(folder: string): Promise<GitState | undefined> {
     const reader = readers.get(folder) ?? new GitStateReader(folder);
     readers.set(folder, reader);
+    return isRepository(folder) ? reader.read() : undefined;
+  }
+
+  async function checkpoint(workspace: Workspace | ProjectWorkspace, graph?: CheckedGraph): Promise<Checkpoint> {
+    const { folder } = workspace;
     const [state, tree, missing, ignored] = await Promise.all([
-      isRepository(folder) ? reader.read() : undefined,
+      gitStateOf(folder),
       workspace.snapshot(),
       'missingIgnored' in workspace ? workspace.missingIgnored() : [],
       'snapshotIgnored' in workspace ? workspace.snapshotIgnored() : undefined,
@@ -76,9 +80,13 @@ export function openExaminer(project: Project, logDir: string): Examiner {
       now,
       keepsHistory: isWorktree || (await keepsHistory(workspace, base, now)),
     };
+    const isSaved = new Set(request.saved);
+    const saved = changes.map(({ path }) => path).filter((path) => isSaved.has(path));
+    // A worktree's HEAD holds the user's uncommitted work too, so only their own folder can tell which that is.
+    const users = isWorktree && saved.length > 0 ? await gitStateOf(project.root) : undefined;
     const { concerns: losses, lostIgnored } = await findLosses(
       work,
-      withSaved(start, base, request.saved ?? []),
+      withSaved(start, users ?? base, saved),
       project.root,
       ignoredSpan(request.base, request.now),
     );
