@@ -53,11 +53,15 @@ export function doubtAboutRestart(
   { branch, activeAt }: { branch: string | undefined; activeAt: number },
   now: number,
 ): Pause | undefined {
-  if (branch !== state.branch) {
-    const [before, after] = [state.branch, branch].map((name) => name ?? 'no branch');
-    return { cause: 'branch', reason: `the git branch changed from ${before} to ${after}` };
-  }
+  const reason = changeOfBranch(state, branch);
+  if (reason) return { cause: 'branch', reason };
   return now - activeAt >= DAY_MS ? { cause: 'stale', reason: 'nothing has happened for 24 hours' } : undefined;
+}
+
+/** A clause that says so, if `branch` is not the one that the user gave the loop. */
+export function changeOfBranch(state: LoopState, branch: string | undefined): string | undefined {
+  if (branch === state.branch) return undefined;
+  return `the git branch changed from ${state.branch ?? 'no branch'} to ${branch ?? 'no branch'}`;
 }
 
 /** `unrecorded` is what the running turns have used so far. */

@@ -1,7 +1,7 @@
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { isMostlyIn, linesOf, without } from '../../machines/node/concerns/lines.ts';
+import { addedLines, isMostlyIn, linesOf } from '../../machines/node/concerns/lines.ts';
 import { ifPresent } from '../errors.ts';
 import { crashPoint } from '../log/crash-point.ts';
 import type { ProjectWorkspace, Span } from '../ports/workspace.ts';
@@ -10,6 +10,7 @@ import {
   gitBytes,
   gitPaths,
   headCommit,
+  isInHistory,
   isRepository,
   runGit,
   setting,
@@ -77,9 +78,7 @@ async function wasAnyMoved(store: SnapshotStore, removed: Difference[], others: 
       files.map((file) => ({ path: file.path, entry: file[side] })),
     );
   const [gone, old, now] = [await read(removed, 'before'), await read(others, 'before'), await read(others, 'after')];
-  const written = new Set(
-    now.flatMap((content, index) => [...without(linesOf(content?.toString()), linesOf(old[index]?.toString()))]),
-  );
+  const written = addedLines(now.map((after, index) => ({ before: old[index], after })));
   const blobs = new Set(others.map(({ after }) => after?.blob));
   return removed.some(({ before }, index) => {
     const lines = linesOf(gone[index]?.toString());
@@ -145,10 +144,6 @@ async function prepare(
   const raw = await git(root, ['diff-tree', '-r', '-z', '--no-renames', staged, stagedAfter]);
   // `:oldmode mode oldblob blob status` becomes `mode blob`, where mode 000000 removes the path.
   return { commit: made.stdout, parent, indexInfo: raw.replace(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]*\0)/g, '$1 $2\t$3') };
-}
-
-async function isInHistory(root: string, commit: string): Promise<boolean> {
-  return !(await runGit(root, ['merge-base', '--is-ancestor', commit, 'HEAD'])).failure;
 }
 
 /** With no commit, the empty tree. */

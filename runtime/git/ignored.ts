@@ -9,7 +9,7 @@ import { fairOrder } from './fair-order.ts';
 import { pace } from './pace.ts';
 import { filesAt, foldersAbove, isFileOrLink, statOf, unlessDenied } from './paths.ts';
 import { ignoredPaths } from './repository.ts';
-import { EXECUTABLE_MODE, entryOf, FILE_MODE, LARGE_BYTES, readFileOrLink } from './snapshots/entry.ts';
+import { entryOf, LARGE_BYTES, modeOf, readFileOrLink } from './snapshots/entry.ts';
 import { COPY_BUDGET, diskSize, keepBytes, tryLink } from './snapshots/keep.ts';
 import { fileNameFor, load, type SnapshotStore, saveRecord } from './snapshots/store.ts';
 import type { Tree } from './snapshots/take.ts';
@@ -72,7 +72,7 @@ export async function snapshotIgnored({ store, folder }: Tree): Promise<string> 
     if (!stats?.isFile() || stats.size > LARGE_BYTES) continue;
     const content = unlessDenied(() => readFileOrLink(file, stats));
     if (!content) continue;
-    const entry = entryOf(path, stats.mode & 0o100 ? EXECUTABLE_MODE : FILE_MODE, content, await store.algorithm());
+    const entry = entryOf(path, modeOf(stats), content, await store.algorithm());
     if (!existsSync(join(store.dir, 'copies', entry.blob))) keepBytes(store, entry, content);
     edits.set(path, entry);
   }

@@ -149,3 +149,7 @@ function failed(root: string, args: string[], { failure }: GitResult): LmasError
     'Make `git status` work there, then try again.',
   );
 }
+
+export async function isInHistory(root: string, commit: string, of = 'HEAD'): Promise<boolean> {
+  return !(await runGit(root, ['merge-base', '--is-ancestor', commit, of])).failure;
+}

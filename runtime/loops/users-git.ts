@@ -1,5 +1,6 @@
 import { concernsOf } from '../../machines/loop/concerns.ts';
 import type { LoopEvent } from '../../machines/loop/events.ts';
+import { changeOfBranch } from '../../machines/loop/owed.ts';
 import type { NodeState } from '../../machines/loop/state.ts';
 import type { LoopContext } from './context.ts';
 
@@ -26,6 +27,5 @@ export async function branchChange(context: LoopContext): Promise<string | undef
   const { state } = context.log;
   const tookIt = (node: NodeState): boolean =>
     node.findings?.newBranch === branch && !concernsOf(state, node).open.some(({ kind }) => kind === 'moved-git');
-  if (branch === state.branch || (branch !== undefined && [...state.nodes.values()].some(tookIt))) return undefined;
-  return `the git branch changed from ${state.branch ?? 'no branch'} to ${branch ?? 'no branch'}`;
+  return branch !== undefined && [...state.nodes.values()].some(tookIt) ? undefined : changeOfBranch(state, branch);
 }

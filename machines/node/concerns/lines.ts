@@ -1,7 +1,17 @@
+/** A string, or a file's bytes. */
+type Text = { toString(): string };
+
 /** The distinct lines of a text that hold a letter or a digit, without their indentation. */
 export function linesOf(text: string | undefined): Set<string> {
   const lines = (text ?? '').split('\n').map((line) => line.trim());
   return new Set(lines.filter((line) => /[\p{L}\d]/u.test(line)));
+}
+
+/** The lines that the edits added to their files. */
+export function addedLines(edits: { before?: Text; after?: Text }[]): Set<string> {
+  return new Set(
+    edits.flatMap(({ before, after }) => [...without(linesOf(after?.toString()), linesOf(before?.toString()))]),
+  );
 }
 
 /** Whether at least half of `lines` are among `elsewhere`, which is how git tells a moved file from a deleted one. */

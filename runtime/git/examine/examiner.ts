@@ -7,7 +7,7 @@ import type { CheckedGraph, Examination, Examiner } from '../../ports/examiner.t
 import type { Project } from '../../ports/project.ts';
 import type { ProjectWorkspace, Workspace } from '../../ports/workspace.ts';
 import { hiddenFolders } from '../hidden.ts';
-import { isRepository, runGit } from '../repository.ts';
+import { isInHistory, isRepository } from '../repository.ts';
 import { changedChecks, combineChecks } from './checks.ts';
 import { followGates } from './follow-gates.ts';
 import { type GitState, GitStateReader } from './git-state.ts';
@@ -109,7 +109,5 @@ export function openExaminer(project: Project, logDir: string): Examiner {
 
 async function keepsHistory({ folder }: Workspace, { git: old }: Notes, { git: now }: Notes): Promise<boolean> {
   if (old?.head === undefined || old.head === now?.head) return true;
-  return (
-    now?.head !== undefined && !(await runGit(folder, ['merge-base', '--is-ancestor', old.head, now.head])).failure
-  );
+  return now?.head !== undefined && isInHistory(folder, old.head, now.head);
 }

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Change, Edit, Examined } from '../../../machines/node/concerns/concern.ts';
 import { buildOutputAmong, isGenerated } from '../../../machines/node/concerns/generated.ts';
-import { linesOf, without } from '../../../machines/node/concerns/lines.ts';
+import { addedLines, linesOf } from '../../../machines/node/concerns/lines.ts';
 import {
   lostIgnoredFiles,
   lostWork,
@@ -48,10 +48,8 @@ export async function findLosses(
   // Nearly always nothing looks lost, and the other changed files need not be read.
   if (lostWork(losses).length > 0) {
     const kept = changes.filter(({ status }) => status !== 'deleted');
-    const added = (await readSides(work, kept, start)).map(({ before, after }) =>
-      without(linesOf(after), linesOf(before)),
-    );
-    losses.written = new Set([...added, await committedSince(start, root)].flatMap((lines) => [...lines]));
+    const added = addedLines(await readSides(work, kept, start));
+    losses.written = new Set([...added, ...(await committedSince(start, root))]);
   }
   const secrets = files.filter(({ withheld, committed, after }) => withheld === 'secret' && !committed && after);
   const overwritten = await overwrittenAmong(work, [...secrets, ...(ignored ? await editsIn(work, ignored) : [])]);

@@ -32,8 +32,12 @@ export function entryOf(path: string, mode: string, content: Buffer, algorithm: 
   return { mode, blob, withheld };
 }
 
+export function modeOf(stats: Stats): string {
+  return stats.isSymbolicLink() ? LINK_MODE : stats.mode & 0o100 ? EXECUTABLE_MODE : FILE_MODE;
+}
+
 export async function readEntry(file: string, stats: Stats, algorithm: string): Promise<Entry> {
-  const mode = stats.isSymbolicLink() ? LINK_MODE : stats.mode & 0o100 ? EXECUTABLE_MODE : FILE_MODE;
+  const mode = modeOf(stats);
   if (stats.size > LARGE_BYTES) {
     const blob = await hashLargeFile(file, algorithm);
     if (blob) return { mode, blob, withheld: isSecretFile(file) ? 'secret' : 'large' };
