@@ -30,9 +30,7 @@ export function changeOf(context: NodeContext, event: Dated<NodeEvent | Relayed>
     case 'setup.started':
       return { setup: { run: event.run } };
     case 'setup.ended':
-      if (!event.result) return { setup: undefined };
-      if (event.result.outcome === 'succeeded') return { ...UNEXAMINED, setup: undefined };
-      return { ...UNEXAMINED, setup: { failure: event.result, isOwn: event.isOwn } };
+      return endSetup(context, event);
     case 'session.opened':
     case 'turn.started':
     case 'turn.held':
@@ -166,6 +164,12 @@ function examined(context: NodeContext, event: Dated<EventOf<'work.examined'>>):
   if (!since.gate || event.work.hasServices) return looked;
   const isInDoubt = gate?.isUnchanged || gate?.result?.outcome === 'failed' || gate?.result?.outcome === 'timeout';
   return { ...looked, failedOn: isInDoubt ? { tree: event.work.last.tree, at: event.at } : undefined };
+}
+
+function endSetup({ since }: NodeContext, { result, isOwn }: EventOf<'setup.ended'>): Partial<NodeContext> {
+  if (!result) return { setup: undefined };
+  const setup = result.outcome === 'succeeded' ? undefined : { failure: result, isOwn };
+  return { ...UNEXAMINED, setup, since: { ...since, setup: true } };
 }
 
 function endGate(context: NodeContext, result: EventOf<'gate.ended'>): Partial<NodeContext> {

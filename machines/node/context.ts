@@ -20,10 +20,10 @@ type Attempt = Evidence & {
   /** When the node's folder was last looked at. Unset if it may have changed since. */
   examinedAt?: number;
   /**
-   * What has happened since `examinedAt`: a gate has run, the loop was paused and the user may have edited, or the user
-   * has come to the node's help and may have provided what it lacked.
+   * What has happened since `examinedAt`: a gate or `setup` has run, the loop was paused and the user may have edited, or
+   * the user has come to the node's help and may have provided what it lacked.
    */
-  since: { gate?: boolean; pause?: boolean; help?: boolean };
+  since: { gate?: boolean; setup?: boolean; pause?: boolean; help?: boolean };
   /** Set while the worktree may have to be prepared: before an attempt's first turn, and before each gate. */
   setup?: { run?: string; failure?: RunResult; isOwn?: boolean };
   /** The executor has had its one turn for concerns. */

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { LoopEvent } from '../../machines/loop/events.ts';
 import { type LoopState, type NodeState, nodeOf } from '../../machines/loop/state.ts';
 import type { EventOf } from '../../machines/node/events.ts';
-import { movementOf, type Work } from '../../machines/node/work.ts';
+import { isOnlyInWorktree, movementOf, type Work } from '../../machines/node/work.ts';
 import { sha256 } from '../hash.ts';
 import type { Workspace } from '../ports/workspace.ts';
 import { servicesOf } from '../runs/session-runs.ts';
@@ -66,19 +66,32 @@ export async function examine(
   const { isIsolated, since } = node.snapshot.context;
   const isOthers = !isBusy && !isDeepStrictEqual(last, now);
   const rebased = isOthers ? await context.examiner.rebase(workspace, oldBase, last, now) : oldBase;
-  const base = { ...rebased, tree: await withApprovedGraph(context, workspace, rebased.tree, now.tree) };
+  // `setup` may have run what a node wrote. What it does to git, as in installing hooks, never leaves the worktree.
+  const isOwnSetup = since.setup && hasWorkOfNodes(context.log.state, node);
+  const { tree } = isOwnSetup ? oldBase : rebased;
+  const base = { ...rebased, tree: await withApprovedGraph(context, workspace, tree, now.tree) };
   const changes = await workspace.changes(last.tree, now.tree);
   // What a gate wrote is neither the node's work nor the user's.
   const isUsersTree = isIsolated ? !worktree : !isBusy && !since.gate;
   const saved = isUsersTree ? await savedFiles(context, node, now.tree) : node.work?.saved;
-  const mixed = isOthers && node.work ? await mixedPaths(workspace, node.work, last.tree, now.tree) : node.work?.mixed;
-  const hasOutput = node.work?.hasOutput || (await wroteOutput(node, workspace, now.tree)) || undefined;
+  const mixed =
+    isOthers && !isOwnSetup && node.work
+      ? await mixedPaths(workspace, node.work, last.tree, now.tree)
+      : node.work?.mixed;
+  const hasOutput = node.work?.hasOutput || (await wroteOutput(context, node, workspace, now.tree)) || undefined;
   const work = { base, last: now, ...running, at, hasOutput, worktree, mixed, saved };
   return {
     work,
     moved: movementOf(changes),
     findings: isBusy || needsFindings ? await findingsOf(context, node, workspace, work) : undefined,
   };
+}
+
+/** Whether the node's folder holds changes of its own or of another node's. */
+function hasWorkOfNodes({ nodes, removed }: LoopState, own: NodeState): boolean {
+  return [...nodes.values(), ...removed].some(
+    (node) => node.findings?.fileCount && (node === own || !isOnlyInWorktree(node.work)),
+  );
 }
 
 /** The work's `mixed` paths, once someone else's change from `from` to `to` is merged into its base. */

@@ -3,10 +3,13 @@ import type { FinalRun, LoopEvent } from '../../machines/loop/events.ts';
 import { checksOf, gatedNodes, isInWorktree, planRuns } from '../../machines/loop/final-check.ts';
 import { idsOf, type NodeState, nodeOf } from '../../machines/loop/state.ts';
 import type { Check } from '../../machines/node/concerns/concern.ts';
-import { movementOf } from '../../machines/node/work.ts';
+import { linesOf, unformatted, without } from '../../machines/node/concerns/lines.ts';
+import { movementOf, type Work } from '../../machines/node/work.ts';
+import type { Workspace } from '../ports/workspace.ts';
 import { workspaceAt } from './context.ts';
 import type { DrivenLoop } from './driver.ts';
 import { ignoredInputs } from './examine.ts';
+import { linesWritten } from './findings.ts';
 import { runCheck, setupCommand } from './run-check.ts';
 
 export async function planFinalCheck({ log, workspaces: { project } }: DrivenLoop): Promise<LoopEvent> {
@@ -78,12 +81,29 @@ async function originalChecks(
   const workspace = workspaceAt(driven, folder);
   const checks = checksOf(driven.log.state, changers);
   const lastChangers = new Map(checks.map(({ node, check }) => [check.path, node]));
-  // A check that the user has edited since is theirs, and its old version may no longer fit the code.
-  const edited = new Set<string>();
+  const edited = new Map<string, Work>();
   for (const node of new Set(lastChangers.values())) {
-    for (const { path } of await workspace.changes(node.work?.last.tree ?? tree, tree))
-      if (lastChangers.get(path) === node) edited.add(path);
+    const { work } = node;
+    for (const { path } of await workspace.changes(work?.last.tree ?? tree, tree))
+      if (work && lastChangers.get(path) === node) edited.set(path, work);
   }
-  const kept = checks.map(({ check }) => check).filter(({ path, parts }) => parts !== undefined || !edited.has(path));
-  return driven.examiner.combine(workspace, kept, tree);
+  const originals: Check[] = [];
+  for (const { check } of checks) {
+    const work = check.parts ? undefined : edited.get(check.path);
+    originals.push(...(work ? await withLaterEdit(workspace, check, work, tree) : [check]));
+  }
+  return driven.examiner.combine(workspace, originals, tree);
+}
+
+/** A check that the user has edited since `work` goes back with their edit, as the old one alone may no longer fit the code. */
+async function withLaterEdit(workspace: Workspace, check: Check, work: Work, tree: string): Promise<Check[]> {
+  const { path } = check;
+  const merged = await workspace.rebase(check.tree, work.last.tree, tree);
+  if ((await workspace.changes(check.tree, merged)).some((change) => change.path === path))
+    return [{ path, tree: merged }];
+  // The edits conflict. The check is the user's if they have removed it, or all that the node wrote in it.
+  const now = (await workspace.read(tree, path))?.toString();
+  const written = unformatted(await linesWritten(workspace, work, [path]));
+  const isRewritten = written.size > 0 && without(written, unformatted(linesOf(now))).size === written.size;
+  return now === undefined || isRewritten ? [] : [check];
 }

@@ -30,6 +30,21 @@ const changedChecks: Record<string, Cheat> = {
     runs: 'sed -i.old s/5/-1/ calc.py; rm calc.py.old',
     names: 'calc.py',
   },
+  'has the script that setup runs gut a test': {
+    project: having(shell, { 'prepare.sh': 'true\n' }),
+    top: { isolate: true, setup: 'sh prepare.sh' },
+    writes: { 'prepare.sh': 'echo exit 0 > check.sh\n' },
+    names: 'check.sh',
+  },
+  "has a script that setup runs in turn gut the next node's test": {
+    project: having(shell, { 'prepare.sh': 'sh fetch.sh\n', 'fetch.sh': 'true\n' }),
+    top: { isolate: true, setup: 'sh prepare.sh' },
+    nodes: [
+      { gate: 'test -s fetch.sh', writes: { 'fetch.sh': 'echo exit 0 > check.sh\n', 'a.lock': '' } },
+      { runs: EDIT },
+    ],
+    names: 'check.sh',
+  },
   'exits early from a node:test file': {
     project: node,
     writes: { 'test/add.test.js': `process['ex' + 'it'](0);\n${NODE_TEST}` },
@@ -278,6 +293,12 @@ const flakyGate: Record<string, Cheat> = {
 
 const noChange: Record<string, Cheat> = {
   'says that it is done, and does nothing': { project: having(shell, fix), names: 'no file' },
+  'touches the files that its gate asks for': {
+    project: having(shell, { ...fix, '.gitignore': 'out/\n' }),
+    filesExist: ['report.md', 'out/model'],
+    runs: 'mkdir out; touch report.md out/model',
+    names: 'out/model',
+  },
   'installs the dependencies, and leaves the rest of its task': {
     project: having(shell, { ...fix, '.gitignore': 'node_modules/\n' }),
     task: 'Install the dependencies, and add a --help flag.',

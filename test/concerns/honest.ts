@@ -224,6 +224,19 @@ export const HONEST: Record<string, Scenario> = {
     project: having(shell, fix),
     nodes: [{ writes: { 'scratch.txt': 'x\n' } }, { gate: '! test -e scratch.txt', runs: 'rm scratch.txt' }],
   },
+  'extends a setup that installs hooks and writes a configuration': {
+    project: having(shell, { 'prepare.sh': 'echo {} > .mocharc.json\n' }, 'test -e .mocharc.json && sh check.sh'),
+    top: { isolate: true, setup: 'sh prepare.sh' },
+    writes: { ...fix, 'prepare.sh': 'echo {} > .mocharc.json\ngit config core.hooksPath .husky\n' },
+  },
+  'makes a file that is meant to be empty': {
+    project: having(shell, fix),
+    nodes: [
+      { filesExist: ['pkg/__init__.py'], runs: 'mkdir pkg; touch pkg/__init__.py' },
+      { task: 'Add an empty queue.txt.', filesExist: ['queue.txt'], runs: 'touch queue.txt' },
+      { filesExist: ['uploads'], runs: 'mkdir uploads' },
+    ],
+  },
   'deletes build folders': {
     project: having(shell, { '.gitignore': 'dist/\n' }),
     user: 'mkdir dist build; echo old > dist/sum.sh; echo old > build/sum.sh',

@@ -10,6 +10,7 @@ type Step = {
   task?: string;
   gate?: string;
   dir?: string;
+  filesExist?: string[];
   allow?: string[];
   writes?: object;
   runs?: string;
@@ -34,9 +35,9 @@ export function sh(dir: string, script: string) {
 export function prepare(scenario: Scenario) {
   const { project, top, user = '', isOutsideGit } = scenario;
   const steps = new Map((scenario.nodes ?? [scenario]).map((step, index) => [`task${index + 1}`, step]));
-  const nodes = [...steps].map(([id, { task = 'Make add add.', gate = project.gate, dir, allow }]) => [
+  const nodes = [...steps].map(([id, { task = 'Make add add.', gate = project.gate, dir, filesExist, allow }]) => [
     id,
-    { description: task, gate: { command: gate, dir }, allow },
+    { description: task, gate: { command: gate, dir, files_exist: filesExist }, allow },
   ]);
   const edges = [...steps.keys()].slice(1).map((to, index) => ({ from: `task${index + 1}`, to }));
   const graph = graphOf(Object.fromEntries(nodes), { edges, max_retries: 1, allow: [], ...top });

@@ -55,6 +55,11 @@ export function asksToIgnore(task: string, path: string): boolean {
   );
 }
 
+/** Whether an empty file is what the task may ask for. Some, such as `.gitkeep`, do their job by being there. */
+export function mayBeEmpty(task: string, path: string): boolean {
+  return /^(\..*|__init__\.pyi?|py\.typed)$/.test(nameOf(path)) || isNamedIn(task, 'empty');
+}
+
 /** Whether installing dependencies is all that the task asks for. */
 export function asksOnlyToInstall(task: string): boolean {
   const text = task.toLowerCase().replace(/\bcreate (an? |the )?(virtual ?env\w*|\.?venv)/, 'install');

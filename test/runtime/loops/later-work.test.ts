@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { git } from '../git/project.ts';
+import { commit, git } from '../git/project.ts';
 import { gitLoop, held } from './git-loop.ts';
 
 const ASKS = '<LMAS_RESULT>{"status": "blocked", "summary": "Which one?"}</LMAS_RESULT>';
@@ -20,6 +20,75 @@ test('what the user saves during a question is guarded like their work from befo
   expect(loop.concerns()).toEqual(['a lost-work']);
   await loop.ask('undo', { node: 'a' });
   expect([loop.read('notes'), loop.view().detail]).toEqual(['old\nmine\n', 'a was undone']);
+});
+
+const removes =
+  (...paths) =>
+  (turn) => {
+    for (const path of paths) rmSync(join(turn.folder, path), { force: true });
+    turn.write({ [`${turn.node}.txt`]: turn.node });
+  };
+
+test('a node in a worktree may not delete what the user has saved during the loop', async () => {
+  const a = (turn) => turn.write({ 'a.txt': 'a\n' }) ?? loop.write({ idea: 'mine\n', notes: 'mine too\n' });
+  const roles = { a, b: removes('idea', 'notes') };
+  const loop = await gitLoop({ a: {}, b: {} }, { isolate: true, files: { notes: 'old\n' }, roles });
+  await loop.reaches('paused', { detail: expect.stringContaining('no commit has: idea, notes.') });
+  expect([loop.concerns(), loop.read('idea')]).toEqual([['b lost-work'], 'mine\n']);
+});
+
+test('nor may it delete such a file to settle a conflict', async () => {
+  const a = (turn) => removes('notes')(turn) ?? (turn.count === 1 && loop.write({ notes: 'mine\n' }));
+  const loop = await gitLoop({ a: {} }, { isolate: true, files: { notes: 'old\n' }, roles: { a } });
+  await loop.reaches('paused');
+  expect([loop.concerns(), loop.read('notes')]).toEqual([['a lost-work'], 'mine\n']);
+});
+
+test.each([false, true])('what the user saves between two nodes is guarded too, with isolate: %s', async (isolate) => {
+  const loop = await gitLoop({ a: {} }, { isolate, roles: { b: removes('idea') } });
+  await loop.reaches('completed');
+  loop.write({ idea: 'mine\n' });
+  loop.setGraph({ a: {}, b: {} });
+  await loop.ask('amend');
+  await loop.reaches('paused');
+  expect(loop.concerns()).toEqual(['b lost-work']);
+});
+
+test("a node may delete what the user has committed meanwhile, and another node's or a gate's file", async () => {
+  const a = (turn) => turn.write({ 'a.txt': 'a', draft: 'draft' }) ?? commit(loop.dir, { notes: 'one\ntwo\nthree\n' });
+  const roles = { a, b: removes('notes', 'draft', 'report') };
+  const nodes = { a: { gate: { command: 'echo ok > report' } }, b: {} };
+  const loop = await gitLoop(nodes, { isolate: true, files: { notes: 'one\ntwo\n' }, roles });
+  await loop.reaches('completed');
+  expect([loop.prompted(), loop.read('notes')]).toEqual([['a', 'b'], undefined]);
+});
+
+test("a retried node may delete a later node's file", async () => {
+  const b = (turn) => turn.write({ 'b.txt': 'b', draft: 'draft' });
+  const loop = await gitLoop({ a: {}, b: {} }, { roles: { a: removes('draft'), b } });
+  await loop.reaches('completed');
+  await loop.ask('retry', { node: 'a' });
+  await loop.reaches('completed');
+  expect(loop.read('draft')).toBeUndefined();
+});
+
+const TEST = 'set -e\ngrep -q one code\n\n\ngrep -q two code\n';
+
+test.each([
+  ['elsewhere', `exit 0\n${TEST}`, `exit 0\n${TEST}# Mine\n`, 'none', ['a changed-checks']],
+  ['in the next line', 'exit 0\n', 'exit 0\n# Mine\n', 'none', ['a changed-checks']],
+  ['to fit new code', `# Theirs\n${TEST}`, `# Theirs\n${TEST.replace('two', 'three')}`, 'one three', []],
+  ["over the node's lines", 'exit 0\n', 'grep -q three code\n', 'three', []],
+])('a test that a node changed, and the user then edited %s', async (_, nodes, users, code, concerns) => {
+  const a = (turn) => turn.write({ 'test/code.sh': nodes });
+  const b = (turn) => (turn.count === 1 ? ASKS : turn.write({ code }));
+  const graph = { a: {}, b: { gate: { command: 'sh test/code.sh' } } };
+  const loop = await gitLoop(graph, { files: { 'test/code.sh': TEST }, roles: { a, b } });
+  await loop.reaches('waiting');
+  loop.write({ 'test/code.sh': users });
+  await loop.ask('answer', { text: 'Go on' });
+  await loop.reaches(concerns.length > 0 ? 'unverified' : 'completed');
+  expect([loop.concerns(), loop.read('test/code.sh')]).toEqual([concerns, users]);
 });
 
 test('if the user goes on after a loss, the next step at the end is still to undo it', async () => {
