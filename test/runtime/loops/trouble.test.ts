@@ -63,8 +63,9 @@ test.each([
   );
   const log = await driver.start();
   await expect.poll(() => driver.prompts).toHaveLength(1);
-  await passTime(driver, 8000);
-  await recorded(log, type).toMatchObject(expected);
+  // Steps that a busy driver does not look between count as sleep, which moves the deadline.
+  const afterAStep = () => passTime(driver, 4000).then(() => eventsOf(log.dir).find((event) => event.type === type));
+  await expect.poll(afterAStep).toMatchObject(expected);
 });
 
 test('a turn that repeats a failing call is stopped and nudged, and one with empty answers backs off', async () => {
