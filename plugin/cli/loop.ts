@@ -17,6 +17,7 @@ import { describeLoop, loopStatus, nextCommand } from '../render/loop.ts';
 import { showNode } from '../render/loop-node.ts';
 import { isConfirmed } from './ask.ts';
 import { registerRun } from './loop-run.ts';
+import { waitingForAbort, waitingForDriver } from './loop-wait.ts';
 import { report, terminalWidth } from './output.ts';
 import { abortOnSignal } from './signals.ts';
 import { withAgents } from './with-agents.ts';
@@ -120,7 +121,8 @@ async function ask(request: LoopRequest, words: string[], options: Options): Pro
   const { log } = context;
   const node = request.usage.startsWith('NODE') ? words[0] : options.node;
   const text = words.slice(request.usage.startsWith('NODE') ? 1 : 0).join(' ');
-  const done = await request.run(context, { node, text, confirm: (question) => isConfirmed(options, question) });
+  const running = request.run(context, { node, text, confirm: (question) => isConfirmed(options, question) });
+  const done = await waitingForDriver(context.project, running);
   warnIfOutdated(log);
   await reloadDriver(log);
   const view = loopView(log);
@@ -130,9 +132,10 @@ async function ask(request: LoopRequest, words: string[], options: Options): Pro
 async function cleanup(options: Options): Promise<void> {
   const project = here();
   // A session may work on, or have left a command running, although its driver has died.
-  const done = await withAgents({ project }, ({ agents }) =>
-    cleanUp(project, options.all ?? false, (session) => agents(session.agent).abort(session)),
+  const cleaning = withAgents({ project }, ({ agents }) =>
+    cleanUp(project, options.all ?? false, (session) => waitingForAbort(session, agents(session.agent).abort(session))),
   );
+  const done = await waitingForDriver(project, cleaning);
   report(options, done, () => describeCleanup(project, done));
 }
 

@@ -13,7 +13,7 @@ import { stopRuns } from './tidy.ts';
 
 // Any process may ask something of a loop, by appending to its log. The driver, if there is one, does the rest.
 
-const STOP_MS = 30_000;
+export const STOP_MS = 30_000;
 const LISTED_NODES = 10;
 
 /** Call it before a request that format 1 has no record for. */
@@ -144,13 +144,14 @@ export function answerLoop(log: LoopLog, answer: string, typed?: string): void {
 
 /** Gives a living driver the time to stop what has to stop, and to tell the user. */
 export async function awaitQuiet(log: LoopLog): Promise<void> {
-  const { clock, jobs } = log.world;
+  const { clock } = log.world;
   const deadline = clock.now() + STOP_MS;
-  await followUntil(log.world, [log.file], () => {
-    const { driver, cleanups, notice } = log.refresh().state;
-    const isQuiet = cleanups.length === 0 && !notice;
-    return isQuiet || !jobs.isAlive(driver) || log.readOnly || clock.now() > deadline ? true : undefined;
-  });
+  await followUntil(log.world, [log.file], () => (awaitsDriver(log) && clock.now() <= deadline ? undefined : true));
+}
+
+export function awaitsDriver(log: LoopLog): boolean {
+  const { driver, cleanups, notice } = log.refresh().state;
+  return (cleanups.length > 0 || notice !== undefined) && log.world.jobs.isAlive(driver) && !log.readOnly;
 }
 
 /** With no driver alive: stops the runs of dropped work, and puts back the checks that a gate had swapped. */

@@ -1,5 +1,7 @@
+import { once } from 'node:events';
 import { appendFileSync, existsSync, mkdirSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { heldReply } from '../../../fixtures/model/server.ts';
 import { cleanUp } from '../../../plugin/commands/loop-cleanup.ts';
 import { loopContext } from '../../../plugin/commands/loop-context.ts';
 import { runSlash, SLASH_COMMANDS } from '../../../plugin/commands/slash.ts';
@@ -40,6 +42,21 @@ test('status says how a loop with a dead driver stands, and cleanup leaves none'
   expect([JSON.parse(after.stdout), after.exitCode]).toEqual([{ status: 'none', nodes: [] }, 0]);
   expect(existsSync(`${dir}/graph.yaml`)).toBe(true);
   expect((await lmas(dir, ['log', log.id])).stdout).toContain('loop.cancelled');
+});
+
+test.each(['pause', 'cleanup'])('%s says what it waits for while an agent is frozen', async (command) => {
+  const dir = folderWith(graphOf({ a: {} }));
+  const driver = driverIn(dir, () => WORKING);
+  const frozen = heldReply();
+  onTestFinished(() => frozen.release());
+  driver.agents.abort = () => frozen.reply;
+  await driver.start();
+  await expect.poll(() => driver.prompts).toHaveLength(1);
+  const asking = lmas(dir, ['loop', command]);
+  const [said] = await Promise.race([once(asking.stderr, 'data'), asking.then(() => [])]);
+  expect(String(said)).toContain("Waiting up to 30 seconds for the loop's driver");
+  frozen.release();
+  expect((await asking).exitCode).toBe(0);
 });
 
 test('another graph is refused while a loop is unfinished', async () => {
