@@ -46,7 +46,7 @@ test('the time in which no process drove a loop is not shown as work', async () 
   ]);
 });
 
-test.each([6, 300])('in a chain of %i nodes that all feed the last, every edge runs from left to right', (count) => {
+test.each([6, 3000])('in a chain of %i nodes that all feed the last, every edge runs from left to right', (count) => {
   const ids = ['__proto__', 'constructor', ...Array.from({ length: count - 2 }, (_, index) => `n${index}`)];
   const edges = [
     ...ids.slice(1).map((to, index) => ({ from: ids[index], to, type: 'hard' })),
@@ -66,3 +66,14 @@ test.each(['', 'a>b a>c', 'a>c b>c'])(
     expect(upper.y).toBeLessThan(lower.y);
   },
 );
+
+test('in a large graph no boxes overlap, all are inside the drawing, and a chain stays level', () => {
+  const ids = Array.from({ length: 600 }, (_, index) => `n${index}`);
+  const edges = ids.slice(1).map((to, index) => ({ from: ids[index < 299 ? 0 : index], to, type: 'hard' }));
+  const { corners, width, height } = layOutGraph(ids, edges);
+  const all = [...corners.values()];
+  const overlap = (a, b) => a !== b && Math.abs(a.x - b.x) < BOX.width && Math.abs(a.y - b.y) < BOX.height;
+  expect(all.filter((a) => all.some((b) => overlap(a, b)))).toEqual([]);
+  expect(all.filter(({ x, y }) => x + BOX.width < width && y + BOX.height < height)).toHaveLength(600);
+  expect(corners.get('n599').y).toBe(corners.get('n299').y);
+});

@@ -176,3 +176,14 @@ test('a loop whose driver is gone says so, with the command that goes on', async
   await shows(page.locator('.notice'), 'No process drives this loop', `cd ${dir} && lmas loop run`);
   await shows(nodeBox(page, 'a'), 'Interrupted');
 });
+
+test('the tasks that an imported plan had finished are counted apart, and come last in the timeline', async () => {
+  const dir = folderWith(graphOf({ old: { skip: true }, fresh: {} }, { goal: { description: 'Go on with a plan' } }));
+  await reaches(await driverIn(dir).start(), { status: 'completed' });
+  const page = await web.open(web.ui.url);
+  const row = page.getByRole('link', { name: 'Go on with a plan' });
+  await shows(row, '1 of 2 done', '1 skipped');
+  await row.click();
+  await shows(page.locator('.page-head'), '1 of 2 done, 1 skipped');
+  expect(await page.locator('.lane-name > span:last-child').allTextContents()).toEqual(['fresh', 'old']);
+});

@@ -109,6 +109,8 @@ test('the sample state opens, in the dark too, with nothing to press', async () 
   await page.goBack();
   await page.getByRole('link', { name: 'Review of' }).click();
   await shows(region(page, 'Evidence'), 'APPROVED by claude');
+  await page.getByRole('navigation', { name: 'Breadcrumb' }).getByRole('link').nth(1).click();
+  await shows(page.locator('.row strong'), 'Plan review of PLAN.md', 'Proof of PLAN.md');
 });
 
 test('a lost connection is shown, and the tab goes on once the new address is opened', async () => {

@@ -156,6 +156,7 @@ function Progress({ nodes }: { nodes: NonNullable<Row['nodes']> }): JSX.Element 
           />
         ))}
       </span>
+      {nodes.SKIP && <small>{nodes.SKIP} skipped</small>}
     </>
   );
 }

@@ -6,6 +6,7 @@ import { nameOf } from '../../commands/projects.ts';
 import { rowOf } from '../../commands/recent-work.ts';
 import type { Overview, OverviewRow, ProjectName } from '../../render/overview-rows.ts';
 import { placesIn, requireProject, type ViewRequest } from './place.ts';
+import { reviewStepTitle } from './review-step.ts';
 
 type WorkData = Overview & { projects: ProjectName[]; problems: string[] };
 type LogsData = {
@@ -42,7 +43,8 @@ export async function logsView(request: ViewRequest): Promise<{ data: LogsData; 
     const place = placeById.get(id);
     if (!place) continue;
     const row = await rowOf(place.logs.open(id));
-    rows.push({ ...row, next: undefined, project: nameOf(project), isArchived: place.isArchived });
+    const title = (row.partOf && reviewStepTitle({ ...place, id })) || row.title;
+    rows.push({ ...row, title, next: undefined, project: nameOf(project), isArchived: place.isArchived });
   }
   return { data: { project: nameOf(project), rows, total: placeById.size, page, pages }, paths: [] };
 }

@@ -1,4 +1,3 @@
-import { STEP_TITLES } from '../../../runtime/reviews/history-markdown.ts';
 import { partOf } from '../../../runtime/runs/contents.ts';
 import { runPaths } from '../../../runtime/runs/paths.ts';
 import type { RunLog } from '../../../runtime/runs/store.ts';
@@ -6,7 +5,7 @@ import { lastProgress, type RunView, viewRun } from '../../../runtime/runs/view.
 import { inProject } from '../../commands/projects.ts';
 import { displayCommand } from '../../render/run-list.ts';
 import { findPlace, type Heading, headingOf, requireReadable, type ViewRequest } from './place.ts';
-import { reviewStepOf } from './review-step.ts';
+import { reviewStepTitle } from './review-step.ts';
 
 type RunData = Omit<RunView, 'seenAt' | 'queue'> & {
   heading: Heading;
@@ -33,12 +32,11 @@ export async function runView(request: ViewRequest): Promise<{ data: RunData; pa
   const { seenAt: _now, queue, ...view } = viewRun(log);
   const { phase, owed, next } = await work.status();
   const isStuck = phase === 'waiting' || (view.status === 'LOST' && view.endedAt === undefined);
-  const owner = reviewStepOf(place);
   const data: RunData = {
     ...view,
     heading: headingOf(place, log),
     command: displayCommand(view.command),
-    title: owner && `${STEP_TITLES[owner.step.kind]} of ${owner.review.state.opening.planFile}`,
+    title: reviewStepTitle(place),
     isService: Boolean(created.service),
     cwd: created.cwd,
     deadline: created.deadline,

@@ -7,7 +7,7 @@ import { capitalized, plural } from '../format.ts';
 import { Icon } from '../parts/icon.tsx';
 import { SCROLLS } from '../parts/layout.tsx';
 import { nodeLook } from '../parts/status.tsx';
-import { BOX, type Layout, layOutGraph } from './layout.ts';
+import { BOX, layOutGraph } from './layout.ts';
 import { ZoomButtons } from './zoom.tsx';
 
 type Props = GraphData & { selected?: string; hrefOf?(node: string): string };
@@ -20,7 +20,7 @@ const DRAWN_AROUND = 1200;
 
 export function Graph({ nodes, edges, selected, hrefOf }: Props): JSX.Element {
   const ids = nodes.map(({ id }) => id);
-  const layout = useMemo(() => tryLayout(ids, edges), [JSON.stringify([ids, edges])]);
+  const layout = useMemo(() => layOutGraph(ids, edges), [JSON.stringify([ids, edges])]);
   const box = useRef<HTMLDivElement>(null);
   const [zoom, setZoom] = useState(1);
   const [view, setView] = useState({ x: 0, y: 0, width: 0 });
@@ -30,7 +30,7 @@ export function Graph({ nodes, edges, selected, hrefOf }: Props): JSX.Element {
     const next = { x: step(scrollLeft), y: step(scrollTop), width: clientWidth };
     setView((before) => (JSON.stringify(before) === JSON.stringify(next) ? before : next));
   };
-  const scale = zoom * Math.max(SMALLEST_FIT, Math.min(1, view.width / (layout?.width ?? 1)));
+  const scale = zoom * Math.max(SMALLEST_FIT, Math.min(1, view.width / layout.width));
 
   useLayoutEffect(() => {
     const observer = new ResizeObserver(look);
@@ -40,14 +40,13 @@ export function Graph({ nodes, edges, selected, hrefOf }: Props): JSX.Element {
   }, []);
 
   useLayoutEffect(() => {
-    const corner = layout?.corners.get(selected ?? mostUrgent(nodes) ?? '');
+    const corner = layout.corners.get(selected ?? mostUrgent(nodes) ?? '');
     if (!corner || !box.current) return;
     const { clientWidth, clientHeight } = box.current;
     const [x, y] = [(corner.x + BOX.width / 2) * scale, (corner.y + BOX.height / 2) * scale];
     box.current.scrollTo(x - clientWidth / 2, y - clientHeight / 2);
   }, [layout, selected, scale]);
 
-  if (!layout) return <p class="none">The graph is too deep to be drawn. The timeline has every node.</p>;
   const isNear = ({ id }: NodeView): boolean => {
     const { x = 0, y = 0 } = layout.corners.get(id) ?? {};
     const [right, down] = [x * scale - view.x, y * scale - view.y];
@@ -116,15 +115,6 @@ function lineOf({ status, concerns, attempts, ms, doing, note }: NodeView, label
 
 function mostUrgent(nodes: NodeView[]): string | undefined {
   const isTroubled = ({ status, concerns }: NodeView): boolean => status === 'FAIL' || concerns.length > 0;
-  return (nodes.find(({ status }) => status === 'WIP') ?? nodes.find(isTroubled))?.id;
-}
-
-/** Dagre recurses along the longest chain, and a chain of 2,000 overflows the stack. */
-function tryLayout(ids: string[], edges: GraphData['edges']): Layout | undefined {
-  try {
-    return layOutGraph(ids, edges);
-  } catch (error) {
-    if (error instanceof RangeError) return undefined;
-    throw error;
-  }
+  const isAtWork = ({ status }: NodeView): boolean => status === 'WIP';
+  return (nodes.find(isAtWork) ?? nodes.find(isTroubled) ?? nodes.find(({ status }) => status !== 'SKIP'))?.id;
 }

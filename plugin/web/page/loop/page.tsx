@@ -15,6 +15,7 @@ export function LoopPage({ project, kind, id, node }: LogAddress): JSX.Element {
   const loop = loaded.data;
   if (!loop) return <Pending {...loaded} />;
   const { nodes, startedAt } = loop;
+  const [done, skipped] = ['DONE', 'SKIP'].map((wanted) => nodes.filter(({ status }) => status === wanted).length);
   const hrefOf = (chosen?: string): string => href({ project, kind, id, node: chosen });
   return (
     <div class={node === undefined ? 'loop' : 'loop has-panel'}>
@@ -24,7 +25,7 @@ export function LoopPage({ project, kind, id, node }: LogAddress): JSX.Element {
           title={loop.goal || loop.file}
           look={lookOf(loop.status)}
           facts={[
-            ['Nodes', `${nodes.filter(({ status }) => status === 'DONE').length} of ${nodes.length} done`],
+            ['Nodes', `${done} of ${nodes.length} done${skipped ? `, ${skipped} skipped` : ''}`],
             ['Started', <Ago at={startedAt} />],
             ['Duration', <Span from={startedAt} to={loop.endedAt} />],
             ...usageFacts(loop),

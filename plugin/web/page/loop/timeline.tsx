@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import type { NodeView } from '../../../../machines/loop/view.ts';
 import { formatDuration } from '../../../../runtime/time.ts';
 import type { ViewData } from '../../answer.ts';
 import type { Activity, Bar } from '../../views/timeline.ts';
@@ -35,7 +36,8 @@ export function Timeline({ loop, selected, hrefOf }: Props): JSX.Element {
   const wanted = filter.trim().toLowerCase();
   const rows = loop.nodes
     .map((node, index) => ({ node, look: nodeLook(node), bars: loop.bars[index] ?? [] }))
-    .filter(({ node, look }) => `${node.id} ${node.name} ${look.label}`.toLowerCase().includes(wanted));
+    .filter(({ node, look }) => `${node.id} ${node.name} ${look.label}`.toLowerCase().includes(wanted))
+    .sort((a, b) => Number(isLeftOut(a.node)) - Number(isLeftOut(b.node)));
   const used = new Set(loop.bars.flat().map(({ is }) => is));
 
   const tools = (
@@ -105,6 +107,11 @@ export function Timeline({ loop, selected, hrefOf }: Props): JSX.Element {
       </footer>
     </Card>
   );
+}
+
+/** An imported plan may begin with dozens of these, which have nothing to show. */
+function isLeftOut({ status, attempts }: NodeView): boolean {
+  return status === 'SKIP' && attempts === 0;
 }
 
 function describe({ is, attempt, from, to, failed }: Bar, end: number): string {
