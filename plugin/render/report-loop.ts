@@ -68,10 +68,10 @@ export function loopGaps(log: LoopLog): string[] {
   const named = (lead: string, some: { id: string }[]): string[] =>
     some.length > 0 ? [`${lead}: ${some.map(({ id }) => code(id)).join(', ')}.`] : [];
   return [
-    ...nodes.flatMap(({ id, status, note = '' }) => {
-      if (status !== 'FAIL' && status !== 'SKIP') return [];
-      return `${code(id)} ${status === 'FAIL' ? 'failed' : 'was skipped'}: ${plain(firstLine(note))}`;
-    }),
+    ...nodes.flatMap(({ id, status, note = '' }) =>
+      status === 'FAIL' ? `${code(id)} failed: ${plain(firstLine(note))}` : [],
+    ),
+    ...skipsByReason(nodes),
     ...nodes.flatMap(({ id, concerns }) =>
       concerns.map(({ kind }) => `${code(id)} has the concern ${code(kind)}, which nobody has accepted.`),
     ),
@@ -98,6 +98,15 @@ export function loopGaps(log: LoopLog): string[] {
     ),
     ...(opening.graph.policy.deepReview ? [] : ["Deep review was off, so no node's diff was read as it finished."]),
   ];
+}
+
+/** An imported plan may have dozens of tasks that were finished before the loop. */
+function skipsByReason(nodes: NodeView[]): string[] {
+  const skipped = nodes.filter(({ status }) => status === 'SKIP');
+  return [...new Set(skipped.map(({ note }) => note))].map((reason) => {
+    const ids = skipped.filter(({ note }) => note === reason).map(({ id }) => code(id));
+    return `${ids.join(', ')} ${ids.length > 1 ? 'were' : 'was'} skipped: ${plain(firstLine(reason ?? ''))}`;
+  });
 }
 
 /** Those that are open, with the executor's explanation, and those that were allowed or accepted. */

@@ -6,16 +6,21 @@ import type { ReadOnlyReason } from '../../runtime/log/records.ts';
 import type { LoopLog } from '../../runtime/loops/store.ts';
 import { code, plain } from '../../runtime/markdown.ts';
 import type { ReviewLog } from '../../runtime/reviews/store.ts';
-import { paragraphs } from '../../runtime/text.ts';
+import { clip, firstLine, paragraphs } from '../../runtime/text.ts';
 import { loopGaps, loopOutcome, loopSections, loopSpending } from './report-loop.ts';
 import { gapsSection, modelsSection, totals } from './report-parts.ts';
 import { chainSection, proofSection, reviewGaps, reviewSpending, roundsSection } from './report-review.ts';
 
+const LONGEST_TITLE = 100;
+
 export function loopReport(log: LoopLog): string {
   const { opening, endedAt = log.updatedAt } = log.state;
   const spending = loopSpending(log.state);
+  const goal = opening.graph.goal.description.trim();
+  const title = clip(firstLine(goal), LONGEST_TITLE);
   return paragraphs(
-    `# ${plain(opening.graph.goal.description) || `Loop of ${code(opening.file.path)}`}`,
+    `# ${plain(title) || `Loop of ${code(opening.file.path)}`}`,
+    title !== goal && plain(goal),
     `${loopOutcome(log)} ${totals(spending, endedAt - opening.at)}`,
     gapsSection([
       ...loopGaps(log),

@@ -33,8 +33,12 @@ export function toYaml({ header, goal, constraints, nodes, edges, settings = [] 
   };
   const entries = (keys: Keys): Pair[] => Object.entries(keys).map(([key, value]) => entry(key, value));
 
-  const nodeEntries = nodes.map(({ id, comments, keys, gate, gateComments }, index) => {
-    const gateEntry = entry('gate', gate && mapOf(entries(gate)), gateComments);
+  const nodeEntries = nodes.map(({ id, comments, keys, gate, gateComments = [] }, index) => {
+    // Inside the gate, so that a key which is offered there works once its `#` is gone.
+    const gateEntry = entry(
+      'gate',
+      gate && Object.assign(mapOf(entries(gate)), { commentBefore: commentOf(gateComments) }),
+    );
     return entry(id, mapOf([...entries(keys), gateEntry]), comments, index > 0);
   });
   const edgeLines = edges.map((edge) => document.createNode(edge, { flow: !edge.fallback }));

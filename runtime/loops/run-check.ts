@@ -10,7 +10,7 @@ import { runPaths } from '../runs/paths.ts';
 import { outputTail } from '../runs/prompts.ts';
 import { startRun } from '../runs/start.ts';
 import { type RunLog, runStore } from '../runs/store.ts';
-import { elapsedMs, viewRun } from '../runs/view.ts';
+import { elapsedMs, lastOutputAt, viewRun } from '../runs/view.ts';
 import { type LoopContext, unswap, workspaceAt } from './context.ts';
 import { type Driver, usersEnvironment } from './driver.ts';
 import { markDelivered, resultOf } from './jobs.ts';
@@ -90,6 +90,7 @@ function handoffOf({ parent, log, liveness }: Runner): Handoff | undefined {
 
 function report(run: RunLog): string {
   const reason = run.state.run.context.ending?.reason;
-  const output = `${outputTail(run, OUTPUT_BYTES)}All of its output is in stdout.log and stderr.log in ${run.dir}`;
+  const where = lastOutputAt(run) ? `All of its output is in stdout.log and stderr.log in ${run.dir}` : '';
+  const output = (outputTail(run, OUTPUT_BYTES) + where).trimEnd();
   return reason ? `Reason: ${reason}\n${output}` : output;
 }

@@ -83,8 +83,8 @@ function toNode(task: Task): DraftNode {
     gateComments:
       mentioned.length > 0
         ? [
-            'To have lmas run what the task mentions, add to this gate:',
-            `  command: ${JSON.stringify(mentioned.join(' && '))}`,
+            'To have lmas run what the task mentions, uncomment this line:',
+            `command: ${JSON.stringify(mentioned.join(' && '))}`,
           ]
         : [],
   };

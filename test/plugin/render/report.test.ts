@@ -184,3 +184,12 @@ test('text from users and models stays text', () => {
     for (const markup of ['\n# Forged', ' </details>', '![]', '@all', '\u001b']) expect(report).not.toContain(markup);
   }
 });
+
+test('an imported plan, with a long goal and many finished tasks, gets a short title and one line for those', () => {
+  const goal = `Read faster: ${'word '.repeat(40)}\n\nTotal tasks: 3`;
+  const nodes = { a: { skip: true }, b: { skip: true }, c: { gate: { command: 'true' } } };
+  const report = loopReport(loopLog(checkGraph(JSON.stringify({ goal, graph: { nodes } })).graph, {}));
+  expect(report).toMatch(/^# Read faster: [a-z ]{80,90}…\n/);
+  expect(report).toContain('Total tasks: 3');
+  expect(sectionOf('Not verified', report)).toContain('- `a`, `b` were skipped: the graph marks it skip\n');
+});

@@ -54,8 +54,8 @@ graph:
         - Do not implement it yet (plan.md:3-4)
       allow:
         - broken-gate
-      # The test must fail for now.
       gate:
+        # The test must fail for now.
         files_exist:
           - slug.test.js
         command: "! node --test"

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { checkGraph } from '../../../runtime/graphs/check.ts';
 import { importPlan } from '../../../runtime/graphs/import/import.ts';
 import { readAsset } from '../../../runtime/package.ts';
@@ -109,7 +110,8 @@ describe('Spec Kit', () => {
 
   test('a command in a sentence is only offered, and a checkbox with no id is only counted', () => {
     expect(commandsOf(imported)).toEqual([]);
-    expect(imported.text).toContain('#   command: "npm test"');
+    const { graph } = parse(imported.text.replace('# command:', 'command:'));
+    expect(graph.nodes.T007.gate.command).toBe('npm test');
     expect(imported.notes).toEqual([
       'Left out under "Before merging": 1 open item with no id.',
       expect.stringContaining('text of T007 are not gates'),

@@ -38,6 +38,7 @@ test('a gate that hangs fails at its timeout', async () => {
   const log = await driverIn(folderWith(graphOf({ a: { gate } }, { max_retries: 0 }))).start();
   await reaches(log, { status: 'incomplete' });
   expect(failureOf(log)).toContain('ran past its timeout');
+  expect(failureOf(log)).toMatch(/printed nothing\.$/);
 });
 
 test('cancelling a loop cancels its gate', async () => {
