@@ -3,6 +3,7 @@ import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { heldReply } from '../../fixtures/model/server.ts';
 import { endOf, openSession, sendTurn, stateWhen } from '../support/agent-contract.ts';
 import { processesOf, useEngine } from '../support/engines.ts';
 
@@ -142,6 +143,19 @@ describe.each(['OpenCode 1', 'OpenCode 2'] as const)('%s', (name) => {
     expect(refused).toMatchObject({ is: 'failed', message: expect.stringContaining('Model not found: scripted/gone') });
     expect(await agent.look({ session, number: 2, startedAt: Date.now() })).toEqual({ is: 'unsent' });
   });
+
+  test.runIf(name === 'OpenCode 1')(
+    "a request that was open when its turn was aborted is not the next turn's",
+    async () => {
+      const { agent, folder, requests } = stage([{ ask: 'sh first.sh' }, heldReply().reply]);
+      const session = await openSession(agent, folder);
+      await stateWhen(agent, await sendTurn(agent, session, 1), ({ is }) => is === 'asking');
+      await agent.abort(session);
+      const next = await sendTurn(agent, session, 2);
+      await expect.poll(() => requests.length).toBe(2);
+      expect(await agent.look(next)).toMatchObject({ is: 'working' });
+    },
+  );
 
   test('an overflow that the host gets over is no failure, and one that it does not is named', async () => {
     const overflow = {

@@ -113,6 +113,8 @@ export class Client1 implements Client {
 
   async prompt(turn: TurnRef, text: string): Promise<void> {
     const session = await requireSession(this, turn.session.id);
+    // The host goes on listing the requests of a turn that was aborted, and they would seem to be this one's.
+    for (const stale of await this.#requestsOf(session.id)) await ifFound(this.reply(stale, { decision: 'reject' }));
     const body = {
       ...agentAndModelOf(session),
       messageID: `msg_${turnId(turn)}`,
@@ -164,13 +166,7 @@ export class Client1 implements Client {
   }
 
   async pendingRequest(id: string): Promise<HostRequest | undefined> {
-    const requests = Requests.parse(await (await this.#apiOf(id))('GET', '/permission'));
-    if (requests.length === 0) return undefined;
-    const family = [id, ...(await descendants(this, id)).map((subagent) => subagent.id)];
-    const request = requests.find(({ sessionID }) => family.includes(sessionID));
-    return (
-      request && { id: request.id, session: request.sessionID, tool: request.permission, patterns: request.patterns }
-    );
+    return (await this.#requestsOf(id))[0];
   }
 
   async reply(
@@ -198,6 +194,15 @@ export class Client1 implements Client {
 
   async showToast(id: string, message: string): Promise<void> {
     await (await this.#apiOf(id))('POST', '/tui/show-toast', { title: 'lmas', message, variant: 'info' });
+  }
+
+  async #requestsOf(id: string): Promise<HostRequest[]> {
+    const requests = Requests.parse(await (await this.#apiOf(id))('GET', '/permission'));
+    if (requests.length === 0) return [];
+    const family = [id, ...(await descendants(this, id)).map((subagent) => subagent.id)];
+    return requests
+      .filter(({ sessionID }) => family.includes(sessionID))
+      .map(({ id, sessionID: session, permission: tool, patterns }) => ({ id, session, tool, patterns }));
   }
 
   #get(path: string): Promise<unknown> {
