@@ -1,9 +1,13 @@
 import { basename } from 'node:path';
 import picomatch from 'picomatch';
 
-/** The names of files that are never copied, and never shown to a reviewer. */
-export const SECRET_FILES: readonly string[] =
+const SECRET_NAMES =
   '.env* *.env *.pem *.key *.p12 *.pfx id_rsa id_dsa id_ecdsa id_ed25519 .netrc .npmrc .pypirc .pgpass'.split(' ');
+
+/** The names of files that are never copied, and never shown to a reviewer. A conflict's or an editor's copy adds `~`. */
+export const SECRET_FILES: readonly string[] = SECRET_NAMES.flatMap((name) =>
+  name.endsWith('*') ? name : [name, `${name}~*`],
+);
 
 const SECRET_FILE = picomatch.makeRe(`{${SECRET_FILES}}`, { dot: true, flags: 'is' });
 const SECRET_VARIABLE =

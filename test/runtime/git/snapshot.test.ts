@@ -2,6 +2,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync, 
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { openReviewWorkspace } from '../../../runtime/git/workspaces.ts';
+import { isSecretFile } from '../../../runtime/secrets.ts';
 import { gitProject, tempFolder } from '../../support/cli.ts';
 import { commit, git, write } from './project.ts';
 
@@ -50,6 +51,11 @@ test('the hash follows content and mode, not commits, ignored files or excluded 
   expect(await tree.snapshot()).toBe(first);
   chmodSync(join(root, 'a.sh'), 0o755);
   expect(await tree.changes(first, await tree.snapshot())).toEqual([{ path: 'a.sh', status: 'modified' }]);
+});
+
+test('the copies that a conflict, an undo or an editor makes of a secret file are secret too', () => {
+  const paths = ['prod.env~lmas-task', 'keys/id_rsa~before', 'server.key~', 'notes.txt~lmas-task'];
+  expect(paths.map(isSecretFile)).toEqual([true, true, true, false]);
 });
 
 test('a review names secret, binary and large files and never copies them, and a link is not followed', async () => {
