@@ -1,5 +1,5 @@
 import { type AndOr, type Command, type PipelineNode, parse, type Statement } from 'unbash';
-import { nodesIn, programOf } from '../runs/check-command.ts';
+import { allNodesIn, argumentsOf, exitsWithFailure, nodesIn, programOf } from '../runs/check-command.ts';
 
 // What can be told of a gate's command from its text and its output.
 
@@ -70,8 +70,6 @@ export function syntaxError(command: string): string | undefined {
 /** True for `true`, `echo ok`, `npm test || true` and the like. In doubt it is false. */
 export function cannotFail(command: string): boolean {
   const script = parse(command);
-  const exitsWithFailure = (node: PipelineNode): boolean =>
-    node.type === 'Command' && programOf(node) === 'exit' && argumentsOf(node)[0] !== '0';
   return !script.errors?.length && !nodesIn(script).some(exitsWithFailure) && !listCanFail(script.commands);
 }
 
@@ -115,16 +113,6 @@ function optionalCommands(script: object): PipelineNode[] {
     }),
   );
   return [...beforeElse, ...beforeOr];
-}
-
-/** With those inside `$(…)`. The parser fills in a word's parts only when they are read, as they are for JSON. */
-function allNodesIn(script: object): PipelineNode[] {
-  const nodes: PipelineNode[] = [];
-  JSON.stringify(script, function (this: Record<string, PipelineNode | undefined>, key, value) {
-    if (this[key]?.type) nodes.push(this[key]);
-    return value;
-  });
-  return nodes;
 }
 
 function allArguments(command: string): ReturnType<typeof argumentsOf> {
@@ -184,8 +172,4 @@ function commandCanFail(command: Command): boolean {
 function programsCalled(node: PipelineNode): string[] {
   if (node.type !== 'Command' || !node.name) return [];
   return [node.name.value, ...(LAUNCHERS.has(programOf(node)) ? argumentsOf(node) : [])];
-}
-
-function argumentsOf({ args }: Command): string[] {
-  return args.flatMap((word) => (word.type === 'Word' ? word.value : []));
 }

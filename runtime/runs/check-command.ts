@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { type AndOr, type PipelineNode, parse, type Statement } from 'unbash';
+import { type AndOr, type Command, type PipelineNode, parse, type Statement, type Word } from 'unbash';
 import type { World } from '../ports/world.ts';
 
 /** They exit 0 whatever they are fed, so a pipe that ends in one says nothing of the command before it. */
@@ -27,7 +27,13 @@ export function checkCommand(
   const nodes = nodesIn(parsed);
   // Not for every pipe: `grep -q` ends the command before it with SIGPIPE, and is itself the check.
   const options = nodes.some(hidesFailure) ? ['-o', 'pipefail', '-ec'] : ['-ec'];
-  const checked = insertAll(script, [...lineChecks(parsed.commands), ...nodes.flatMap(compoundCheck)]);
+  const lookUps = silencedPrograms(script, parsed).filter(({ text }) => !jobs.findProgram(text, env));
+  const checked = insertAll(script, [
+    ...(lookUps.length > 0 ? [{ at: 0, text: 'exec 7>&2; ' }] : []),
+    ...lineChecks(parsed.commands),
+    ...nodes.flatMap(compoundCheck),
+    ...lookUps.map(programCheck),
+  ]);
   return {
     command: [...(bash ? [bash, '--norc'] : ['/bin/sh']), ...options, checked],
     // Without CI, many test runners wait for changes and never exit.
@@ -54,6 +60,41 @@ function compoundCheck({ type, pos, end }: PipelineNode): Insertion[] {
   ];
 }
 
+/** Says on the script's own stderr what the shell would have. As an assignment, it runs just when its command does. */
+function programCheck({ pos, text }: Word): Insertion {
+  return { at: pos, text: `_=$(command -v ${text} || echo sh: ${text}: command not found >&7) ` };
+}
+
+/** The programs of which a redirection would hide that they are missing, as in `! rg TODO 2>/dev/null`. */
+function silencedPrograms(script: string, parsed: object): Word[] {
+  const nodes = allNodesIn(parsed);
+  const tried = new Set(nodes.flatMap(onlyTried));
+  const silenced = new Set(nodes.filter(redirectsErrors).flatMap(nodesIn));
+  return [...silenced]
+    .flatMap((node) => (node.type === 'Command' && node.name && !tried.has(node) ? node.name : []))
+    .filter(({ text, pos }) => /^(?!(exit|return)$)[\w./][\w./+-]+$/.test(text) && script.startsWith(text, pos));
+}
+
+function redirectsErrors(node: PipelineNode): boolean {
+  if (node.type === 'Pipeline') return node.operators.includes('|&');
+  if (node.type !== 'Command' && node.type !== 'Redirected') return false;
+  return node.redirects.some(
+    ({ operator, descriptor }) =>
+      operator.startsWith('&>') || (descriptor?.type === 'FileDescriptor' && descriptor.value === 2),
+  );
+}
+
+/** The commands that the script expects may be missing: `nproc 2>/dev/null || echo 4`, or `if docker info &>/dev/null`. */
+function onlyTried(node: PipelineNode | AndOr): PipelineNode[] {
+  if (node.type === 'AndOr')
+    return node.operators.at(-1) === '||' && /^(echo|printf)$/.test(programOf(node.commands.at(-1)))
+      ? nodesIn(node)
+      : [];
+  if (node.type !== 'If') return [];
+  const fails = nodesIn(node.then).some((inner) => exitsWithFailure(inner) || programOf(inner) === 'false');
+  return fails ? [] : nodesIn(node.clause);
+}
+
 function insertAll(script: string, insertions: Insertion[]): string {
   const sorted = insertions.toSorted((one, other) => one.at - other.at);
   const rest = sorted.map(({ at, text }, index) => text + script.slice(at, sorted[index + 1]?.at));
@@ -76,4 +117,22 @@ export function nodesIn(tree: unknown): PipelineNode[] {
   const node = tree as PipelineNode;
   const isLeaf = node.type === 'Command' || node.type === 'TestCommand' || node.type === 'ArithmeticCommand';
   return [node, ...(isLeaf ? [] : Object.values(tree).flatMap(nodesIn))];
+}
+
+/** With those inside `$(…)`. The parser fills in a word's parts only when they are read, as they are for JSON. */
+export function allNodesIn(script: object): PipelineNode[] {
+  const nodes: PipelineNode[] = [];
+  JSON.stringify(script, function (this: Record<string, PipelineNode | undefined>, key, value) {
+    if (this[key]?.type) nodes.push(this[key]);
+    return value;
+  });
+  return nodes;
+}
+
+export function argumentsOf({ args }: Command): string[] {
+  return args.flatMap((word) => (word.type === 'Word' ? word.value : []));
+}
+
+export function exitsWithFailure(node: PipelineNode): boolean {
+  return node.type === 'Command' && programOf(node) === 'exit' && argumentsOf(node)[0] !== '0';
 }

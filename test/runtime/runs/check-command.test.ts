@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { missingProgram } from '../../../runtime/graphs/gate-script.ts';
 import { checkCommand } from '../../../runtime/runs/check-command.ts';
 import { exec } from '../../../runtime/system/process/exec.ts';
 import { realWorld } from '../../../runtime/system/world.ts';
@@ -36,6 +37,27 @@ test.each([
   ['a list that runs in the background', 'false && true &\necho done'],
 ])('a check passes with %s', async (_, script) => {
   expect(await check(script)).toMatchObject({ exitCode: 0, stdout: 'done' });
+});
+
+test.each([
+  ['! nope TODO 2>/dev/null', 'nope'],
+  ['! ./bin/nope &>/dev/null', './bin/nope'],
+  ['test -z "$(nope -l . 2>/dev/null)"', 'nope'],
+  ['test -z "`nope -l . 2>/dev/null || true`"', 'nope'],
+  ['! nope 2>&1 | grep -q error', 'nope'],
+  ['! { A=1 nope; } >/dev/null 2>&1', 'nope'],
+  ['if nope -q TODO 2>/dev/null; then exit 1; fi', 'nope'],
+  ['nope 2>/dev/null', 'nope'],
+  ['nope 2>/dev/null || true', undefined],
+  ['test "$(nope 2>/dev/null || echo 4)" = 4', undefined],
+  ['if nope --version >/dev/null 2>&1; then nope; fi', undefined],
+  ['if ! nope info 2>/dev/null; then exit 0; fi; false', undefined],
+  ['if command -v nope >/dev/null 2>&1; then ! nope 2>/dev/null; fi', undefined],
+  ['nope() { false; }; ! nope 2>/dev/null', undefined],
+  ['echo false >nope; chmod +x nope; ! PATH=. nope 2>/dev/null', undefined],
+])('of `%s`, which hides its errors, the missing program is %s', async (script, program) => {
+  const { exitCode, stderr } = await check(script);
+  expect([missingProgram(script, exitCode, stderr), program ?? exitCode]).toEqual([program, program ?? 0]);
 });
 
 test('without bash, sh runs it', () => {
