@@ -1,11 +1,11 @@
+import { relative } from 'node:path';
 import type { GraphNode } from '../../machines/graph/graph.ts';
 import { loadGraph } from '../../runtime/graphs/read.ts';
 import { tryGates } from '../../runtime/graphs/try.ts';
 import { sha256 } from '../../runtime/hash.ts';
 import { findProject } from '../../runtime/system/project.ts';
 import { oneLine } from '../../runtime/text.ts';
-import { loopContext } from '../commands/loop-context.ts';
-import { requireGoAhead } from '../commands/loop-start.ts';
+import { requireGoAhead } from '../commands/graph-go-ahead.ts';
 import { describeCommand } from '../render/graph-preview.ts';
 import { describeTrials } from '../render/graph-try.ts';
 import { askYesNo, isConfirmed } from './ask.ts';
@@ -19,18 +19,15 @@ export async function tryGraph(file: string | undefined, flags: TryFlags): Promi
   const project = findProject('.');
   const { path, name, text, graph, warnings } = loadGraph(project.root, file, process.cwd());
   for (const warning of warnings) console.error(warning);
-  const log = loopOfFile(project, path);
-  if (log && !log.readOnly) {
-    const file = { ...log.state.opening.file, sha256: sha256(text) };
-    await requireGoAhead(loopContext(project, log), file, (question) => isConfirmed(flags, question));
-  }
+  const read = { path: relative(project.root, path), sha256: sha256(text) };
+  await requireGoAhead(project, read, (question) => isConfirmed(flags, question));
   const gates = await tryGates(project, graph, {
     env: process.env,
     signal: abortOnSignal('No further gate was tried.', 130),
     maySubmit: async (node) => flags.yes === true || (process.stdin.isTTY && askToSubmit(node)),
     onStart: ({ id }) => console.error(oneLine(`Trying the gate of ${id}`)),
   });
-  report(flags, { file: name, gates }, () => describeTrials(name, gates, log !== undefined));
+  report(flags, { file: name, gates }, () => describeTrials(name, gates, loopOfFile(project, path) !== undefined));
   if (gates.some(({ verdict }) => verdict === 'cannot-run')) process.exitCode = 1;
 }
 

@@ -18,8 +18,9 @@ import { finishUndo, undoNode } from '../../runtime/loops/undo.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { joinLines, oneLine } from '../../runtime/text.ts';
 import { describeUndo } from '../render/loop-undo.ts';
+import type { Confirm } from './graph-go-ahead.ts';
 import { loopContext } from './loop-context.ts';
-import { type Confirm, takeUpGraph } from './loop-start.ts';
+import { takeUpGraph } from './loop-start.ts';
 import { requireUser } from './user-only.ts';
 
 export type RequestArguments = { node?: string; text?: string; confirm?: Confirm };

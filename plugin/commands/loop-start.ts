@@ -2,10 +2,9 @@ import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { gainsFromParallel } from '../../machines/graph/parallel.ts';
 import type { Flags, Inputs } from '../../machines/loop/events.ts';
-import { isOpen, nodeOf } from '../../machines/loop/state.ts';
-import { LmasError } from '../../runtime/errors.ts';
+import { isOpen } from '../../machines/loop/state.ts';
 import { findGraph } from '../../runtime/graphs/read.ts';
-import { amendLoop, editorsOf } from '../../runtime/loops/amend.ts';
+import { amendLoop } from '../../runtime/loops/amend.ts';
 import type { LoopContext } from '../../runtime/loops/context.ts';
 import { readInputs } from '../../runtime/loops/inputs.ts';
 import { cancelLoop } from '../../runtime/loops/requests.ts';
@@ -20,15 +19,10 @@ import {
   unfinishedLoop,
 } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
-import { printable } from '../../runtime/text.ts';
 import { describeAmendment } from '../render/loop-amendment.ts';
+import { type Confirm, requireGoAhead } from './graph-go-ahead.ts';
 import { loopContext } from './loop-context.ts';
 import { requireUser } from './user-only.ts';
-
-const MOST_LINES = 40;
-
-/** Asks the user about a graph that a node has edited. Without it, such a graph is refused. */
-export type Confirm = (question: string) => Promise<boolean>;
 
 /** `file` is relative to `cwd`. `flags` holds only what was given. */
 export type StartRequest = { file?: string; cwd: string; flags?: Flags; fresh?: boolean; confirm?: Confirm };
@@ -75,7 +69,7 @@ export async function takeUpGraph(
   const { project, log } = context;
   const { opening } = log.state;
   const { warnings, ...inputs } = readInputs(project, opening.file.path, project.root, { ...opening.flags, ...flags });
-  await requireGoAhead(context, inputs.file, confirm, trustsJobs);
+  await requireGoAhead(project, inputs.file, confirm, trustsJobs);
   return [...warnings, ...describeAmendment(inputs.file.path, await amendLoop(context, inputs), log.state)];
 }
 
@@ -119,7 +113,7 @@ async function startAnew(
   last: LoopContext | undefined,
 ): Promise<StartPlan & { do: 'start' }> {
   const { warnings, ...inputs } = readInputs(project, file, cwd, flags);
-  if (last) await requireGoAhead(last, inputs.file, confirm);
+  await requireGoAhead(project, inputs.file, confirm);
   if (last && isOpen(last.log.state)) {
     if (loopSummary(last.log).status === 'running') throw unfinishedLoop(last.log);
     await cancelLoop(last, 'a fresh loop took its place');
@@ -130,42 +124,4 @@ async function startAnew(
     ? ['Some of its nodes could run side by side: see --parallel, or "parallel" in the graph.']
     : [];
   return { do: 'start', inputs, lines: [...warnings, ...tip] };
-}
-
-/** A node could otherwise write its own gates. */
-export async function requireGoAhead(
-  context: LoopContext,
-  file: Inputs['file'],
-  confirm: Confirm | undefined,
-  trustsJobs?: boolean,
-): Promise<void> {
-  if (file.sha256 === context.log.state.opening.file.sha256) return;
-  const editors = await editorsOf(context, file.path, { trustsJobs });
-  if (editors.length === 0) return;
-  const what = `${file.path} changed while the node ${editors.join(', ')} was at work.`;
-  const edit = await editOf(context, editors, file.path);
-  if (await confirm?.([what, edit, 'Use the file as it is now?'].filter(Boolean).join('\n'))) return;
-  throw new LmasError(
-    [`Nothing was done: ${what}`, ...edit.split('\n').filter(Boolean)],
-    'Read the file. If it says what you want, repeat the command with --yes.',
-  );
-}
-
-async function editOf(
-  { log, workspaces: { project } }: LoopContext,
-  [editor = '']: string[],
-  path: string,
-): Promise<string> {
-  const { work } = nodeOf(log.state, editor);
-  if (!work) return '';
-  const text = (await project.read(work.isBusy ? await project.snapshot() : work.last.tree, path))?.toString();
-  const { patch = '' } = await project.diff(
-    work.base.tree,
-    await project.withFiles(work.base.tree, new Map([[path, text]])),
-  );
-  return printable(patch)
-    .split('\n')
-    .filter((line) => /^[-+](?![-+]{2} )/.test(line))
-    .slice(0, MOST_LINES)
-    .join('\n');
 }

@@ -23,6 +23,11 @@ export function archiveDir(project: Project): string {
   return join(project.stateDir, 'archive');
 }
 
+/** The project's own loops, then the archived ones. */
+export function loopStores(project: Project): LoopStore[] {
+  return [loopStore(project), new LogStore(project.world, loopDefinition, archiveDir(project))];
+}
+
 /** A step that outlasts a cleanup can make the loop's folder anew, which would pass for an empty log. */
 export function removeIfArchived(project: Project, log: LoopLog): void {
   const isArchived = !log.exists && project.world.store.exists(join(archiveDir(project), 'loops', log.id));

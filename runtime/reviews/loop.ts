@@ -1,13 +1,10 @@
-import { loopDefinition } from '../../machines/loop/log.ts';
 import type { LoopState } from '../../machines/loop/state.ts';
 import type { RoleSession } from '../../machines/node/history.ts';
 import { statusOf } from '../../machines/node/view.ts';
 import { LoopOutcome } from '../../machines/review/events.ts';
 import { lastLoop } from '../../machines/review/history.ts';
 import { sha256 } from '../hash.ts';
-import { LogStore } from '../log/store.ts';
-import { archiveDir, graphPath, isGraphChanged, type LoopLog, type LoopStore, loopStore } from '../loops/store.ts';
-import type { Project } from '../ports/project.ts';
+import { graphPath, isGraphChanged, type LoopLog, loopStore, loopStores } from '../loops/store.ts';
 import { projectOf, type ReviewLog } from './store.ts';
 
 // What a review reads of its loop. A loop knows nothing of its review.
@@ -17,11 +14,6 @@ export function findLoop(review: ReviewLog, id: string): LoopLog | undefined {
   return loopStores(projectOf(review))
     .map((store) => store.open(id))
     .find((log) => log.isReadable || log.readOnly?.kind === 'newer');
-}
-
-/** The project's own loops, then the archived ones. */
-export function loopStores(project: Project): LoopStore[] {
-  return [loopStore(project), new LogStore(project.world, loopDefinition, archiveDir(project))];
 }
 
 /** The review's loop, if the user has amended it, or retried, skipped or undone a node, since the review saw it end. */

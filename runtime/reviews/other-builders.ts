@@ -2,8 +2,8 @@ import type { AgentName } from '../../machines/graph/graph.ts';
 import { baseline, type Facts } from '../../machines/review/authorship.ts';
 import { ofKind } from '../../machines/review/history.ts';
 import { LmasError } from '../errors.ts';
-import { isOfAnotherTree } from '../loops/store.ts';
-import { executorsOf, loopStores } from './loop.ts';
+import { isOfAnotherTree, loopStores } from '../loops/store.ts';
+import { executorsOf } from './loop.ts';
 import { type OpenReview, reviewStore } from './store.ts';
 import { workspaceOf } from './tree.ts';
 

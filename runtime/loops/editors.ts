@@ -1,0 +1,66 @@
+import { join, resolve } from 'node:path';
+import { isOpen, type NodeState } from '../../machines/loop/state.ts';
+import { isOnlyInWorktree } from '../../machines/node/work.ts';
+import { LOG_FILE } from '../log/event-log.ts';
+import type { Project } from '../ports/project.ts';
+import { activityFile, readActivity } from './activity.ts';
+import { isOfAnotherTree, type LoopLog, loopStores } from './store.ts';
+
+// Only the logs are asked, since a cleanup deletes the snapshots.
+
+/**
+ * The nodes that may have changed a graph's file since the user last had a loop take it up, and their loop. With
+ * `trustsJobs`, a change while a node only sleeps is taken for the user's.
+ */
+export function lastEditors(
+  project: Project,
+  { path, sha256 }: { path: string; sha256: string },
+  trustsJobs: boolean,
+): { log: LoopLog; editors: NodeState[] } | undefined {
+  const savedAt = project.world.store.stat(resolve(project.root, path))?.changedAt ?? 0;
+  for (const log of latestFirst(project)) {
+    const { nodes, removed, opening } = log.state;
+    if (opening.file.sha256 === sha256) return undefined;
+    const editors = [...nodes.values(), ...removed].filter(
+      (node) => hasEdited(log, node, path, savedAt) || mayBeEditing(log, node, savedAt, trustsJobs),
+    );
+    if (editors.length > 0) return { log, editors };
+    if (opening.file.path === path) return undefined;
+  }
+  return undefined;
+}
+
+/** The loops of this working tree, archived ones too, by their last event. Each is replayed only if it is reached. */
+function* latestFirst(project: Project): Generator<LoopLog> {
+  const found = loopStores(project).flatMap((store) =>
+    store
+      .ids()
+      .map((id) => ({ store, id, at: project.world.store.stat(join(store.dir, id, LOG_FILE))?.changedAt ?? 0 })),
+  );
+  for (const { store, id } of found.sort((a, b) => b.at - a.at)) {
+    const log = store.open(id);
+    if (log.isReadable && !isOfAnotherTree(project, log)) yield log;
+  }
+}
+
+function hasEdited({ state }: LoopLog, node: NodeState, path: string, savedAt: number): boolean {
+  const { spec, work, findings, attempts } = node;
+  if (!work || !findings || isOnlyInWorktree(work)) return false;
+  if (path === state.opening.file.path && state.graphEdits.get(spec.id) === work.last.tree) return false;
+  // An ignored file is in no snapshot, so only a concern names it.
+  const isNamed = findings.concerns.some(({ kind, detail }) => kind === 'changed-rules' && detail.includes(path));
+  const isListCut = findings.fileCount > findings.files.length;
+  const isInItsTime = attempts.some(({ startedAt, updatedAt }) => startedAt <= savedAt && savedAt <= updatedAt);
+  return isNamed || findings.files.some((file) => file.path === path) || (isListCut && isInItsTime);
+}
+
+/** Whether the file was saved during work that has not been looked at. */
+function mayBeEditing(log: LoopLog, { work, snapshot }: NodeState, savedAt: number, trustsJobs: boolean): boolean {
+  if (!work?.isBusy || work.worktree || savedAt < (work.at ?? 0)) return false;
+  if (!isOpen(log.state) && savedAt > log.updatedAt) return false;
+  const { turn, session } = snapshot.context.conversation;
+  if (!turn) return !trustsJobs;
+  // A turn that has only waited for its model since the file was saved has not written it.
+  const seen = readActivity(log).get(session?.session ?? '');
+  return !seen?.isWaitingForModel || savedAt <= (log.world.store.stat(activityFile(log))?.changedAt ?? Infinity);
+}
