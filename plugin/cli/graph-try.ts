@@ -1,14 +1,13 @@
 import { relative } from 'node:path';
-import type { GraphNode } from '../../machines/graph/graph.ts';
 import { loadGraph } from '../../runtime/graphs/read.ts';
 import { tryGates } from '../../runtime/graphs/try.ts';
 import { sha256 } from '../../runtime/hash.ts';
 import { findProject } from '../../runtime/system/project.ts';
 import { oneLine } from '../../runtime/text.ts';
 import { requireGoAhead } from '../commands/graph-go-ahead.ts';
-import { describeCommand } from '../render/graph-preview.ts';
 import { describeTrials } from '../render/graph-try.ts';
-import { askYesNo, isConfirmed } from './ask.ts';
+import { isConfirmed } from './ask.ts';
+import { maySubmit } from './ask-slurm.ts';
 import { loopOfFile } from './graph-loop.ts';
 import { report } from './output.ts';
 import { abortOnSignal } from './signals.ts';
@@ -24,14 +23,9 @@ export async function tryGraph(file: string | undefined, flags: TryFlags): Promi
   const gates = await tryGates(project, graph, {
     env: process.env,
     signal: abortOnSignal('No further gate was tried.', 130),
-    maySubmit: async (node) => flags.yes === true || (process.stdin.isTTY && askToSubmit(node)),
+    maySubmit: (node) => maySubmit(flags, node),
     onStart: ({ id }) => console.error(oneLine(`Trying the gate of ${id}`)),
   });
   report(flags, { file: name, gates }, () => describeTrials(name, gates, loopOfFile(project, path) !== undefined));
   if (gates.some(({ verdict }) => verdict === 'cannot-run')) process.exitCode = 1;
-}
-
-function askToSubmit(node: GraphNode): Promise<boolean> {
-  console.error(describeCommand(node).join('\n'));
-  return askYesNo('Submit this gate to Slurm?', { byDefault: false });
 }

@@ -16,6 +16,7 @@ import { reloadDriver } from '../hosts/opencode/v2/reload-driver.ts';
 import { describeLoop, loopStatus, nextCommand } from '../render/loop.ts';
 import { showNode } from '../render/loop-node.ts';
 import { isConfirmed } from './ask.ts';
+import { maySubmit } from './ask-slurm.ts';
 import { registerRun } from './loop-run.ts';
 import { waitingForAbort, waitingForDriver } from './loop-wait.ts';
 import { report, terminalWidth } from './output.ts';
@@ -65,7 +66,9 @@ export function register(program: Command): void {
     "Print a node's work, or all that is in the project, as a patch",
     'export | git apply --stat',
   ).action(diff);
-  onLoop('recheck', "Run the DONE nodes' gates on the project as it is now").action(recheck);
+  onLoop('recheck', "Run the DONE nodes' gates on the project as it is now")
+    .option('--yes', 'submit gates to Slurm without asking')
+    .action(recheck);
   for (const request of LOOP_REQUESTS) {
     const command = onLoop(request.name + ARGUMENTS[request.usage], request.description, request.example);
     if (request.usage.includes('--node')) command.option('--node <node>', 'the node to answer, if several ask');
@@ -103,15 +106,20 @@ async function recheck(options: Options): Promise<void> {
   const context = await loopToSteer(here(), options.loop);
   warnIfOutdated(context.log);
   const describe = ({ node, passed, reason = '' }: Recheck): string =>
-    passed ? `✅ ${oneLine(node)}` : `❌ ${oneLine(node)}\n${indent(reason)}`;
-  const signal = abortOnSignal('No further gate was checked.', 130);
-  const nodes = await recheckLoop(context, (result) => options.json || console.log(describe(result)), signal);
-  const failed = nodes.filter(({ passed }) => !passed);
+    passed ? `✅ ${oneLine(node)}` : `${passed === null ? '➖' : '❌'} ${oneLine(node)}\n${indent(reason)}`;
+  const results = await recheckLoop(context, {
+    onResult: (result) => options.json || console.log(describe(result)),
+    maySubmit: (node) => maySubmit(options, node),
+    signal: abortOnSignal('No further gate was checked.', 130),
+  });
+  const checked = results.filter(({ passed }) => passed !== null);
+  const failed = checked.filter(({ passed }) => !passed);
+  const rest = checked.length < results.length ? `, and ${results.length - checked.length} did not run` : '';
   const next = failed[0] && nextCommand({ command: 'retry', node: failed[0].node, loop: options.loop }, 'terminal');
-  report(options, { passed: !next, nodes }, () =>
+  report(options, { passed: !next, nodes: results }, () =>
     next
-      ? `${failed.length} of ${counted(nodes.length, 'gate')} failed.\nNext: ${next}`
-      : `${counted(nodes.length, 'gate')} passed.`,
+      ? `${failed.length} of ${counted(checked.length, 'gate')} failed${rest}.\nNext: ${next}`
+      : `${counted(checked.length, 'gate')} passed${rest}.`,
   );
   if (next) process.exitCode = 1;
 }

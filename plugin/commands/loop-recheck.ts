@@ -1,6 +1,6 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { neededPaths } from '../../machines/graph/graph.ts';
+import { type GraphNode, neededPaths } from '../../machines/graph/graph.ts';
 import { byCommand, isInWorktree } from '../../machines/loop/final-check.ts';
 import { idsOf, type NodeState } from '../../machines/loop/state.ts';
 import type { RunResult } from '../../machines/node/events.ts';
@@ -16,20 +16,27 @@ import { runPaths } from '../../runtime/runs/paths.ts';
 import { runStore } from '../../runtime/runs/store.ts';
 import { cancelRun } from '../../runtime/runs/wait.ts';
 
-export type Recheck = { node: string; passed: boolean; reason?: string };
+/** `passed` is null for a gate that was not run. */
+export type Recheck = { node: string; passed: boolean | null; reason?: string };
+
+export type RecheckOptions = {
+  onResult?(result: Recheck): void;
+  /** Asked once for each command that would be submitted to Slurm, before any gate runs. */
+  maySubmit?(node: GraphNode): Promise<boolean>;
+  signal?: AbortSignal;
+};
 
 /** Runs the DONE nodes' gates on the project as it is now. It asks no model, and changes nothing in the loop. */
 export async function recheckLoop(
   context: LoopContext,
-  onResult: (result: Recheck) => void,
-  signal?: AbortSignal,
+  { onResult, maySubmit, signal }: RecheckOptions = {},
 ): Promise<Recheck[]> {
   const { log, workspaces } = context;
   const results: Recheck[] = [];
-  const note = (ids: string[], reason?: string): void => {
-    for (const result of ids.map((node) => ({ node, passed: reason === undefined, reason }))) {
+  const note = (ids: string[], reason?: string, passed: Recheck['passed'] = reason === undefined): void => {
+    for (const result of ids.map((node) => ({ node, passed, reason }))) {
       results.push(result);
-      onResult(result);
+      onResult?.(result);
     }
   };
   const runnable: NodeState[] = [];
@@ -48,7 +55,12 @@ export async function recheckLoop(
       note(idsOf(group), result.outcome === 'succeeded' ? undefined : reason);
     }
   };
-  const groups = byCommand(runnable);
+  const groups: NodeState[][] = [];
+  for (const group of byCommand(runnable)) {
+    const [{ spec }] = group as [NodeState];
+    if (spec.gate.on !== 'slurm' || (await maySubmit?.(spec))) groups.push(group);
+    else note(idsOf(group), 'It was not submitted to Slurm; --yes submits it.', null);
+  }
   const isolated = groups.filter((group) =>
     isInWorktree(log.state, { kind: 'gate', nodes: idsOf(group), changers: [] }),
   );

@@ -1,9 +1,11 @@
-import { rmSync, statSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { rmSync, statSync, writeFileSync } from 'node:fs';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { cleanUp } from '../../../plugin/commands/loop-cleanup.ts';
+import { recheckLoop } from '../../../plugin/commands/loop-recheck.ts';
 import { planStart } from '../../../plugin/commands/loop-start.ts';
 import { loopStatus } from '../../../plugin/render/loop.ts';
 import { activityFile } from '../../../runtime/loops/activity.ts';
-import { lmas } from '../../support/cli.ts';
+import { lmas, tempFolder } from '../../support/cli.ts';
 import { graphOf } from '../../support/loops.ts';
 import { gitLoop, held } from './git-loop.ts';
 import { reaches, WORKING } from './stand-in.ts';
@@ -86,6 +88,46 @@ test("a graph that a node edited is shown, and is not run without the user's go-
   expect((await lmas(loop.dir, ['graph', 'try'])).stderr).toContain('while the node a was at work');
   await loop.ask('amend', { confirm: async () => true });
   await loop.reaches('completed');
+});
+
+test('the go-ahead is still needed after a cleanup and after another loop, and only once', async () => {
+  const edited = JSON.stringify(graphOf({ a: { gate: { command: 'test -e graph.yaml' } } }));
+  const loop = await gitLoop(
+    { a: {} },
+    { roles: { a: (turn) => turn.count === 1 && turn.write({ 'next.yaml': edited }) } },
+  );
+  const start = (file: string) => planStart(loop.driver.project, { cwd: loop.dir, file });
+  const cleanUpAll = () => cleanUp(loop.driver.project, false, async () => {});
+  await loop.reaches('completed');
+  await cleanUpAll();
+  await expect(start('next.yaml')).rejects.toThrow('next.yaml changed while the node a was at work');
+  loop.write({ 'mine.yaml': edited.replace('-e', '-s') });
+  expect(await start('mine.yaml')).toMatchObject({ do: 'start' });
+
+  await reaches(await loop.driver.start(loop.dir, { file: 'mine.yaml' }), { status: 'completed' });
+  await expect(start('next.yaml')).rejects.toThrow('while the node a was at work');
+  expect((await lmas(loop.dir, ['graph', 'try', 'next.yaml'])).stderr).toContain('while the node a was at work');
+  await reaches(await loop.driver.start(loop.dir, { file: 'next.yaml' }), { status: 'completed' });
+  await cleanUpAll();
+  loop.write({ 'next.yaml': edited.replace('-e', '-f') });
+  expect(await start('next.yaml')).toMatchObject({ do: 'start' });
+});
+
+test('recheck submits a gate to Slurm only if the user says so', async () => {
+  const loop = await gitLoop({ a: has('a'), b: has('b') });
+  await loop.reaches('completed');
+  const bin = tempFolder();
+  for (const name of ['sbatch', 'squeue'])
+    writeFileSync(`${bin}/${name}`, '#!/bin/sh\necho The queue is closed >&2; exit 1\n', { mode: 0o755 });
+  vi.stubEnv('PATH', `${bin}:${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const context = loop.context();
+  context.log.state.nodes.get('a').spec.gate.on = 'slurm';
+  expect(await recheckLoop(context, { maySubmit: async () => false })).toMatchObject([
+    { node: 'a', passed: null },
+    { node: 'b', passed: true },
+  ]);
+  await expect(recheckLoop(context, { maySubmit: async () => true })).rejects.toThrow('The queue is closed');
 });
 
 test("the user's edit of the graph while a node sleeps is no concern of that node's", async () => {

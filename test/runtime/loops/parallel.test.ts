@@ -129,7 +129,7 @@ test('setup prepares a worktree once, ignored outputs land, and an in_place node
     undefined,
     loop.dir,
   ]);
-  expect((await recheckLoop(loop.context(), () => {})).map(({ passed }) => passed)).toEqual([true, true]);
+  expect((await recheckLoop(loop.context())).map(({ passed }) => passed)).toEqual([true, true]);
 });
 
 test('a recheck that is interrupted stops its gate', async () => {
@@ -138,7 +138,7 @@ test('a recheck that is interrupted stops its gate', async () => {
   await loop.reaches('completed');
   rmSync(join(loop.dir, 'a.txt'));
   const stop = new AbortController();
-  const recheck = recheckLoop(loop.context(), () => {}, stop.signal);
+  const recheck = recheckLoop(loop.context(), { signal: stop.signal });
   await expect.poll(gate.starts).toBe(1);
   stop.abort(new Error('Stopped.'));
   await expect(recheck).rejects.toThrow('Stopped.');
