@@ -4,13 +4,13 @@ import type { Overview, OverviewRow, WorkRow } from '../render/overview-rows.ts'
 import type { WorkStatus } from '../render/work-status.ts';
 import { inProject, nameOf } from './projects.ts';
 import { followRecent, type Recent } from './recent-work.ts';
-import { workStores } from './work.ts';
+import { type KeptLoop, workStores } from './work.ts';
 
 /** `problems` says which projects could not be read, and why. `paths` change when the overview does. */
 export type OverviewLook = { overview: Overview; problems: string[]; paths: string[] };
 
 /** `isAcross` rows name their project, and their commands work from any folder. */
-type Options = { mostEnded: number; catchUp: boolean; isAcross: boolean };
+type Options = { mostEnded: number; catchUp: boolean; isAcross: boolean; keptLoop?: KeptLoop };
 
 /**
  * Returns a function that gives all that is unfinished in some projects, and what ended last. A run that a loop or
@@ -23,7 +23,7 @@ export function followOverview(options: Options): (projects: Project[]) => Promi
   async function recentIn(project: Project): Promise<Recent> {
     const ofProject =
       readers.get(project.stateDir) ??
-      Object.values(workStores(project)).map((logs) => followRecent(logs, mostEnded, catchUp));
+      Object.values(workStores(project, options.keptLoop)).map((logs) => followRecent(logs, mostEnded, catchUp));
     readers.set(project.stateDir, ofProject);
     const found = await Promise.all(ofProject.map((read) => read()));
     const named = (row: WorkRow): OverviewRow =>

@@ -37,10 +37,13 @@ export function isOfKind<Kind extends keyof LogOf>(log: AnyLog, kind: Kind): log
   return log.definition.kind === kind;
 }
 
-export function workStores(project: Project): Record<'runs' | 'loops' | 'reviews', WorkStore> {
+/** Gives a loop's log if this process has it open already, which spares a long one a second replay. */
+export type KeptLoop = (project: Project, id: string) => LoopLog | undefined;
+
+export function workStores(project: Project, keptLoop?: KeptLoop): Record<'runs' | 'loops' | 'reviews', WorkStore> {
   return {
     runs: workStore(runStore(project), (log) => runWorkStatus(log, project)),
-    loops: workStore(loopStore(project), loopWorkStatus),
+    loops: workStore(loopStore(project), loopWorkStatus, (id) => keptLoop?.(project, id)),
     reviews: workStore(reviewStore(project), async (log, catchUp) => {
       if (catchUp) await settleReview(openReview(log));
       return reviewWorkStatus(log, catchUp ? await readFacts(openReview(log)) : undefined);
@@ -99,11 +102,12 @@ function hasSession(log: AnyLog | undefined, wanted: string): boolean {
 function workStore<Opening extends Typed, Event extends Typed, State>(
   store: LogStore<Opening, Event, State>,
   statusOf: (log: EventLog<Opening, Event, State>, catchUp: boolean) => WorkStatus | Promise<WorkStatus>,
+  ifOpen?: (id: string) => EventLog<Opening, Event, State> | undefined,
 ): WorkStore {
   return {
     store,
     open(id, options): Work {
-      const log = store.open(id, options);
+      const log = (!options && ifOpen?.(id)) || store.open(id, options);
       const describe = async ({ catchUp = false } = {}): Promise<WorkStatus> => {
         const own = log.isReadable ? await statusOf(log, catchUp) : undefined;
         return own && !log.readOnly ? own : readOnlyWorkStatus(log, own);

@@ -1,7 +1,9 @@
 import { readdirSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { loopDefinition } from '../../machines/loop/log.ts';
 import { BOX, layOutGraph } from '../../plugin/web/page/loop/layout.ts';
 import { loopPageView } from '../../plugin/web/views/loop.ts';
+import { workView } from '../../plugin/web/views/overview.ts';
 import { packagePath } from '../../runtime/package.ts';
 import { stateFolderKey } from '../../runtime/system/known-projects.ts';
 import { realWorld } from '../../runtime/system/world.ts';
@@ -44,6 +46,21 @@ test('the time in which no process drove a loop is not shown as work', async () 
     { is: 'stopped', from: lastHeard },
     { is: 'work' },
   ]);
+});
+
+test('the overview does not replay a loop that a page has open, and still follows it', async () => {
+  const driver = driverIn(folderWith(graphOf({ a: {} })), () => WORKING);
+  const log = await driver.start();
+  await expect.poll(() => driver.prompts.length).toBe(1);
+  await driver.stop();
+  await barsOf(driver.project, log.id);
+  const replays = vi.spyOn(loopDefinition, 'open');
+  onTestFinished(() => replays.mockRestore());
+  const waiting = async () => (await workView({ projects: [driver.project] })).data.waiting;
+  expect(await waiting()).toMatchObject([{ status: 'INTERRUPTED' }]);
+  log.offer({ type: 'loop.paused', cause: 'user', reason: 'to look' });
+  expect(await waiting()).toMatchObject([{ status: 'PAUSED' }]);
+  expect(replays).not.toHaveBeenCalled();
 });
 
 test.each([6, 3000])('in a chain of %i nodes that all feed the last, every edge runs from left to right', (count) => {

@@ -79,7 +79,7 @@ test('the slider shows a loop as of any event, also once its log is damaged and 
   await driver.stop();
   const page = await web.open(web.ui.pageOf(dir, log, '/events'));
   await shows(page.locator('.node'), 'Done');
-  expect(await page.locator('.events li').count()).toBe(log.refresh().length);
+  await expect.poll(() => page.locator('.events li').count()).toBe(log.refresh().length);
 
   await page.getByRole('slider').press('Home');
   await shows(page.locator('.node'), 'Not started');

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Edge } from '../../../machines/graph/graph.ts';
 import { modelName } from '../../../machines/graph/models.ts';
 import type { NodeDetail } from '../../../machines/loop/detail.ts';
@@ -8,7 +9,8 @@ import { runningGate } from '../../../machines/node/context.ts';
 import { questionOf } from '../../../machines/node/view.ts';
 import { EventLog } from '../../../runtime/log/event-log.ts';
 import { activityFile } from '../../../runtime/loops/activity.ts';
-import { isDriven, type LoopLog, loopView } from '../../../runtime/loops/store.ts';
+import { isDriven, type LoopLog, loopStore, loopView } from '../../../runtime/loops/store.ts';
+import type { Project } from '../../../runtime/ports/project.ts';
 import { nodeDetail } from '../../commands/loop-work.ts';
 import { inProject } from '../../commands/projects.ts';
 import { openCommand } from '../../render/loop-node.ts';
@@ -16,7 +18,9 @@ import {
   findPlace,
   type Heading,
   headingOf,
+  isKeptOpen,
   keptOpen,
+  type LogFolder,
   type Place,
   projectOfLoop,
   requireReadable,
@@ -26,6 +30,8 @@ import { type Bar, Timeline } from './timeline.ts';
 
 /** A loop's graph with each node's state, as it is now or as of some event. */
 export type GraphData = { nodes: NodeView[]; edges: Pick<Edge, 'from' | 'to' | 'type'>[] };
+
+type OpenLoop = { log: LoopLog; timeline: Timeline };
 
 type LoopData = Omit<LoopView, 'nodes'> &
   GraphData & {
@@ -111,17 +117,27 @@ export function edgesOf({ opening }: LoopState): GraphData['edges'] {
   return opening.graph.edges.map(({ from, to, type }) => ({ from, to, type }));
 }
 
+export function openLoop(place: Place): OpenLoop {
+  const opened = keptLoop(place);
+  requireReadable(opened.log.refresh());
+  return opened;
+}
+
+/** The log of a loop that some page shows. */
+export function shownLoop(project: Project, id: string): LoopLog | undefined {
+  const dir = project.world.store.resolve(join(loopStore(project).dir, id));
+  return dir !== undefined && isKeptOpen({ project, dir }, 'loop') ? keptLoop({ project, dir }).log : undefined;
+}
+
 /** One replay gives both the state and the timeline. */
-export function openLoop(place: Place): { log: LoopLog; timeline: Timeline } {
-  const opened = keptOpen(place, 'loop', () => {
+function keptLoop(folder: LogFolder): OpenLoop {
+  return keptOpen(folder, 'loop', () => {
     const timeline = new Timeline();
     const apply: typeof loopDefinition.apply = (before, event) => {
       const state = loopDefinition.apply(before, event);
       timeline.add(state, event);
       return state;
     };
-    return { timeline, log: new EventLog(place.project.world, { ...loopDefinition, apply }, place.dir) };
+    return { timeline, log: new EventLog(folder.project.world, { ...loopDefinition, apply }, folder.dir) };
   });
-  requireReadable(opened.log.refresh());
-  return opened;
 }

@@ -5,6 +5,7 @@ import { followOverview } from '../../commands/overview.ts';
 import { nameOf } from '../../commands/projects.ts';
 import { rowOf } from '../../commands/recent-work.ts';
 import type { Overview, OverviewRow, ProjectName } from '../../render/overview-rows.ts';
+import { shownLoop } from './loop.ts';
 import { placesIn, requireProject, type ViewRequest } from './place.ts';
 import { reviewStepTitle } from './review-step.ts';
 
@@ -20,7 +21,7 @@ type LogsData = {
 const MOST_ENDED = 20;
 const PAGE = 50;
 
-const lookAtAll = followOverview({ mostEnded: MOST_ENDED, catchUp: false, isAcross: true });
+const lookAtAll = followOverview({ mostEnded: MOST_ENDED, catchUp: false, isAcross: true, keptLoop: shownLoop });
 
 export async function workView({ projects }: ViewRequest): Promise<{ data: WorkData; paths: string[] }> {
   const { overview, problems, paths } = await lookAtAll(projects);

@@ -23,6 +23,8 @@ export type ViewRequest = {
 /** Where a log is. */
 export type Place = { project: Project; logs: WorkStore; kind: WorkKind; id: string; dir: string; isArchived: boolean };
 
+export type LogFolder = Pick<Place, 'project' | 'dir'>;
+
 /** What every page of a log begins with. `readOnly` says why lmas does not act on it. */
 export type Heading = {
   project: ProjectName;
@@ -70,9 +72,9 @@ export function findPlace(request: ViewRequest, kind?: WorkKind): Place {
  * What `open` made of a log, kept while some page goes on asking for it, since a replay can take a second.
  * It is made anew if the log has changed without growing.
  */
-export function keptOpen<Value>({ project, dir }: Place, purpose: string, open: () => Value): Value {
+export function keptOpen<Value>({ project, dir }: LogFolder, purpose: string, open: () => Value): Value {
   const { store } = project.world;
-  const key = [purpose, dir, store.exists(join(dir, ADOPTION_FILE))].join('\n');
+  const key = keyOf({ project, dir }, purpose);
   const { size = 0, changedAt = 0 } = store.stat(join(dir, LOG_FILE)) ?? {};
   const before = kept.get(key);
   clearTimeout(before?.expiry);
@@ -80,6 +82,14 @@ export function keptOpen<Value>({ project, dir }: Place, purpose: string, open: 
   const value = before && (isUntouched || size > before.size) ? (before.value as Value) : open();
   kept.set(key, { value, size, changedAt, expiry: setTimeout(() => kept.delete(key), KEPT_MS) });
   return value;
+}
+
+export function isKeptOpen(folder: LogFolder, purpose: string): boolean {
+  return kept.has(keyOf(folder, purpose));
+}
+
+function keyOf({ project, dir }: LogFolder, purpose: string): string {
+  return [purpose, dir, project.world.store.exists(join(dir, ADOPTION_FILE))].join('\n');
 }
 
 export function headingOf({ project, kind, id, isArchived }: Place, { readOnly }: LogFacts): Heading {
