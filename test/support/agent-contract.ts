@@ -145,5 +145,6 @@ export function agentContract(stage: Stage) {
     const state = await stateWhen(down.agent, turn, ({ is }) => is !== 'working' && is !== 'unsent');
     expect(state.is === 'retrying' ? 'outage' : state.cause).toBe('outage');
     await down.agent.abort(turn.session);
+    expect((await down.agent.look(turn)).is).not.toBe('answered');
   });
 }

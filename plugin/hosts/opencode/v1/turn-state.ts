@@ -31,7 +31,9 @@ export function idleTurn(
   // A living host stops after a tool call only for a refused permission. One that died did so between two steps.
   const isCut =
     last?.time.completed === undefined || (hostDied && (last.finish === 'tool-calls' || last.summary === true));
-  return { steps, state: { is: isCut ? 'cut' : 'answered' } };
+  if (isCut) return { steps, state: { is: 'cut' } };
+  // An abort between two tries of the provider leaves no error, only a step that never finished.
+  return { steps, state: { is: last.finish || error ? 'answered' : 'aborted' } };
 }
 
 export function stepsOf(messages: Message[]): Step[] {

@@ -101,7 +101,7 @@ export class Client2 implements Client {
     const sentAt = await this.#sentAt(turn);
     const { state, steps } = storedTurn(Transcript.parse(await this.messages(turn.session.id)), id, sentAt);
     const looksLive = state.is !== 'answered' && isLive(state);
-    if (!looksLive || wasIdle) this.#hasGoneIdle.delete(id);
+    if (!looksLive) this.#hasGoneIdle.delete(id);
     else if (wasIdle === undefined) this.#noticeIdle(turn);
     return { state: looksLive && wasIdle ? { is: 'cut' } : state, steps };
   }

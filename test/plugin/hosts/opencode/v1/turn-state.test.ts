@@ -30,6 +30,10 @@ test('a turn that a living host ended on a tool call is over', () => {
   expect(stateOf([prompt, step({ finish: 'tool-calls' })])).toEqual({ is: 'answered' });
 });
 
+test('a turn that was aborted while it waited to try the provider again has no answer', () => {
+  expect(stateOf([prompt, { ...step({}), parts: [] }])).toEqual({ is: 'aborted' });
+});
+
 test("a later turn's steps are not this one's", () => {
   const later = { ...prompt, info: { ...prompt.info, id: 'msg_lmas_ses_1_0002' } };
   expect(turnIn([prompt, step({}), later, step({})], ID)).toHaveLength(2);

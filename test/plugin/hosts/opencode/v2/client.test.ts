@@ -37,3 +37,10 @@ test.each([
   expect(await read({ context })).toEqual(['answered', 'Mine.']);
   expect(await read({ context, message: async () => prompt })).toEqual(['answered', 'Mine.']);
 });
+
+test('a turn that was seen to be cut stays so', async () => {
+  const client = new Client2({ session: { context: async () => [prompt], wait: async () => {} } }, async () => {});
+  const look = async () => (await client.readTurn(turn)).state.is;
+  await expect.poll(look).toBe('cut');
+  expect(await look()).toBe('cut');
+});
