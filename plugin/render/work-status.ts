@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { NextStep } from '../../machines/loop/view.ts';
 import type { Facts } from '../../machines/review/authorship.ts';
 import { runningLoop } from '../../machines/review/history.ts';
 import type { AnyLog } from '../../runtime/log/store.ts';
@@ -94,8 +95,14 @@ export function loopWorkStatus(log: LoopLog): WorkStatus {
     endedAt,
     detail: question && status === 'waiting' ? `${detail}: ${question.text}` : detail,
     owed: log.isFinished ? undefined : isOver ? 'the notice of its end' : 'the nodes that have not finished',
-    next: next ? nextCommand(next, 'terminal') : isOver ? `lmas report ${id}` : 'lmas loop status',
+    next: next ? commandInRow(next) : isOver ? `lmas report ${id}` : 'lmas loop status',
   };
+}
+
+/** A row does not say what the concern is, so it leads to the status that does, and not straight to accepting it. */
+function commandInRow(next: NextStep): string {
+  if (next.command !== 'accept') return nextCommand(next, 'terminal');
+  return next.loop ? `lmas loop status --loop ${next.loop}` : 'lmas loop status';
 }
 
 /** Without `facts`, the files are taken to be as the log last saw them. */

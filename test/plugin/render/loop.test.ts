@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { result } from '../../../fixtures/model/loop-roles.ts';
 import { loopStatus, phraseNotice } from '../../../plugin/render/loop.ts';
 import { loopSection } from '../../../plugin/render/loop-sidebar.ts';
+import { loopWorkStatus } from '../../../plugin/render/work-status.ts';
 import { driverIn, folderWith, reaches } from '../../runtime/loops/stand-in.ts';
 import { graphOf } from '../../support/loops.ts';
 
@@ -42,4 +43,10 @@ test('the sidebar shows the nodes around the one at work, and the next step', as
     ],
     ...['⬜ n4', '⬜ n5', '⬜ n6', '⬜ n7', '⬜ n8', '3 more', 'Next: /loop-answer TEXT'],
   ]);
+});
+
+test('the overview does not offer to accept a concern that it does not show', async () => {
+  const log = await driverIn(folderWith(graphOf({ a: {} }, { allow: [] }))).start();
+  await reaches(log, { status: 'unverified' });
+  expect(loopWorkStatus(log).next).toBe('lmas loop status');
 });
