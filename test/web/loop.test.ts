@@ -175,6 +175,8 @@ test('a loop whose driver is gone says so, with the command that goes on', async
   await driver.stop();
   await shows(page.locator('.notice'), 'No process drives this loop', `cd ${dir} && lmas loop run`);
   await shows(nodeBox(page, 'a'), 'Interrupted');
+  const barEnd = ({ style }) => Math.round(Number.parseFloat(style.left) + Number.parseFloat(style.width));
+  expect(await page.locator('.track .bar').last().evaluate(barEnd)).toBe(100);
 });
 
 test('the tasks that an imported plan had finished are counted apart, and come last in the timeline', async () => {

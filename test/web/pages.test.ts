@@ -90,7 +90,7 @@ test('the slider shows a loop as of any event, also once its log is damaged and 
 
   writeFileSync(`${log.file}.new`, readFileSync(log.file, 'utf8').replace('"node.passed"', '"node.failed"'));
   renameSync(`${log.file}.new`, log.file);
-  await shows(page.locator('.notice'), 'This log is damaged', 'is not a valid "node.failed"');
+  await shows(page.locator('.notice'), 'This log is damaged', 'is not a valid "node.failed"', 'lmas loop cleanup');
   await lmas(dir, ['loop', 'cleanup']);
   await page.goto(`${web.ui.url}#/${keyOf(dir)}/loop`);
   await page.locator('.row', { hasText: 'Damaged' }).click();

@@ -30,6 +30,7 @@ export type Heading = {
   project: ProjectName;
   kind: WorkKind;
   id: string;
+  isArchived: boolean;
   readOnly?: { kind: string; reason: string };
 };
 
@@ -95,7 +96,7 @@ function keyOf({ project, dir }: LogFolder, purpose: string): string {
 export function headingOf({ project, kind, id, isArchived }: Place, { readOnly }: LogFacts): Heading {
   const archived = { kind: 'archived', reason: '`lmas loop cleanup` has archived it' };
   const isSound = readOnly?.kind !== 'damaged' && readOnly?.kind !== 'newer';
-  return { project: nameOf(project), kind, id, readOnly: isArchived && isSound ? archived : readOnly };
+  return { project: nameOf(project), kind, id, isArchived, readOnly: isArchived && isSound ? archived : readOnly };
 }
 
 export function requireReadable<Log extends LogFacts>(log: Log): Log {

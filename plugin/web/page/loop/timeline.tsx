@@ -28,7 +28,7 @@ export function Timeline({ loop, selected, hrefOf }: Props): JSX.Element {
   const [zoom, setZoom] = useState(1);
   const [filter, setFilter] = useState('');
   const [count, setCount] = useState(PAGE);
-  const { startedAt, endedAt } = loop;
+  const { startedAt, endedAt = haltedAt(loop) } = loop;
   const now = useNow(endedAt === undefined ? (loop.ms < 60_000 ? 2000 : 10_000) : undefined);
   const end = Math.max(endedAt ?? now, startedAt + 1);
   const percent = (ms: number): string => `${(100 * ms) / (end - startedAt)}%`;
@@ -107,6 +107,12 @@ export function Timeline({ loop, selected, hrefOf }: Props): JSX.Element {
       </footer>
     </Card>
   );
+}
+
+/** The days for which a loop has had no driver would squeeze its work into a sliver. */
+function haltedAt({ driveWith, bars, startedAt }: Props['loop']): number | undefined {
+  const last = bars.flat().reduce((latest, { to = Infinity }) => Math.max(latest, to), startedAt);
+  return driveWith && last < Infinity ? last : undefined;
 }
 
 /** An imported plan may begin with dozens of these, which have nothing to show. */

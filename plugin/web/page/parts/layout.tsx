@@ -53,6 +53,9 @@ export function LogHeader(
       {fault && (
         <Notice tone="bad" icon="warning" title={fault}>
           {capitalized(readOnly.reason)}. What comes before that is shown, and lmas does not act on it.
+          {readOnly.kind === 'damaged' && !props.heading.isArchived && (
+            <Prose text=" `lmas loop cleanup` archives it." />
+          )}
         </Notice>
       )}
     </>
