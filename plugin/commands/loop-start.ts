@@ -82,11 +82,12 @@ export function outdatedWarning(log: LoopLog, amend: string): string | undefined
 /** The last loop of the file `path`, if it ended short of completion and the file was edited since. */
 function loopToMend(project: Project, path: string): LoopLog | undefined {
   const store = loopStore(project);
-  const log = store
-    .ids()
-    .map((id) => store.open(id))
-    .findLast((each) => each.isReadable && !each.readOnly && graphPath(each) === path);
-  return log && mayGoOn(log) && log.state.loop.value !== 'completed' && isGraphChanged(log) ? log : undefined;
+  for (const id of store.ids().toReversed()) {
+    const log = store.open(id);
+    if (!log.isReadable || log.readOnly || graphPath(log) !== path) continue;
+    return mayGoOn(log) && log.state.loop.value !== 'completed' && isGraphChanged(log) ? log : undefined;
+  }
+  return undefined;
 }
 
 function mayGoOn({ state }: LoopLog): boolean {
