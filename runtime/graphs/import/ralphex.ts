@@ -1,5 +1,4 @@
 import type { MarkedToken } from 'marked';
-
 import { paragraphs } from '../../text.ts';
 import { inBackticks, leftOut, lineage, type Section, sourceOf, withNested } from './outline.ts';
 import type { Plan, Task } from './plan.ts';
