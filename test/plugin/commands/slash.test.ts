@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { result, roleRequest } from '../../../fixtures/model/loop-roles.ts';
 import { runSlash, SLASH_COMMANDS } from '../../../plugin/commands/slash.ts';
 import { findLoop, latestLoop, loopView } from '../../../runtime/loops/store.ts';
@@ -129,9 +129,15 @@ test('each reviewer can fail an attempt, and the next attempt is told why', asyn
 });
 
 test('a turn that hangs is nudged in its own session, and an attempt that only hangs fails', async () => {
-  const graph = graphOf({ a: {} }, { subagent_timeout_ms: 1000, stall_repair_rounds: 1 });
+  const graph = graphOf({ a: {} }, { subagent_timeout_ms: 4000, stall_repair_rounds: 1 });
   const answers = [WORKING, WORKING];
-  const loop = await typedLoop(graph, () => answers.shift());
+  // On the real clock, a slow machine would make a turn late before it is sent.
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const loop = await typedLoop(graph, () => {
+    vi.setSystemTime(Date.now() + 4000);
+    return answers.shift();
+  });
   await loop.reaches('completed');
   const [, nudge, retry] = loop.prompts;
   expect([nudge, retry]).toEqual([

@@ -3,6 +3,7 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { result } from '../../../fixtures/model/loop-roles.ts';
+import { until } from '../../../fixtures/until.ts';
 import { cleanUp } from '../../../plugin/commands/loop-cleanup.ts';
 import { recheckLoop } from '../../../plugin/commands/loop-recheck.ts';
 import { loopPatch } from '../../../plugin/commands/loop-work.ts';
@@ -14,6 +15,17 @@ import { gitLoop, held } from './git-loop.ts';
 import { WORKING } from './stand-in.ts';
 
 const blocked = (summary) => result({ status: 'blocked', summary });
+
+/** Two nodes in one role. Neither ends a turn until both have begun, or one could start from the other's work. */
+function sideBySide(role) {
+  const begun = new Set();
+  async function each(turn) {
+    begun.add(turn.node);
+    await until('both nodes to begin', () => begun.size === 2);
+    return role(turn);
+  }
+  return { a: each, b: each };
+}
 
 test('a sleeping node and two questions hold up no other, and each lands when it is done', async () => {
   const job = held();
@@ -50,7 +62,7 @@ test("a conflict goes back to the node's own session at no cost, and the user's 
     // The first try leaves the markers in.
     return turn.count === 2 ? undefined : turn.write({ list: 'a\nb\n' });
   };
-  const loop = await gitLoop({ a: {}, b: {} }, { parallel: 2, files: { list: 'none\n' }, roles: { a: edit, b: edit } });
+  const loop = await gitLoop({ a: {}, b: {} }, { parallel: 2, files: { list: 'none\n' }, roles: sideBySide(edit) });
   await loop.reaches('completed', { nodes: [{ attempts: 1 }, { attempts: 1 }] });
   expect([loop.read('list'), new Set(loop.turns.map(({ session }) => session)).size]).toEqual(['a\nb\n', 2]);
 });
@@ -196,7 +208,7 @@ test('a conflict in a manifest reaches the session before setup runs on it', asy
   const add = (turn) => turn.write({ 'package.json': turn.count === 1 ? `${turn.node}\n` : 'a\nb\n' });
   const loop = await gitLoop(
     { a: {}, b: {} },
-    { parallel: 2, setup: '! grep "<<<" package.json', files: { 'package.json': '\n' }, roles: { a: add, b: add } },
+    { parallel: 2, setup: '! grep "<<<" package.json', files: { 'package.json': '\n' }, roles: sideBySide(add) },
   );
   await loop.reaches('completed', { nodes: [{ attempts: 1 }, { attempts: 1 }] });
   expect(loop.read('package.json')).toBe('a\nb\n');
