@@ -24,12 +24,12 @@ export function obstacleOf(
   { exitCode, output }: { exitCode?: number; output: string },
 ): Obstacle | undefined {
   const { command = '' } = topology.node(id).gate;
-  const program = missingProgram(command, exitCode, output);
-  if (program) return missingThing(topology, id, 'program', program);
-  if (exitCode === 0) return undefined;
   const file = unexecutable(command, exitCode, output);
   if (file)
     return { reason: `${quoted(file)} is not executable`, missing: file, isWork: isToBeCreated(topology, id, file) };
+  const program = missingProgram(command, exitCode, output);
+  if (program) return missingThing(topology, id, 'program', program);
+  if (exitCode === 0) return undefined;
   const folder = missingFolder(command, output);
   if (folder) return missingThing(topology, id, 'folder', folder);
   const script = missingScript(command, output);

@@ -1,5 +1,13 @@
 import { basename } from 'node:path';
-import { type AndOr, type Command, type PipelineNode, parse, type Statement, type Word } from 'unbash';
+import {
+  type AndOr,
+  type Command,
+  type CompoundList,
+  type PipelineNode,
+  parse,
+  type Statement,
+  type Word,
+} from 'unbash';
 import type { World } from '../ports/world.ts';
 
 /** They exit 0 whatever they are fed, so a pipe that ends in one says nothing of the command before it. */
@@ -60,19 +68,30 @@ function compoundCheck({ type, pos, end }: PipelineNode): Insertion[] {
   ];
 }
 
-/** Says on the script's own stderr what the shell would have. As an assignment, it runs just when its command does. */
+/**
+ * Says on the script's own stderr what the shell would have. As an assignment, it runs just when its command does. It
+ * keeps `$?`, which the command reads if it is a function.
+ */
 function programCheck({ pos, text }: Word): Insertion {
-  return { at: pos, text: `_=$(command -v ${text} || echo sh: ${text}: command not found >&7) ` };
+  const check = `command -v ${text} || echo sh: ${text}: command not found >&7`;
+  // After a plain `s=$?`, bash would forget a `PATH=…` that stands before the command.
+  return { at: pos, text: `_=$(for s in $?; do ${check}; exit $s; done) ` };
 }
 
 /** The programs of which a redirection would hide that they are missing, as in `! rg TODO 2>/dev/null`. */
 function silencedPrograms(script: string, parsed: object): Word[] {
   const nodes = allNodesIn(parsed);
-  const tried = new Set(nodes.flatMap(onlyTried));
+  const exempt = new Set([
+    ...nodes.flatMap((node) => beforeFallback(node, /^(echo|printf)$/)),
+    // Within `$(…)`, `|| true` only keeps a search that finds nothing from ending the script.
+    ...nodesIn(parsed).flatMap((node) => beforeFallback(node, /^(true|:|)$/)),
+    ...nodes.flatMap(probesOf),
+    ...nodes.flatMap(timed),
+  ]);
   const silenced = new Set(nodes.filter(redirectsErrors).flatMap(nodesIn));
   return [...silenced]
-    .flatMap((node) => (node.type === 'Command' && node.name && !tried.has(node) ? node.name : []))
-    .filter(({ text, pos }) => /^(?!(exit|return)$)[\w./][\w./+-]+$/.test(text) && script.startsWith(text, pos));
+    .flatMap((node) => (node.type === 'Command' && node.name && !exempt.has(node) ? node.name : []))
+    .filter(({ text, pos }) => /^[\w./][\w./+-]+$/.test(text) && script.startsWith(text, pos));
 }
 
 function redirectsErrors(node: PipelineNode): boolean {
@@ -84,15 +103,33 @@ function redirectsErrors(node: PipelineNode): boolean {
   );
 }
 
-/** The commands that the script expects may be missing: `nproc 2>/dev/null || echo 4`, or `if docker info &>/dev/null`. */
-function onlyTried(node: PipelineNode | AndOr): PipelineNode[] {
-  if (node.type === 'AndOr')
-    return node.operators.at(-1) === '||' && /^(echo|printf)$/.test(programOf(node.commands.at(-1)))
-      ? nodesIn(node)
-      : [];
+/** The commands that may fail at no cost, as in `nproc || echo 4` or `lsof -ti:80 | xargs kill || true`. */
+function beforeFallback(node: PipelineNode | AndOr, fallback: RegExp): PipelineNode[] {
+  if (node.type !== 'AndOr' || node.operators.at(-1) !== '||' || nodesIn(node).some(failsOutright)) return [];
+  const last = node.commands.at(-1);
+  return last?.type === 'Command' && fallback.test(programOf(last)) ? allNodesIn(node) : [];
+}
+
+/** The conditions that only choose a way to go on, as in `if docker info &>/dev/null`. */
+function probesOf(node: PipelineNode): PipelineNode[] {
   if (node.type !== 'If') return [];
-  const fails = nodesIn(node.then).some((inner) => exitsWithFailure(inner) || programOf(inner) === 'false');
-  return fails ? [] : nodesIn(node.clause);
+  const fails = (body: CompoundList | undefined): boolean =>
+    (body?.commands ?? []).some(
+      ({ command }) =>
+        !(command.type === 'AndOr' && command.operators.includes('||')) && nodesIn(command).some(failsOutright),
+    );
+  return [node, ...node.elif].flatMap(({ clause, then }, index) =>
+    fails(then) || (index === node.elif.length && fails(node.else)) ? [] : allNodesIn(clause),
+  );
+}
+
+function failsOutright(node: PipelineNode): boolean {
+  return exitsWithFailure(node) || programOf(node) === 'false';
+}
+
+/** In sh `time` is a program, which would take an assignment for its command. */
+function timed(node: PipelineNode): PipelineNode[] {
+  return node.type === 'Pipeline' && node.prefixes.some(({ type }) => type === 'Time') ? node.commands.slice(0, 1) : [];
 }
 
 function insertAll(script: string, insertions: Insertion[]): string {

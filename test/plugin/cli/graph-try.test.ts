@@ -24,7 +24,7 @@ test('each gate is judged, and one that cannot run makes it exit 1', async () =>
       typo: { description: 'Run the tests with npmm.', ...gate('npmm test') },
       runner: { description: 'Add npmm tests, and implement it so that npmm test passes.', ...gate('npmm test') },
       tool: { description: 'Build the npmm command.', ...gate('npmm test') },
-      mode: gate('./target.yaml'),
+      mode: gate('./target.yaml 2>&1 | tee /dev/null'),
       script: { description: 'Put the checks in bin/check.sh, and start the web package.', gate: { checklist: 'x' } },
       later: gate('./bin/check.sh'),
       folder: gate('ls', { dir: 'web' }),

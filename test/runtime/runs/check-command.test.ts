@@ -20,6 +20,7 @@ test.each([
   ['a negated line', 'echo "TODO: é😀" >notes\n! grep -q TODO notes\ntrue', 1],
   ['a list with a here-document', 'grep -q yes <<EOF && true\nno\nEOF\ntrue', 1],
   ['a line inside a subshell', '( (exit 3); true ); true', 3],
+  ['a function that hands a status on', 'fail() { exit $?; }; { (exit 3) || fail; } 2>&1 | tee log', 3],
   ['a script that does not parse', 'true && true\nif true; then', 2],
 ])('a check fails on %s', async (_, script, exitCode) => {
   expect(await check(script)).toMatchObject({ exitCode });
@@ -47,7 +48,19 @@ test.each([
   ['! nope 2>&1 | grep -q error', 'nope'],
   ['! { A=1 nope; } >/dev/null 2>&1', 'nope'],
   ['if nope -q TODO 2>/dev/null; then exit 1; fi', 'nope'],
+  ['if [ -z "$(nope -l . 2>/dev/null)" ]; then echo ok; else exit 1; fi', 'nope'],
+  ['if ! nope TODO 2>/dev/null; then echo ok; else echo no && exit 1; fi', 'nope'],
+  ['nope TODO 2>/dev/null && exit 1 || true', 'nope'],
+  ['die() { exit 1; }; ! nope TODO 2>/dev/null || die', 'nope'],
   ['nope 2>/dev/null', 'nope'],
+  ['nope -ti:3000 2>/dev/null | xargs kill 2>/dev/null || true', undefined],
+  ['kill $(nope -ti:3000 2>/dev/null) 2>/dev/null || :', undefined],
+  ['nope info >/dev/null 2>&1 && nope down || true', undefined],
+  ['jobs=$(nope 2>/dev/null) || jobs=4', undefined],
+  ['if nope -v >/dev/null 2>&1; then nope check || exit 1; fi', undefined],
+  ['if false; then exit 1; elif nope -v 2>/dev/null; then nope; fi', undefined],
+  ['if nope -v 2>/dev/null; then nope; elif true; then :; else exit 1; fi', undefined],
+  ['if [ -n "$(nope -L 2>/dev/null)" ]; then on=gpu; else on=cpu; fi', undefined],
   ['nope 2>/dev/null || true', undefined],
   ['test "$(nope 2>/dev/null || echo 4)" = 4', undefined],
   ['if nope --version >/dev/null 2>&1; then nope; fi', undefined],
@@ -58,6 +71,10 @@ test.each([
 ])('of `%s`, which hides its errors, the missing program is %s', async (script, program) => {
   const { exitCode, stderr } = await check(script);
   expect([missingProgram(script, exitCode, stderr), program ?? exitCode]).toEqual([program, program ?? 0]);
+});
+
+test('nothing comes between `time` and its command, since in sh it is a program', () => {
+  expect(checkCommand(realWorld, 'time ./test.sh 2>&1', { PATH: '' }).command.at(-1)).toBe('time ./test.sh 2>&1');
 });
 
 test('without bash, sh runs it', () => {
