@@ -1,7 +1,11 @@
 import { join, resolve } from 'node:path';
 import { isOpen, type NodeState } from '../../machines/loop/state.ts';
 import { isOnlyInWorktree } from '../../machines/node/work.ts';
+import { ifPossible } from '../errors.ts';
+import { parseJson } from '../json.ts';
 import { LOG_FILE } from '../log/event-log.ts';
+import { splitRecords } from '../log/framing.ts';
+import { Envelope } from '../log/records.ts';
 import type { Project } from '../ports/project.ts';
 import { activityFile, readActivity } from './activity.ts';
 import { isOfAnotherTree, type LoopLog, loopStores } from './store.ts';
@@ -33,14 +37,18 @@ export function lastEditors(
 /** The loops of this working tree, archived ones too, by their last event. Each is replayed only if it is reached. */
 function* latestFirst(project: Project): Generator<LoopLog> {
   const found = loopStores(project).flatMap((store) =>
-    store
-      .ids()
-      .map((id) => ({ store, id, at: project.world.store.stat(join(store.dir, id, LOG_FILE))?.changedAt ?? 0 })),
+    store.ids().map((id) => ({ store, id, at: lastEventAt(project, join(store.dir, id, LOG_FILE)) })),
   );
   for (const { store, id } of found.sort((a, b) => b.at - a.at)) {
     const log = store.open(id);
     if (log.isReadable && !isOfAnotherTree(project, log)) yield log;
   }
+}
+
+/** The file's own time would not do, since a copy or a restore changes it. */
+function lastEventAt({ world }: Project, file: string): number {
+  const bytes = ifPossible(() => world.store.read(file));
+  return parseJson(Envelope, bytes && splitRecords(bytes).lines.at(-1)?.json)?.at ?? 0;
 }
 
 function hasEdited({ state }: LoopLog, node: NodeState, path: string, savedAt: number): boolean {

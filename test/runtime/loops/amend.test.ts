@@ -1,10 +1,11 @@
-import { rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { cleanUp } from '../../../plugin/commands/loop-cleanup.ts';
 import { recheckLoop } from '../../../plugin/commands/loop-recheck.ts';
 import { planStart } from '../../../plugin/commands/loop-start.ts';
 import { loopStatus } from '../../../plugin/render/loop.ts';
 import { activityFile } from '../../../runtime/loops/activity.ts';
+import { archiveDir } from '../../../runtime/loops/store.ts';
 import { lmas, tempFolder } from '../../support/cli.ts';
 import { graphOf } from '../../support/loops.ts';
 import { gitLoop, held } from './git-loop.ts';
@@ -109,6 +110,8 @@ test('the go-ahead is still needed after a cleanup and after another loop, and o
   expect((await lmas(loop.dir, ['graph', 'try', 'next.yaml'])).stderr).toContain('while the node a was at work');
   await reaches(await loop.driver.start(loop.dir, { file: 'next.yaml' }), { status: 'completed' });
   await cleanUpAll();
+  // As a restore from a backup does, this gives the oldest log the latest time.
+  chmodSync(`${archiveDir(loop.driver.project)}/loops/${loop.log.id}/events.jsonl`, 0o600);
   loop.write({ 'next.yaml': edited.replace('-e', '-f') });
   expect(await start('next.yaml')).toMatchObject({ do: 'start' });
 });
