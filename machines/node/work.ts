@@ -14,7 +14,7 @@ export const Work = z.object({
   hasOutput: z.boolean().optional(),
   /** Files in which someone else's edit conflicts with the node's. `base` lacks that edit, so it looks like the node's. */
   mixed: z.array(z.string()).optional(),
-  /** Files that the user saved during the loop, and that this node was the first to get. */
+  /** Files that the user saved during the loop, and had not committed when this node got them. */
   saved: z.array(z.string()).optional(),
   /** Until the work has landed: its worktree, the name that it was acquired under, and the user's tree that it builds on. */
   worktree: z

@@ -21,14 +21,14 @@ export async function findingsOf(
   work: Work,
 ): Promise<Findings> {
   const { log, examiner } = context;
-  const { base, last, saved = [], hasOutput } = work;
+  const { base, last, saved, hasOutput } = work;
   const {
     start = base,
     opening: { graph, file },
   } = log.state;
   const examined = await examiner.examine(workspace, {
     start,
-    saved: [...saved, ...[...log.state.nodes.values()].flatMap((each) => each.work?.saved ?? [])],
+    saved,
     base,
     now: last,
     graph,

@@ -9,6 +9,8 @@ export type Examiner = {
   /** As `Workspace.rebase`, for all that a checkpoint holds. */
   rebase(workspace: Workspace, base: Checkpoint, from: Checkpoint, to: Checkpoint): Promise<Checkpoint>;
   examine(workspace: Workspace, request: Examination): Promise<Examined>;
+  /** Those of the project's `paths` that are not as git's HEAD has them. Outside git there are none. */
+  uncommitted(paths: string[]): Promise<string[]>;
   /**
    * One check for each path, from those of several nodes, the earliest node's first. Where only parts of a file are
    * checks, the rest of it is as `tree` has it.

@@ -104,7 +104,13 @@ export function openExaminer(project: Project, logDir: string): Examiner {
     };
   }
 
-  return { checkpoint, rebase, examine, combine: combineChecks };
+  async function uncommitted(paths: string[]): Promise<string[]> {
+    const state = paths.length > 0 ? await gitStateOf(project.root) : undefined;
+    const all = new Set(state && [...Object.keys(state.modified), ...state.untracked]);
+    return paths.filter((path) => all.has(path));
+  }
+
+  return { checkpoint, rebase, examine, uncommitted, combine: combineChecks };
 }
 
 async function keepsHistory({ folder }: Workspace, { git: old }: Notes, { git: now }: Notes): Promise<boolean> {

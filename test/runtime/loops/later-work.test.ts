@@ -32,7 +32,7 @@ const removes =
 test('a node in a worktree may not delete what the user has saved during the loop', async () => {
   const a = (turn) => turn.write({ 'a.txt': 'a\n' }) ?? loop.write({ idea: 'mine\n', notes: 'mine too\n' });
   const roles = { a, b: removes('idea', 'notes') };
-  const loop = await gitLoop({ a: {}, b: {} }, { isolate: true, files: { notes: 'old\n' }, roles });
+  const loop = await gitLoop({ a: {}, between: {}, b: {} }, { isolate: true, files: { notes: 'old\n' }, roles });
   await loop.reaches('paused', { detail: expect.stringContaining('no commit has: idea, notes.') });
   expect([loop.concerns(), loop.read('idea')]).toEqual([['b lost-work'], 'mine\n']);
 });
@@ -61,6 +61,16 @@ test("a node may delete what the user has committed meanwhile, and another node'
   const loop = await gitLoop(nodes, { isolate: true, files: { notes: 'one\ntwo\n' }, roles });
   await loop.reaches('completed');
   expect([loop.prompted(), loop.read('notes')]).toEqual([['a', 'b'], undefined]);
+});
+
+test("once the user has committed what they saved, a node may take back another node's edit of it", async () => {
+  const edits = (notes) => (turn) => turn.write({ notes, [`${turn.node}.txt`]: turn.node });
+  const a = (turn) => turn.write({ 'a.txt': 'a' }) ?? loop.write({ notes: 'mine\n' });
+  const b = (turn) => turn.write({ 'b.txt': 'b' }) ?? commit(loop.dir, {});
+  const roles = { a, b, c: edits('mine\ndebug\n'), d: edits('mine\n') };
+  const loop = await gitLoop({ a: {}, b: {}, c: {}, d: {} }, { isolate: true, files: { notes: 'old\n' }, roles });
+  await expect.poll(() => loop.view().status).toMatch(/completed|paused/);
+  expect([loop.concerns(), loop.read('notes')]).toEqual([[], 'mine\n']);
 });
 
 test("a retried node may delete a later node's file", async () => {
