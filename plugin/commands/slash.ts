@@ -79,10 +79,10 @@ async function start(call: Invocation): Promise<string> {
   );
 }
 
-/** Splits a leading `--loop ID` from the other arguments. */
+/** Splits `--loop ID` from the other arguments. After the first, it may be the user's own text unless it has a whole id. */
 function loopAndRest(args: string): { loop?: string; rest: string } {
-  const [option = '', loop] = /^--loop[\s=]+(\S+)\s*/.exec(args) ?? [];
-  return { loop, rest: args.slice(option.length) };
+  const [option = '', loop] = /^--loop[\s=]+(\S+)/.exec(args) ?? /\s--loop[\s=]+(loop_\S+)/.exec(args) ?? [];
+  return { loop, rest: args.replace(option, '').trim() };
 }
 
 async function status({ project, args }: Invocation): Promise<string> {

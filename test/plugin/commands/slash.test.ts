@@ -99,7 +99,7 @@ test('a next step names its loop, and acts on that one though a later one has ru
   await loop.type('loop-status', `--loop ${id}`);
   expect(loop.told).toContainEqual(expect.stringContaining(`Next: /loop-retry --loop ${id} a`));
   writeFileSync(join(loop.dir, 'made'), '');
-  await loop.type('loop-retry', `--loop ${id} a Use --loop here`);
+  await loop.type('loop-retry', `a Use --loop here --loop ${id}`);
   const statusOf = (each) => loopView(findLoop(loop.project, each)).status;
   await expect.poll(() => [id, later].map(statusOf)).toEqual(['completed', 'incomplete']);
   expect(loop.asked('executor').at(-1).prompt).toContain('Use --loop here');
