@@ -1,5 +1,5 @@
 import { type AndOr, type Command, type PipelineNode, parse, type Statement } from 'unbash';
-import { allNodesIn, argumentsOf, exitsWithFailure, nodesIn, programOf } from '../runs/check-command.ts';
+import { allNodesIn, argumentsOf, exitsWithFailure, nodesIn, programOf } from '../runs/script-nodes.ts';
 
 // What can be told of a gate's command from its text and its output.
 

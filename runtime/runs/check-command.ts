@@ -1,14 +1,7 @@
-import { basename } from 'node:path';
-import {
-  type AndOr,
-  type Command,
-  type CompoundList,
-  type PipelineNode,
-  parse,
-  type Statement,
-  type Word,
-} from 'unbash';
+import { type AndOr, type PipelineNode, parse, type Statement, type Word } from 'unbash';
 import type { World } from '../ports/world.ts';
+import { nodesIn, programOf } from './script-nodes.ts';
+import { silencedPrograms } from './silenced-programs.ts';
 
 /** They exit 0 whatever they are fed, so a pipe that ends in one says nothing of the command before it. */
 const PASS_THROUGH = new Set(['tee', 'tail', 'head', 'cat', 'sort', 'uniq', 'cut', 'tr', 'sed', 'wc', 'less', 'ts']);
@@ -78,60 +71,6 @@ function programCheck({ pos, text }: Word): Insertion {
   return { at: pos, text: `_=$(for s in $?; do ${check}; exit $s; done) ` };
 }
 
-/** The programs of which a redirection would hide that they are missing, as in `! rg TODO 2>/dev/null`. */
-function silencedPrograms(script: string, parsed: object): Word[] {
-  const nodes = allNodesIn(parsed);
-  const exempt = new Set([
-    ...nodes.flatMap((node) => beforeFallback(node, /^(echo|printf)$/)),
-    // Within `$(…)`, `|| true` only keeps a search that finds nothing from ending the script.
-    ...nodesIn(parsed).flatMap((node) => beforeFallback(node, /^(true|:|)$/)),
-    ...nodes.flatMap(probesOf),
-    ...nodes.flatMap(timed),
-  ]);
-  const silenced = new Set(nodes.filter(redirectsErrors).flatMap(nodesIn));
-  return [...silenced]
-    .flatMap((node) => (node.type === 'Command' && node.name && !exempt.has(node) ? node.name : []))
-    .filter(({ text, pos }) => /^[\w./][\w./+-]+$/.test(text) && script.startsWith(text, pos));
-}
-
-function redirectsErrors(node: PipelineNode): boolean {
-  if (node.type === 'Pipeline') return node.operators.includes('|&');
-  if (node.type !== 'Command' && node.type !== 'Redirected') return false;
-  return node.redirects.some(
-    ({ operator, descriptor }) =>
-      operator.startsWith('&>') || (descriptor?.type === 'FileDescriptor' && descriptor.value === 2),
-  );
-}
-
-/** The commands that may fail at no cost, as in `nproc || echo 4` or `lsof -ti:80 | xargs kill || true`. */
-function beforeFallback(node: PipelineNode | AndOr, fallback: RegExp): PipelineNode[] {
-  if (node.type !== 'AndOr' || node.operators.at(-1) !== '||' || nodesIn(node).some(failsOutright)) return [];
-  const last = node.commands.at(-1);
-  return last?.type === 'Command' && fallback.test(programOf(last)) ? allNodesIn(node) : [];
-}
-
-/** The conditions that only choose a way to go on, as in `if docker info &>/dev/null`. */
-function probesOf(node: PipelineNode): PipelineNode[] {
-  if (node.type !== 'If') return [];
-  const fails = (body: CompoundList | undefined): boolean =>
-    (body?.commands ?? []).some(
-      ({ command }) =>
-        !(command.type === 'AndOr' && command.operators.includes('||')) && nodesIn(command).some(failsOutright),
-    );
-  return [node, ...node.elif].flatMap(({ clause, then }, index) =>
-    fails(then) || (index === node.elif.length && fails(node.else)) ? [] : allNodesIn(clause),
-  );
-}
-
-function failsOutright(node: PipelineNode): boolean {
-  return exitsWithFailure(node) || programOf(node) === 'false';
-}
-
-/** In sh `time` is a program, which would take an assignment for its command. */
-function timed(node: PipelineNode): PipelineNode[] {
-  return node.type === 'Pipeline' && node.prefixes.some(({ type }) => type === 'Time') ? node.commands.slice(0, 1) : [];
-}
-
 function insertAll(script: string, insertions: Insertion[]): string {
   const sorted = insertions.toSorted((one, other) => one.at - other.at);
   const rest = sorted.map(({ at, text }, index) => text + script.slice(at, sorted[index + 1]?.at));
@@ -142,34 +81,4 @@ function escapesErrexit(command: PipelineNode | AndOr | undefined): boolean {
   if (command?.type === 'Pipeline') return command.prefixes.some(({ type }) => type === 'Negation');
   // `grep -q TODO notes && exit 1` says for itself when to stop.
   return command?.type === 'AndOr' && !nodesIn(command.commands.at(-1)).some((node) => programOf(node) === 'exit');
-}
-
-export function programOf(node: PipelineNode | undefined): string {
-  return node?.type === 'Command' ? basename(node.name?.text ?? '') : '';
-}
-
-/** It stops at a command's words: a pipe in `$(grep x | wc -l)` is there for its output. */
-export function nodesIn(tree: unknown): PipelineNode[] {
-  if (typeof tree !== 'object' || tree === null) return [];
-  const node = tree as PipelineNode;
-  const isLeaf = node.type === 'Command' || node.type === 'TestCommand' || node.type === 'ArithmeticCommand';
-  return [node, ...(isLeaf ? [] : Object.values(tree).flatMap(nodesIn))];
-}
-
-/** With those inside `$(…)`. The parser fills in a word's parts only when they are read, as they are for JSON. */
-export function allNodesIn(script: object): PipelineNode[] {
-  const nodes: PipelineNode[] = [];
-  JSON.stringify(script, function (this: Record<string, PipelineNode | undefined>, key, value) {
-    if (this[key]?.type) nodes.push(this[key]);
-    return value;
-  });
-  return nodes;
-}
-
-export function argumentsOf({ args }: Command): string[] {
-  return args.flatMap((word) => (word.type === 'Word' ? word.value : []));
-}
-
-export function exitsWithFailure(node: PipelineNode): boolean {
-  return node.type === 'Command' && programOf(node) === 'exit' && argumentsOf(node)[0] !== '0';
 }
