@@ -1,7 +1,7 @@
 import type { Inputs } from '../../machines/loop/events.ts';
 import type { NodeState } from '../../machines/loop/state.ts';
 import { LmasError } from '../../runtime/errors.ts';
-import { lastEditors } from '../../runtime/loops/editors.ts';
+import { type EditorOptions, lastEditors } from '../../runtime/loops/editors.ts';
 import { type LoopLog, loopStore } from '../../runtime/loops/store.ts';
 import type { Project } from '../../runtime/ports/project.ts';
 import { printable } from '../../runtime/text.ts';
@@ -17,9 +17,9 @@ export async function requireGoAhead(
   project: Project,
   file: Pick<Inputs['file'], 'path' | 'sha256'>,
   confirm: Confirm | undefined,
-  trustsJobs = false,
+  options: EditorOptions = {},
 ): Promise<void> {
-  const found = lastEditors(project, file, trustsJobs);
+  const found = lastEditors(project, file, options);
   if (!found) return;
   const { log, editors } = found;
   const what = `${file.path} changed while the node ${editors.map(({ spec }) => spec.id).join(', ')} was at work.`;

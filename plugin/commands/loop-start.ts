@@ -69,7 +69,7 @@ export async function takeUpGraph(
   const { project, log } = context;
   const { opening } = log.state;
   const { warnings, ...inputs } = readInputs(project, opening.file.path, project.root, { ...opening.flags, ...flags });
-  await requireGoAhead(project, inputs.file, confirm, trustsJobs);
+  await requireGoAhead(project, inputs.file, confirm, { open: log, trustsJobs });
   return [...warnings, ...describeAmendment(inputs.file.path, await amendLoop(context, inputs), log.state)];
 }
 
@@ -114,7 +114,7 @@ async function startAnew(
   last: LoopContext | undefined,
 ): Promise<StartPlan & { do: 'start' }> {
   const { warnings, ...inputs } = readInputs(project, file, cwd, flags);
-  await requireGoAhead(project, inputs.file, confirm);
+  await requireGoAhead(project, inputs.file, confirm, { open: last?.log });
   if (last && isOpen(last.log.state)) {
     if (loopSummary(last.log).status === 'running') throw unfinishedLoop(last.log);
     await cancelLoop(last, 'a fresh loop took its place');

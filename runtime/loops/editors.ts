@@ -12,17 +12,17 @@ import { isOfAnotherTree, type LoopLog, loopStores } from './store.ts';
 
 // Only the logs are asked, since a cleanup deletes the snapshots.
 
-/**
- * The nodes that may have changed a graph's file since the user last had a loop take it up, and their loop. With
- * `trustsJobs`, a change while a node only sleeps is taken for the user's.
- */
+/** `open` is a loop that need not be replayed again. With `trustsJobs`, a change while a node only sleeps is the user's. */
+export type EditorOptions = { open?: LoopLog; trustsJobs?: boolean };
+
+/** The nodes that may have changed a graph's file since the user last had a loop take it up, and their loop. */
 export function lastEditors(
   project: Project,
   { path, sha256 }: { path: string; sha256: string },
-  trustsJobs: boolean,
+  { open, trustsJobs = false }: EditorOptions,
 ): { log: LoopLog; editors: NodeState[] } | undefined {
   const savedAt = project.world.store.stat(resolve(project.root, path))?.changedAt ?? 0;
-  for (const log of latestFirst(project)) {
+  for (const log of latestFirst(project, open)) {
     const { nodes, removed, opening } = log.state;
     if (opening.file.sha256 === sha256) return undefined;
     const editors = [...nodes.values(), ...removed].filter(
@@ -35,12 +35,12 @@ export function lastEditors(
 }
 
 /** The loops of this working tree, archived ones too, by their last event. Each is replayed only if it is reached. */
-function* latestFirst(project: Project): Generator<LoopLog> {
+function* latestFirst(project: Project, open: LoopLog | undefined): Generator<LoopLog> {
   const found = loopStores(project).flatMap((store) =>
     store.ids().map((id) => ({ store, id, at: lastEventAt(project, join(store.dir, id, LOG_FILE)) })),
   );
   for (const { store, id } of found.sort((a, b) => b.at - a.at)) {
-    const log = store.open(id);
+    const log = id === open?.id ? open.refresh() : store.open(id);
     if (log.isReadable && !isOfAnotherTree(project, log)) yield log;
   }
 }
