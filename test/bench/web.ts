@@ -13,7 +13,9 @@ import { atMost, median, type Row, timed } from './measure.ts';
 
 const [NODES, COLUMN] = [1000, 20];
 const RUNS = 10_000;
-const IDLE_MS = 10_000;
+/** V8 collects its garbage once, about eight seconds after the work stops. */
+const SETTLE_MS = 12_000;
+const IDLE_MS = 30_000;
 
 /** Each time to open is that of a new server, from asking for the page until its content is drawn. */
 export async function benchWeb(): Promise<Row[]> {
@@ -137,7 +139,7 @@ async function idleCost(page, { pid }) {
     const ticks = readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ').slice(13, 15);
     return [1000 * metrics.find(({ name }) => name === 'ProcessTime').value, 10 * (+ticks[0] + +ticks[1])];
   };
-  await sleep(3000);
+  await sleep(SETTLE_MS);
   const before = await used();
   await sleep(IDLE_MS);
   const [ofPage, ofServer] = (await used()).map((ms, index) => (100 * (ms - before[index])) / IDLE_MS);
