@@ -42,6 +42,7 @@ export function openWorkspaces(project: Project, logDir: string): Workspaces {
     at: (folder) => pool.at(folder),
     release: (node) => pool.release(node),
     removeAll: () => pool.removeAll(),
+    finishWrites: async () => void (await settleJournals(journals())),
     removeSnapshots: () => removeSnapshots(tree.store, journals()),
   };
 }

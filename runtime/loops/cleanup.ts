@@ -103,12 +103,15 @@ async function stopLoop(context: LoopContext, abort: Stopper): Promise<void> {
     log.offer({ type: 'loop.cancelled', reason: REASON });
     await awaitQuiet(log);
   }
-  const { active, cleanups } = log.state;
+  const { active, cleanups, undoing } = log.state;
   for (const cleanup of [...[...active].map(leftBehind), ...cleanups]) {
     for (const session of cleanup.sessions) await abort(sessionOf(log.state, session)).catch(() => {});
-    // A landing that was cut short is finished with the snapshots, and the rest is saved as a patch.
+    // A landing that had not begun to write is saved as a patch.
     await stopRuns(context, { ...cleanup, landing: undefined });
   }
+  // A failure here ends the cleanup, since nothing could finish a half-written tree once the loop is archived.
+  const mayBeWriting = undoing !== undefined || cleanups.some(({ landing }) => landing !== undefined);
+  if (mayBeWriting && !log.readOnly) await context.workspaces.finishWrites();
 }
 
 /** Saves as patches what would otherwise be lost, and removes the worktrees and snapshots. Returns what it has kept. */

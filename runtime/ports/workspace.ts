@@ -126,6 +126,8 @@ export type Workspaces = {
   release(node: string): Promise<void>;
   /** Removes every worktree. Returns the folder that holds the ignored files that nodes left, if there are any. */
   removeAll(): Promise<string | undefined>;
-  /** Deletes all that was kept. A swap is first put back, and a landing or an undo that was cut short is finished. */
+  /** Puts back a swap, and finishes a landing or an undo that was cut short. */
+  finishWrites(): Promise<void>;
+  /** Does `finishWrites`, and deletes all that was kept. */
   removeSnapshots(): Promise<void>;
 };

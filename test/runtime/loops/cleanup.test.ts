@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { result } from '../../../fixtures/model/loop-roles.ts';
 import { cleanUp } from '../../../plugin/commands/loop-cleanup.ts';
-import { runningJobs } from '../../../runtime/loops/cleanup.ts';
+import { loopContext } from '../../../plugin/commands/loop-context.ts';
+import { runningJobs, stopLoops } from '../../../runtime/loops/cleanup.ts';
 import { loopStore } from '../../../runtime/loops/store.ts';
 import { gitLoop, held } from './git-loop.ts';
 import { WORKING } from './stand-in.ts';
@@ -62,6 +63,22 @@ test('a step that outlasts cleanup leaves no empty loop in the way of the next',
   endAbort();
   await stop();
   expect(loopStore(project).ids()).toEqual([]);
+});
+
+test('cleanup fails, and archives nothing, if it cannot finish a write that was cut short', async () => {
+  const loop = await gitLoop({ a: {} }, { roles: { a: (turn) => turn.write({ made: 'text' }) } });
+  await loop.reaches('completed');
+  const { project, stop } = loop.driver;
+  await stop();
+  const after = loop.log.refresh().state.nodes.get('a').work.last.tree;
+  loop.log.offer({ type: 'undo.started', node: 'a', holder: 'nobody', after });
+  const onFullDisk = (log) => {
+    const context = loopContext(project, log);
+    const finishWrites = () => Promise.reject(new Error('The disk is full.'));
+    return { ...context, workspaces: { ...context.workspaces, finishWrites } };
+  };
+  await expect(stopLoops(project, onFullDisk, async () => {})).rejects.toThrow('The disk is full.');
+  expect(await cleanUp(project, false, async () => {})).toMatchObject({ archived: [loop.log.id] });
 });
 
 test("one node's question does not hide that the others have lost their driver", async () => {
